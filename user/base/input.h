@@ -1,0 +1,23 @@
+/* Reading files, including those whose paths a profiled program controls. */
+#pragma once
+
+#include <fcntl.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* For open_regular: the path is our own, and resolves as usual. */
+#define OWN_ROOT AT_FDCWD
+
+/*
+ * Opens a regular file for reading. A FIFO or a device is refused without being opened, so it can
+ * neither block nor act. Unless root is OWN_ROOT, the path and its links stay inside that
+ * directory.
+ */
+struct error *open_regular(int root, const char *path, int *fd);
+/* Appends the rest of fd to out; more than limit bytes is an error. */
+struct error *read_all(int fd, size_t limit, struct buffer *out);
+/* Appends a whole file, such as one of /proc, to out. */
+struct error *read_file(const char *path, size_t limit, struct buffer *out);
+/* The number in a one-line file such as a sysctl, or fallback. */
+long read_number(const char *path, long fallback);

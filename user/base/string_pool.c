@@ -1,0 +1,42 @@
+#include "base/string_pool.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/vec.h"
+
+void strings_init(struct strings *pool)
+{
+	table_init(&pool->rows, text);
+	pool->text_bytes = 0;
+	strings_intern(pool, "");
+}
+
+void strings_free(struct strings *pool)
+{
+	vec_each (row, &pool->rows)
+		free(row->text);
+	table_free(&pool->rows);
+}
+
+uint32_t strings_intern(struct strings *pool, const char *text)
+{
+	return text ? strings_intern_bytes(pool, text, strlen(text)) : 0;
+}
+
+uint32_t strings_intern_bytes(struct strings *pool, const char *text, size_t size)
+{
+	size = strnlen(text, size);
+	/* Different strings with one hash take successive keys. */
+	for (uint64_t hash = XXH3_64bits(text, size);; hash++) {
+		uint32_t index = table_intern(&pool->rows, { .hash = hash });
+		struct pooled_string *row = &pool->rows.at[index];
+
+		if (!row->text) {
+			row->text = memcpy(must_calloc(size + 1, 1), text, size);
+			pool->text_bytes += size + 1;
+		}
+		if (!strncmp(row->text, text, size) && !row->text[size])
+			return index;
+	}
+}

@@ -1,0 +1,26 @@
+/* Distinct strings, each named by its index. String 0 is empty. Pointers to the text are stable. */
+#pragma once
+
+#include "base/table.h"
+
+struct pooled_string {
+	uint64_t hash;
+	char *text;
+};
+
+struct strings {
+	TABLE(struct pooled_string) rows;
+	size_t text_bytes;
+};
+
+void strings_init(struct strings *pool);
+void strings_free(struct strings *pool);
+/* NULL counts as the empty string. */
+uint32_t strings_intern(struct strings *pool, const char *text);
+/* Takes at most size bytes, and stops at a NUL. */
+uint32_t strings_intern_bytes(struct strings *pool, const char *text, size_t size);
+
+static inline const char *strings_get(const struct strings *pool, uint32_t index)
+{
+	return pool->rows.at[index].text;
+}

@@ -1,0 +1,73 @@
+#include "base/table.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/alloc.h"
+
+void table_setup(struct table *table, size_t row_size, size_t key_size)
+{
+	*table = (struct table){ .row_size = row_size, .key_size = key_size };
+}
+
+void table_release(struct table *table)
+{
+	free(table->rows);
+	free(table->buckets);
+	table_setup(table, table->row_size, table->key_size);
+}
+
+static char *row_at(const struct table *table, uint32_t index)
+{
+	return (char *)table->rows + (size_t)index * table->row_size;
+}
+
+/* The bucket that holds this key, or the empty one where it belongs. */
+static uint32_t *bucket_of(const struct table *table, const void *key)
+{
+	size_t mask = (size_t)table->capacity * 2 - 1;
+
+	for (size_t i = XXH3_64bits(key, table->key_size);; i++) {
+		uint32_t *bucket = &table->buckets[i & mask];
+
+		if (!*bucket || !memcmp(row_at(table, *bucket - 1), key, table->key_size))
+			return bucket;
+	}
+}
+
+static void grow(struct table *table)
+{
+	if (table->capacity > UINT32_MAX / 2)
+		abort();
+	table->capacity = table->capacity ? table->capacity * 2 : 16;
+	table->rows = must_reallocarray(table->rows, table->capacity, table->row_size);
+	free(table->buckets);
+	table->buckets = must_calloc((size_t)table->capacity * 2, sizeof(*table->buckets));
+	for (uint32_t i = 0; i < table->len; i++)
+		*bucket_of(table, row_at(table, i)) = i + 1;
+}
+
+uint32_t table_intern_row(struct table *table, const void *row)
+{
+	if (table->len == table->capacity)
+		grow(table);
+
+	uint32_t *bucket = bucket_of(table, row);
+
+	if (!*bucket) {
+		memcpy(row_at(table, table->len), row, table->row_size);
+		*bucket = ++table->len;
+	}
+	return *bucket - 1;
+}
+
+uint32_t table_find_row(const struct table *table, const void *row)
+{
+	return table->len ? *bucket_of(table, row) - 1 : NOT_FOUND;
+}
+
+size_t table_bytes(const struct table *table)
+{
+	return (size_t)table->len * table->row_size +
+	       (size_t)table->capacity * 2 * sizeof(*table->buckets);
+}

@@ -1,0 +1,84 @@
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* The length of the UTF-8 sequence at text, or 0 if it is not valid. */
+static size_t decode_utf8(const char *text, uint32_t *code)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	*code = bytes[0];
+	if (bytes[0] < 0x80)
+		return 1;
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return 0;
+
+	size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+
+	*code &= 0x7f >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (bytes[i] & 0x3f);
+	}
+	bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+
+	return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* C0, C1, the Unicode line breaks and the marks that reorder text. */
+static bool is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+void text_add_escaped(struct buffer *out, const char *text, const char *reserved)
+{
+	while (*text) {
+		uint32_t code;
+		size_t length = decode_utf8(text, &code);
+
+		if (!length || is_control(code) || (length == 1 && strchr(reserved, *text))) {
+			buffer_printf(out, "\\x%02x", (unsigned char)*text++);
+		} else {
+			buffer_add(out, text, length);
+			text += length;
+		}
+	}
+}
+
+void text_add_json(struct buffer *out, const char *text)
+{
+	buffer_putc(out, '"');
+	while (*text) {
+		uint32_t code;
+		size_t length = decode_utf8(text, &code);
+
+		if (!length)
+			buffer_printf(out, "\\\\x%02x", (unsigned char)*text);
+		else if (code == '"' || code == '\\')
+			buffer_printf(out, "\\%c", *text);
+		else if (is_control(code))
+			buffer_printf(out, "\\u%04x", code);
+		else
+			buffer_add(out, text, length);
+		text += length ? length : 1;
+	}
+	buffer_putc(out, '"');
+}
+
+void text_add_hex(struct buffer *out, const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		buffer_printf(out, "%02x", ((const unsigned char *)bytes)[i]);
+}
+
+const char *path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

@@ -1,0 +1,15 @@
+/* Makes text from profiled programs safe for each place where it is shown. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Appends text as valid UTF-8 that cannot steer a terminal or break a line: control characters,
+ * invalid bytes and the ASCII characters in `reserved` become \xNN.
+ */
+void text_add_escaped(struct buffer *out, const char *text, const char *reserved);
+/* Appends a quoted JSON string. An invalid byte becomes the four characters \xNN. */
+void text_add_json(struct buffer *out, const char *text);
+void text_add_hex(struct buffer *out, const void *bytes, size_t size);
+/* What follows the last slash. */
+const char *path_base(const char *path);
