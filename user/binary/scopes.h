@@ -1,0 +1,37 @@
+/* The functions and inlined calls of one DWARF unit, by address. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "binary/identity.h"
+
+#define NO_SCOPE UINT32_MAX
+
+struct scope {
+	Dwarf_Die die;
+	uint32_t parent; /* what this was inlined into; NO_SCOPE for a function */
+};
+
+/* From here to the next boundary, `scope` is the innermost. */
+struct scope_boundary {
+	uint64_t address;
+	uint32_t scope;
+};
+
+struct scopes {
+	VEC(struct scope) all;
+	VEC(struct scope_boundary) boundaries;
+};
+
+void scopes_read(struct scopes *scopes, Dwarf_Die *unit, const struct identity *code);
+void scopes_free(struct scopes *scopes);
+/* The innermost scope at address, or NO_SCOPE. */
+uint32_t scopes_find(const struct scopes *scopes, uint64_t address);
+
+struct address_range {
+	uint64_t start, end;
+};
+typedef VEC(struct address_range) address_ranges;
+
+/* Replaces out with the entry's ranges, less those of code that the linker discarded. */
+void live_ranges_of(Dwarf_Die *die, const struct identity *code, address_ranges *out);
