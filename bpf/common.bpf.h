@@ -1,0 +1,47 @@
+/* What every part of the BPF object needs. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "abi.h"
+
+const volatile struct settings settings = { 0 };
+
+#define READ_ONCE(x) (*(const volatile __typeof__(x) *)&(x))
+
+/*
+ * The verifier checks a global function once, alone, instead of at every call. In return it takes
+ * each pointer argument for possibly NULL, so these functions begin by testing theirs.
+ */
+#define VERIFIED_ONCE __noinline
+
+/* What a bpf_loop callback returns. */
+enum {
+	LOOP_CONTINUE,
+	LOOP_STOP
+};
+
+/*
+ * Whether the 64-bit `variable` is at most `max`; if not, it becomes 0. The assembly bounds the
+ * very register that later code uses. Left alone, clang may test one copy and index with another,
+ * or index before it tests, and the verifier rejects both.
+ */
+#define AT_MOST(variable, max)                                                                     \
+	({                                                                                         \
+		__u64 max_ = (max);                                                                \
+		bool within_ = (variable) <= max_;                                                 \
+		asm volatile("if %0 <= %1 goto +1; %0 = 0" : "+r"(variable) : "r"(max_));          \
+		within_;                                                                           \
+	})
+
+static __always_inline __u64 hash_word(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash ^= hash >> 32;
+	hash *= 0xd6e8feb86659fd93ULL;
+	return hash ^ hash >> 29;
+}

@@ -1,0 +1,145 @@
+/* Gives each mapped file a small id, and tells the loader once how to find the file. */
+#pragma once
+
+#include "common.bpf.h"
+
+#define MAX_NAME 256
+#define MAX_PATH_STEPS 256
+/* Since Linux 6.13 a stat sets this bit of i_ctime_nsec. */
+#define CTIME_QUERIED (1U << 31)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_FILES);
+	__type(key, struct file_key);
+	__type(value, struct file_entry);
+} files SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 256 * 1024);
+} file_events SEC(".maps");
+
+__u64 file_ids_given;
+
+struct file_lookup {
+	struct file_event event;
+	char overflow[MAX_NAME]; /* a name that begins inside event.path may end here */
+	__u64 dentry, mount;     /* how far up the path the walk has come */
+	__u64 root_dentry, root_mount;
+	__u32 path_is_whole;
+};
+
+#define TIME_NS(inode, seconds, nanoseconds)                                                       \
+	(BPF_CORE_READ(inode, seconds) * 1000000000ULL +                                           \
+	 ((__u32)BPF_CORE_READ(inode, nanoseconds) & ~CTIME_QUERIED))
+
+static __always_inline void read_file_times(struct inode *inode, struct file_key *key)
+{
+	struct inode___plain_times *plain = (void *)inode;
+	struct inode___private_times *private = (void *)inode;
+
+	if (bpf_core_field_exists(inode->i_mtime_sec))
+		key->modified_ns = TIME_NS(inode, i_mtime_sec, i_mtime_nsec);
+	else if (bpf_core_field_exists(plain->i_mtime))
+		key->modified_ns = TIME_NS(plain, i_mtime.tv_sec, i_mtime.tv_nsec);
+	else
+		key->modified_ns = TIME_NS(private, __i_mtime.tv_sec, __i_mtime.tv_nsec);
+
+	if (bpf_core_field_exists(inode->i_ctime_sec))
+		key->changed_ns = TIME_NS(inode, i_ctime_sec, i_ctime_nsec);
+	else if (bpf_core_field_exists(plain->i_ctime))
+		key->changed_ns = TIME_NS(plain, i_ctime.tv_sec, i_ctime.tv_nsec);
+	else
+		key->changed_ns = TIME_NS(private, __i_ctime.tv_sec, __i_ctime.tv_nsec);
+}
+
+static __always_inline void read_file_key(struct file *file, struct file_key *key)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	key->inode = BPF_CORE_READ(inode, i_ino);
+	key->size = BPF_CORE_READ(inode, i_size);
+	key->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	key->generation = BPF_CORE_READ(inode, i_generation);
+	read_file_times(inode, key);
+}
+
+/* NULL if the map is full. */
+static __always_inline struct file_entry *enter_file(const struct file_key *key)
+{
+	struct file_entry *entry = bpf_map_lookup_elem(&files, key);
+
+	if (entry)
+		return entry;
+
+	__u64 id = FILE_ID_FIRST + __sync_fetch_and_add(&file_ids_given, 1);
+	struct file_entry fresh = { .id = id };
+
+	/* If another CPU got there first, its id stands. */
+	if (id < FILE_ID_LIMIT)
+		bpf_map_update_elem(&files, key, &fresh, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&files, key);
+}
+
+static __always_inline __u64 mount_of(struct vfsmount *inner)
+{
+	return (__u64)inner - bpf_core_field_offset(struct mount, mnt);
+}
+
+static long climb_path(__u32 step, struct file_lookup **context)
+{
+	struct file_lookup *lookup = *context;
+	struct dentry *dentry = (void *)lookup->dentry;
+	struct mount *mount = (void *)lookup->mount;
+	__u64 size = lookup->event.path_size;
+
+	if (lookup->dentry == lookup->root_dentry && lookup->mount == lookup->root_mount)
+		lookup->event.inside_size = size;
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		lookup->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		lookup->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+		lookup->path_is_whole = lookup->mount == (__u64)mount;
+	} else {
+		const unsigned char *name = BPF_CORE_READ(dentry, d_name.name);
+
+		if (!AT_MOST(size, MAX_PATH - 1))
+			return LOOP_STOP;
+
+		long length = bpf_probe_read_kernel_str(lookup->event.path + size, MAX_NAME, name);
+
+		if (length <= 0)
+			return LOOP_STOP;
+		lookup->event.path_size = size + length;
+		lookup->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+		/* A file that is in no directory, such as a memfd, is its own parent. */
+		lookup->path_is_whole = lookup->dentry == (__u64)dentry;
+	}
+	return lookup->path_is_whole ? LOOP_STOP : LOOP_CONTINUE;
+}
+
+/* Adds the file's path to lookup->event and sends it. False if the ring is full. */
+VERIFIED_ONCE int announce_file(struct file_lookup *lookup, __u64 file_address)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct fs_struct *fs = BPF_CORE_READ(task, fs);
+	struct file *file = (void *)file_address;
+	struct file_lookup *context = lookup;
+
+	if (!lookup)
+		return false;
+	lookup->dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
+	lookup->mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
+	lookup->root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
+	lookup->root_mount = mount_of(BPF_CORE_READ(fs, root.mnt));
+	lookup->path_is_whole = false;
+	lookup->event.path_size = lookup->event.inside_size = 0;
+	bpf_loop(MAX_PATH_STEPS, climb_path, &context, 0);
+	if (!lookup->path_is_whole || lookup->event.path_size > MAX_PATH)
+		lookup->event.path_size = lookup->event.inside_size = 0;
+
+	__u64 size = __builtin_offsetof(struct file_event, path) + lookup->event.path_size;
+
+	return AT_MOST(size, sizeof(lookup->event)) &&
+	       !bpf_ringbuf_output(&file_events, &lookup->event, size, 0);
+}

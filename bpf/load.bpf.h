@@ -1,0 +1,191 @@
+/*
+ * Running and runnable threads per process, and the host's busy CPUs.
+ *
+ * Each task and each CPU remembers its own state, and a count moves only when that state changes.
+ * A repeated event does nothing and a missed one is made good by the next, so counts cannot drift.
+ */
+#pragma once
+
+#include "tasks.bpf.h"
+
+/* A task's activity is its share of process_load: running in the high half, runnable in the low. */
+#define ASLEEP 0ULL
+#define WAITING 1ULL
+#define RUNNING (1ULL << 32 | 1)
+
+struct busy_shard {
+	__s64 cpus;
+} __attribute__((aligned(64)));
+
+static struct busy_shard busy_shards[BUSY_SHARDS];
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} cpu_is_busy SEC(".maps");
+
+struct load {
+	__u32 running, runnable, busy;
+};
+
+static __always_inline void set_cpu_busy(bool busy)
+{
+	__u32 zero = 0;
+	__u32 *was_busy = bpf_map_lookup_elem(&cpu_is_busy, &zero);
+
+	if (!was_busy || *was_busy == busy)
+		return;
+
+	__u64 shard = bpf_get_smp_processor_id() / settings.cpus_per_shard;
+
+	*was_busy = busy;
+	if (AT_MOST(shard, BUSY_SHARDS - 1))
+		__sync_fetch_and_add(&busy_shards[shard].cpus, busy ? 1 : -1);
+}
+
+/*
+ * The state that holds the task's process_load. A thread on its last steps can outlive its leader,
+ * whose memory may then be free: reading it is safe here, but handing it to a helper is not.
+ */
+static __always_inline struct task_state *process_of(struct task_struct *task,
+                                                     struct task_state *state)
+{
+	struct task_struct *leader = task->group_leader;
+
+	if (leader == task)
+		return state;
+	if (leader->signal != task->signal || !leader->thread_pid)
+		return NULL;
+	return state_of(leader);
+}
+
+static __always_inline void set_activity(struct task_struct *task, struct task_state *state,
+                                         __u64 activity)
+{
+	struct task_state *process = process_of(task, state);
+
+	if (!process)
+		return;
+
+	__u64 before = __sync_lock_test_and_set(&state->activity, activity);
+
+	/* A thread that calls exec becomes the leader, and the counts start afresh in its state. */
+	if (state->counted_in != (__u64)process) {
+		before = state->counted_in ? ASLEEP : before;
+		state->counted_in = (__u64)process;
+	}
+	if (activity != before)
+		__sync_fetch_and_add(&process->process_load, activity - before);
+}
+
+static __always_inline void note_activity(struct task_struct *task, __u64 activity)
+{
+	struct task_state *state = state_of(task);
+
+	if (state)
+		set_activity(task, state, activity);
+}
+
+static __always_inline void note_wakeup(struct task_struct *task)
+{
+	struct task_state *state = state_of(task);
+
+	/* A task can be woken before it has left its CPU. */
+	if (state && state->activity != RUNNING)
+		set_activity(task, state, WAITING);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next)
+{
+	if (prev->pid)
+		note_activity(prev, preempted || prev->__state == TASK_RUNNING ? WAITING : ASLEEP);
+	if (next->pid)
+		note_activity(next, RUNNING);
+	set_cpu_busy(next->pid);
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task)
+{
+	note_wakeup(task);
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(on_first_wakeup, struct task_struct *task)
+{
+	note_wakeup(task);
+	return 0;
+}
+
+static __always_inline bool is_queued(struct task_struct *task)
+{
+	/* Since Linux 6.12 a task that sleeps may stay on its run queue for a while. */
+	if (bpf_core_field_exists(task->se.sched_delayed) && task->se.sched_delayed)
+		return false;
+	return task->on_rq;
+}
+
+/* Counts a task that was runnable before the hooks saw it. If they see it meanwhile, they win. */
+static __always_inline void seed_task(struct task_struct *task, struct task_state *state)
+{
+	struct task_state *process = process_of(task, state);
+
+	if (!process || READ_ONCE(state->counted_in) || !is_queued(task))
+		return;
+	if (__sync_val_compare_and_swap(&state->counted_in, 0, (__u64)process) == 0 &&
+	    __sync_val_compare_and_swap(&state->activity, ASLEEP, WAITING) == ASLEEP)
+		__sync_fetch_and_add(&process->process_load, WAITING);
+}
+
+SEC("iter/task")
+int adopt_tasks(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct task_state *state = task ? adopt(task) : NULL;
+
+	if (state && settings.count_load)
+		seed_task(task, state);
+	return 0;
+}
+
+/* The loader runs this on every CPU, where no context switch can happen under it. */
+SEC("raw_tp")
+int seed_cpu(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	note_activity(task, RUNNING);
+	set_cpu_busy(task->pid);
+	return 0;
+}
+
+static __always_inline __u32 at_least(__s64 value, __u32 floor)
+{
+	return value < floor ? floor : value;
+}
+
+/* The load as the current task sees it. It is running, whatever the hooks have last heard. */
+static __always_inline struct load read_load(struct task_struct *task, struct task_state *state)
+{
+	struct task_state *process = process_of(task, state);
+	__u64 counts = RUNNING;
+	__s64 busy = 0;
+	struct load load;
+
+	if (process) {
+		counts += READ_ONCE(process->process_load);
+		if (state->counted_in == (__u64)process)
+			counts -= READ_ONCE(state->activity);
+	}
+	for (__u32 i = 0; i < BUSY_SHARDS && i < settings.shards; i++)
+		busy += READ_ONCE(busy_shards[i].cpus);
+	load.running = at_least((__s32)(counts >> 32), 1);
+	load.runnable = at_least((__s32)counts, load.running);
+	load.busy = at_least(busy, load.running);
+	return load;
+}

@@ -1,0 +1,139 @@
+/* Turns a user address of the current task into a frame, at the moment of the sample. */
+#pragma once
+
+#include "files.bpf.h"
+#include "maple.bpf.h"
+
+#define CACHED_MAPPINGS 4
+
+const volatile __u32 page_shift = 12;
+
+/* Executable memory in which the frame of an address is address + frame_bias. */
+struct mapping {
+	__u64 start, end;
+	__u64 frame_bias;
+};
+
+/* The state of the look-ups for one sample. A stack keeps returning to the same few mappings. */
+struct address_space {
+	__u64 mm;
+	__u32 pid, is_root;
+	__u64 mappings_seen;
+	struct mapping cache[CACHED_MAPPINGS];
+	struct mapping found; /* the result of find_mapping */
+	struct maple_walk maple;
+	struct file_lookup file;
+};
+
+static __always_inline void enter_address_space(struct address_space *space, __u64 mm, __u32 pid,
+                                                bool is_root)
+{
+	space->mm = mm;
+	space->pid = pid;
+	space->is_root = is_root;
+	space->mappings_seen = 0;
+	for (int i = 0; i < CACHED_MAPPINGS; i++)
+		space->cache[i].end = 0;
+}
+
+static __always_inline __u32 roles_of(const struct address_space *space)
+{
+	struct mm_struct *mm = (void *)space->mm;
+	__u64 code = BPF_CORE_READ(mm, start_code);
+
+	if (code < space->found.start || code >= space->found.end)
+		return ROLE_MAPPED;
+	return ROLE_MAPPED | ROLE_EXECUTABLE | (space->is_root ? ROLE_LAUNCHED : 0);
+}
+
+/* The id of the file behind space->found. */
+static __always_inline __u64 identify_file(struct address_space *space, struct file *file)
+{
+	struct file_event *event = &space->file.event;
+	struct file_key key; /* Linux 6.1 takes no map key from a global function's argument */
+
+	read_file_key(file, &key);
+
+	struct file_entry *entry = enter_file(&key);
+
+	if (!entry)
+		return FILE_ID_UNKNOWN;
+	event->roles = roles_of(space) | entry->announced_roles;
+	if (event->roles != entry->announced_roles) {
+		event->key = key;
+		event->id = entry->id;
+		event->pid = space->pid;
+		event->map_start = space->found.start;
+		event->map_end = space->found.end;
+		if (announce_file(&space->file, (__u64)file))
+			entry->announced_roles = event->roles;
+	}
+	return entry->id;
+}
+
+VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
+{
+	if (!space)
+		return false;
+
+	struct mm_struct *mm = (void *)space->mm;
+	struct vm_area_struct *vma = maple_find(&space->maple, mm, address);
+	struct mapping *found = &space->found;
+
+	if (!vma || !(BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
+		return false;
+	found->start = space->maple.vma_start;
+	found->end = space->maple.vma_end;
+
+	struct file *file = BPF_CORE_READ(vma, vm_file);
+	__u64 offset = (__u64)BPF_CORE_READ(vma, vm_pgoff) << page_shift;
+
+	if (file && offset + (found->end - found->start) <= FRAME_OFFSET_MASK)
+		found->frame_bias =
+			(identify_file(space, file) << FRAME_OFFSET_BITS) + offset - found->start;
+	else if (found->start == (__u64)BPF_CORE_READ(mm, context.vdso))
+		found->frame_bias = ((__u64)FILE_ID_VDSO << FRAME_OFFSET_BITS) - found->start;
+	else
+		found->frame_bias = FRAME_ANONYMOUS;
+	space->cache[space->mappings_seen++ % CACHED_MAPPINGS] = *found;
+	return true;
+}
+
+/* Sets space->found. False if the address is not in executable memory. */
+VERIFIED_ONCE int find_mapping(struct address_space *space, __u64 address)
+{
+	if (!space)
+		return false;
+	for (int i = 0; i < CACHED_MAPPINGS; i++) {
+		if (address >= space->cache[i].start && address < space->cache[i].end) {
+			space->found = space->cache[i];
+			return true;
+		}
+	}
+	/* A walk fails if another thread replaces a node under it. */
+	if (look_up_mapping(space, address))
+		return true;
+	return look_up_mapping(space, address);
+}
+
+static struct maple_walk probe_walk;
+struct probe_result probe_result;
+
+/*
+ * Run by the loader on an address of its own, to learn the key of a file that it has mapped. That
+ * proves the walk on this kernel, and that an opened file is the one which was sampled.
+ */
+SEC("raw_tp")
+int probe_address(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	__u64 address = ctx->args[0];
+	struct vm_area_struct *vma = maple_find(&probe_walk, BPF_CORE_READ(task, mm), address);
+
+	if (!vma)
+		return false;
+	read_file_key(BPF_CORE_READ(vma, vm_file), &probe_result.key);
+	probe_result.file_offset = ((__u64)BPF_CORE_READ(vma, vm_pgoff) << page_shift) + address -
+	                           probe_walk.vma_start;
+	return true;
+}

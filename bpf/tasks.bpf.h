@@ -1,0 +1,203 @@
+/*
+ * Which tasks are followed, and how much CPU time they use.
+ *
+ * A task is followed if it has a task_state. States are made only at fork and by the iterator,
+ * never in a scheduler hook: before Linux 6.4 that allocation may wake kswapd, which takes the run
+ * queue lock that the hook already holds.
+ */
+#pragma once
+
+#include "common.bpf.h"
+
+#define MAX_ANCESTORS 1024
+#define MAX_CGROUP_DEPTH 64
+
+struct task_state {
+	__u32 pid;          /* of the process, in the loader's namespace */
+	__u32 is_root;      /* the user named this process */
+	__u64 settled_ns;   /* CPU time already added to cpu_time_ns */
+	__u64 activity;     /* see load.bpf.h */
+	__u64 counted_in;   /* the leader whose process_load includes that activity */
+	__u64 process_load; /* used in a group leader only */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct task_state);
+} task_states SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_ROOT_PIDS);
+	__type(key, __u32);
+	__type(value, __u8);
+} root_pids SEC(".maps");
+
+__u64 own_namespace;
+__u32 own_level;
+__u32 counting_cpu_time;
+__u64 cpu_time_ns;
+__u64 tasks_adopted;    /* by the iterator */
+__u64 tasks_unadopted;  /* by the iterator, for lack of memory; it tries again */
+__u64 tasks_unfollowed; /* at fork, for lack of memory */
+
+static __always_inline struct task_state *state_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&task_states, task, NULL, 0);
+}
+
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       (__u64)level * bpf_core_type_size(struct upid);
+}
+
+/* The task's process id in the loader's namespace, or 0 if it is not visible from there. */
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *upid = upid_at(pid, own_level);
+
+	if (!pid || BPF_CORE_READ(pid, level) < own_level ||
+	    (__u64)BPF_CORE_READ(upid, ns) != own_namespace)
+		return 0;
+	return BPF_CORE_READ(upid, nr);
+}
+
+static __always_inline bool in_selected_cgroup(struct task_struct *task)
+{
+	if (!settings.cgroup)
+		return true;
+
+	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+
+	for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == settings.cgroup)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+static __always_inline struct task_state *follow(struct task_struct *task, __u32 pid, bool is_root)
+{
+	struct task_state initial = {
+		.pid = pid,
+		.is_root = is_root,
+		.settled_ns = task->se.sum_exec_runtime,
+	};
+
+	return bpf_task_storage_get(&task_states, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+/* Adds the CPU time that a task has used since it was last settled. */
+static __always_inline void settle(struct task_struct *task)
+{
+	struct task_state *state = state_of(task);
+
+	if (!state)
+		return;
+
+	__u64 now = task->se.sum_exec_runtime;
+	__u64 before = __sync_lock_test_and_set(&state->settled_ns, now);
+
+	if (counting_cpu_time && now > before && in_selected_cgroup(task))
+		__sync_fetch_and_add(&cpu_time_ns, now - before);
+}
+
+/* Run once by the loader. */
+SEC("raw_tp")
+int learn_namespace(void *ctx)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+
+	own_level = BPF_CORE_READ(pid, level);
+
+	struct upid *upid = upid_at(pid, own_level);
+
+	own_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	return (int)visible_pid(task);
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_fork, struct task_struct *child)
+{
+	struct task_state *parent = state_of(bpf_get_current_task_btf());
+
+	if (!parent && settings.selection == SELECT_TREES)
+		return 0;
+
+	__u32 pid = visible_pid(child);
+
+	if (pid && !follow(child, pid, parent && parent->is_root && parent->pid == pid))
+		__sync_fetch_and_add(&tasks_unfollowed, 1);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+	settle(task);
+	return 0;
+}
+
+/* At exit a task's CPU time is up to a tick old. This has the rest, but comes a while later. */
+SEC("tp_btf/sched_process_free")
+int BPF_PROG(on_free, struct task_struct *task)
+{
+	settle(task);
+	return 0;
+}
+
+SEC("iter/task")
+int settle_tasks(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+
+	if (task)
+		settle(task);
+	return 0;
+}
+
+struct ancestry {
+	struct task_struct *task;
+	bool reaches_root;
+};
+
+static long climb_ancestry(__u32 step, struct ancestry *ancestry)
+{
+	struct task_struct *task = ancestry->task;
+	__u32 pid = visible_pid(task);
+
+	if (!pid)
+		return LOOP_STOP;
+	if (bpf_map_lookup_elem(&root_pids, &pid)) {
+		ancestry->reaches_root = true;
+		return LOOP_STOP;
+	}
+	ancestry->task = BPF_CORE_READ(task, real_parent);
+	return LOOP_CONTINUE;
+}
+
+/* Follows a task that was there before on_fork was attached, if it is selected. */
+static __always_inline struct task_state *adopt(struct task_struct *task)
+{
+	struct task_state *state = state_of(task);
+	__u32 pid = visible_pid(task);
+
+	if (state || !pid)
+		return state;
+	if (settings.selection == SELECT_TREES) {
+		struct ancestry ancestry = { .task = BPF_CORE_READ(task, group_leader) };
+
+		bpf_loop(MAX_ANCESTORS, climb_ancestry, &ancestry, 0);
+		if (!ancestry.reaches_root)
+			return NULL;
+	}
+	state = follow(task, pid, bpf_map_lookup_elem(&root_pids, &pid));
+	__sync_fetch_and_add(state ? &tasks_adopted : &tasks_unadopted, 1);
+	return state;
+}

@@ -1,0 +1,163 @@
+/* What the BPF programs and the loader share. Fields have fixed widths and explicit padding. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define MAX_KERNEL_FRAMES 128
+#define MAX_USER_FRAMES 384
+#define MAX_FRAMES (MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+#define MAX_ROOT_PIDS 256
+#define MAX_FILES 8192
+#define MAX_PATH 2048
+#define COMM_SIZE 16
+
+/*
+ * A frame is 64 bits. A caller's frame points into its call instruction: the return address less 1.
+ *
+ *   1...   a kernel address, whole
+ *   01..   a user address in memory with no file behind it, or that could not be looked up
+ *   00..   a 22-bit file id and a 40-bit offset in that file
+ */
+#define FRAME_KERNEL (1ULL << 63)
+#define FRAME_ANONYMOUS (1ULL << 62)
+#define FRAME_UNMAPPED (1ULL << 61) /* with FRAME_ANONYMOUS: the look-up failed */
+#define FRAME_ADDRESS_MASK (FRAME_UNMAPPED - 1)
+#define FRAME_OFFSET_BITS 40
+#define FRAME_OFFSET_MASK ((1ULL << FRAME_OFFSET_BITS) - 1)
+#define FILE_ID_LIMIT (1U << 22)
+
+enum {
+	FILE_ID_UNKNOWN, /* the map of files is full */
+	FILE_ID_VDSO,
+	FILE_ID_FIRST,
+};
+
+/* Why a stack does not reach its thread's entry. Captures store these values. */
+enum stack_cut {
+	CUT_NONE,
+	CUT_DEPTH,        /* deeper than the limit */
+	CUT_MAP_FULL,     /* no room for the callers in the kernel */
+	CUT_MEMORY_LIMIT, /* shortened by the loader */
+	CUT_BAD_ADDRESS,  /* a return address that is not in code */
+	CUT_REASONS,
+};
+
+enum sample_loss {
+	LOSS_MAP_FULL,
+	LOSS_REASONS,
+};
+
+/* One version of one file, as the kernel sees it. A handle for one run, not an identity. */
+struct file_key {
+	__u64 inode, size;
+	__u64 modified_ns, changed_ns;
+	__u32 device, generation;
+};
+
+enum file_role {
+	ROLE_MAPPED = 1,
+	ROLE_EXECUTABLE = 2, /* the main program of a sampled process */
+	ROLE_LAUNCHED = 4,   /* the main program of a process that the user named */
+};
+
+struct file_entry {
+	__u32 id;
+	__u32 announced_roles;
+};
+
+/* Sent when a file is first seen, and when it gains a role. */
+struct file_event {
+	struct file_key key;
+	__u64 map_start, map_end;
+	__u32 id, roles;
+	__u32 pid;
+	__u32 path_size;   /* 0 if the path is too long */
+	__u32 inside_size; /* how much of path lies inside the process's root directory */
+	__u32 unused;
+	char path[MAX_PATH]; /* components from the file up to the root, each ended by a NUL */
+};
+
+/* What the `probe_address` program found in the loader's own address space. */
+struct probe_result {
+	struct file_key key;
+	__u64 file_offset;
+};
+
+/* A sample weighs REAL_TIME_UNIT / running in real time. Divisible by 1 to 16. */
+#define REAL_TIME_UNIT 720720
+
+/* The largest running count that the key of a count holds exactly. */
+#define EXACT_RUNNING 8
+
+struct count_key {
+	__u64 leaf;
+	__u64 caller; /* 0 if none. Also first in the chain; here so that it survives a full map. */
+	__u64 cgroup;
+	char comm[COMM_SIZE];
+	__u32 pid;
+	__u16 running; /* 0 if not counted; above EXACT_RUNNING, rounded up to a power of two */
+	__u8 cut;
+	__u8 has_chain; /* there are callers beyond `caller` */
+};
+
+struct count_slot {
+	__u64 hash; /* of the key and the callers; 0 while the slot is free */
+	struct count_key key;
+	__u64 chain; /* index of a chain_slot + 1, or 0 */
+	__u64 count;
+	__u64 running, runnable, busy, real_time; /* sums over the samples */
+};
+
+struct chain_slot {
+	__u64 hash;
+	__u32 first_word;
+	__u32 frames; /* 0 if there was no room for them */
+};
+
+struct generation_header {
+	__u64 counts_used, words_used;
+	__u64 drain_requested;
+	__u64 unused[5];
+};
+
+struct cpu_totals {
+	__u64 taken;
+	__u64 lost[LOSS_REASONS];
+	__u64 unused[7 - LOSS_REASONS];
+};
+
+/*
+ * A generation is one map value that holds all that was counted between two drains: a header,
+ * totals per CPU, the count slots, the chain slots, and the words that hold the chains' frames.
+ */
+struct generation_layout {
+	__u64 slots; /* of each kind; a power of two */
+	__u64 words;
+	__u64 totals_at, counts_at, chains_at, words_at; /* byte offsets */
+	__u64 size; /* includes room for one whole stack past the last word */
+};
+
+enum selection {
+	SELECT_TREES, /* root_pids and their descendants */
+	SELECT_ALL,   /* the loader's PID namespace and those below it */
+};
+
+/* Fixed before loading, so the verifier sees constants. */
+struct settings {
+	struct generation_layout layout;
+	__u64 hash_seed;
+	__u64 cgroup; /* if not 0, only this cgroup and those below it */
+	__u32 selection;
+	__u32 count_load;
+	__u32 cpus_per_shard, shards;
+};
+
+/* The host's busy CPUs are counted in up to this many cache lines. */
+#define BUSY_SHARDS 16
+
+_Static_assert(sizeof(struct file_key) == 40, "no padding: it is hashed");
+_Static_assert(sizeof(struct count_key) == 48, "no padding: it is hashed");
+_Static_assert(sizeof(struct generation_header) == 64, "one cache line");
+_Static_assert(sizeof(struct cpu_totals) == 64, "one cache line");
