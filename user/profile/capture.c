@@ -1,0 +1,169 @@
+#include "profile/capture.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "base/input.h"
+#include "base/output.h"
+#include "base/units.h"
+#include "profile/capture_body.h"
+#include "profile/merge.h"
+
+#define MAGIC "\x89TALLY\r\n"
+#define MAGIC_SIZE 8
+#define CHECKSUM_SIZE 4
+#define MAX_BODY_SIZE GIB
+#define MAX_DEFLATE_RATIO 1032
+
+void capture_encode(const struct profile *profile, struct buffer *out)
+{
+	auto_buffer struct buffer body = { 0 };
+
+	capture_body_encode(profile, &body);
+
+	uLongf packed_size = compressBound(body.len);
+	auto_free Bytef *packed = must_calloc(packed_size, 1);
+	size_t start = out->len;
+
+	if (compress(packed, &packed_size, (Bytef *)body.data, body.len) != Z_OK)
+		abort(); /* out of memory */
+	buffer_add(out, MAGIC, MAGIC_SIZE);
+	buffer_add_uint(out, CAPTURE_VERSION, 4);
+	buffer_add_uint(out, body.len, 8);
+	buffer_add_uint(out, packed_size, 8);
+	buffer_add(out, packed, packed_size);
+	buffer_add_uint(out, crc32_z(0, (Bytef *)out->data + start, out->len - start),
+	                CHECKSUM_SIZE);
+}
+
+static struct error *unpack(const void *bytes, size_t size, struct buffer *body)
+{
+	struct cursor file = cursor_over(bytes, size);
+	const uint8_t *magic = cursor_bytes(&file, MAGIC_SIZE);
+
+	if (!size)
+		return error_new("it is empty; `tallyprof record` makes a capture");
+	if (!magic || memcmp(magic, MAGIC, MAGIC_SIZE) != 0)
+		return error_new(
+			"not a tallyprof capture; `tallyprof record` without -f makes one");
+
+	uint64_t version = cursor_uint(&file, 4), body_size = cursor_uint(&file, 8);
+	struct cursor packed = cursor_slice(&file, cursor_uint(&file, 8));
+	uint64_t checksum = cursor_uint(&file, CHECKSUM_SIZE);
+
+	if (version > CAPTURE_VERSION)
+		return error_new("the capture has format version %" PRIu64 " and this tallyprof "
+		                 "reads up to %d; use a newer one",
+		                 version, CAPTURE_VERSION);
+	if (file.overrun)
+		return error_new("the capture is cut short; copy it again");
+	if (file.left)
+		return error_new("other data follows the capture; give each capture as a file of "
+		                 "its own");
+	if (!version || checksum != crc32_z(0, bytes, size - CHECKSUM_SIZE))
+		return error_new("the capture is damaged: its checksum is wrong; copy it again");
+	if (body_size > MAX_BODY_SIZE)
+		return error_new("the capture unpacks to %s, over the limit of %s",
+		                 format_size(body_size).text, format_size(MAX_BODY_SIZE).text);
+
+	uLongf got = body_size;
+
+	if (body_size > packed.left * MAX_DEFLATE_RATIO ||
+	    uncompress((Bytef *)buffer_reserve(body, got), &got, packed.at, packed.left) != Z_OK ||
+	    got != body_size)
+		return error_new("the capture is damaged: it does not unpack");
+	buffer_truncate(body, got);
+	return NULL;
+}
+
+struct error *capture_decode(const void *bytes, size_t size, struct profile **out)
+{
+	auto_buffer struct buffer body = { 0 };
+	AUTO(profile) profile = profile_new();
+
+	TRY(unpack(bytes, size, &body));
+	TRY(capture_body_decode(cursor_over(body.data, body.len), profile));
+	*out = take(profile);
+	return NULL;
+}
+
+struct error *capture_write(const struct profile *profile, const char *path)
+{
+	auto_buffer struct buffer bytes = { 0 };
+
+	capture_encode(profile, &bytes);
+	return output_write(path, &bytes, OUTPUT_PRIVATE);
+}
+
+static struct error *add_bytes(const struct buffer *bytes, struct profile **total)
+{
+	AUTO(profile) profile = NULL;
+
+	TRY(capture_decode(bytes->data, bytes->len, &profile));
+	if (*total)
+		return profile_merge(*total, profile);
+	*total = take(profile);
+	return NULL;
+}
+
+static struct error *add_file(const char *path, struct profile **total)
+{
+	auto_buffer struct buffer bytes = { 0 };
+	bool is_stdin = !strcmp(path, "-");
+
+	if (is_stdin && isatty(STDIN_FILENO))
+		return error_usage(
+			"standard input is a terminal; pipe a capture in, or name a file");
+	TRY(is_stdin ? read_all(STDIN_FILENO, MAX_BODY_SIZE, &bytes)
+	             : read_file(path, MAX_BODY_SIZE, &bytes));
+
+	struct error *err = add_bytes(&bytes, total);
+
+	return err ? error_wrap(err, "%s", is_stdin ? "standard input" : path) : NULL;
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static struct error *add_directory(char *path, struct profile **total)
+{
+	char *roots[] = { path, NULL };
+	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+	struct error *err = NULL;
+	size_t found = 0;
+
+	if (!tree)
+		return error_os(errno, "read %s", path);
+	for (FTSENT *entry; !err && (entry = fts_read(tree));) {
+		const char *suffix = strrchr(entry->fts_name, '.');
+
+		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
+			err = error_os(entry->fts_errno, "read %s", entry->fts_path);
+		} else if (entry->fts_info == FTS_F && suffix && !strcmp(suffix, ".tally")) {
+			err = add_file(entry->fts_path, total);
+			found++;
+		}
+	}
+	fts_close(tree);
+	return err || found ? err : error_new("%s holds no *.tally files", path);
+}
+
+struct error *capture_read(char *const *inputs, size_t count, struct profile **out)
+{
+	AUTO(profile) total = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		struct stat status;
+		bool is_directory = !stat(inputs[i], &status) && S_ISDIR(status.st_mode);
+
+		TRY(is_directory ? add_directory(inputs[i], &total) : add_file(inputs[i], &total));
+	}
+	*out = take(total);
+	return NULL;
+}

@@ -1,0 +1,15 @@
+/* The .tally file: a profile's tables, compressed and checksummed. See docs/capture-format.md. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+#define CAPTURE_VERSION 1
+
+void capture_encode(const struct profile *profile, struct buffer *out);
+/* Checks every index, so the rest of the program may trust the result. */
+struct error *capture_decode(const void *bytes, size_t size, struct profile **out);
+
+struct error *capture_write(const struct profile *profile, const char *path);
+/* Reads and sums captures. Each input is a file, a directory of *.tally files, or "-". */
+struct error *capture_read(char *const *inputs, size_t count, struct profile **out);

@@ -1,0 +1,83 @@
+#include "profile/frames.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "binary/demangle.h"
+
+struct frames {
+	const struct profile *profile;
+	struct strings names;
+	/* Names worked out so far, or 0. */
+	uint32_t *of_function[2]; /* in user code, and in the kernel */
+	uint32_t *of_location;
+};
+
+struct frames *frames_new(const struct profile *profile)
+{
+	struct frames *frames = must_calloc(1, sizeof(*frames));
+
+	frames->profile = profile;
+	strings_init(&frames->names);
+	for (size_t i = 0; i < ARRAY_LEN(frames->of_function); i++)
+		frames->of_function[i] = must_calloc(profile->functions.len, sizeof(uint32_t));
+	frames->of_location = must_calloc(profile->locations.len, sizeof(uint32_t));
+	return frames;
+}
+
+void frames_free(struct frames *frames)
+{
+	if (!frames)
+		return;
+	strings_free(&frames->names);
+	for (size_t i = 0; i < ARRAY_LEN(frames->of_function); i++)
+		free(frames->of_function[i]);
+	free(frames->of_location);
+	free(frames);
+}
+
+static char *unnamed_text(const struct profile *profile, const struct location *location)
+{
+	return must_asprintf("%s+0x%" PRIx64, path_base(profile_path(profile, location->binary)),
+	                     location->offset);
+}
+
+static uint32_t name_of(struct frames *frames, uint32_t location_index, uint32_t site)
+{
+	const struct profile *profile = frames->profile;
+	const struct location *location = &profile->locations.at[location_index];
+	bool in_kernel = profile->binaries.at[location->binary].flags & BINARY_KERNEL;
+	uint32_t function = profile->sites.at[site].function;
+	uint32_t *name = site ? &frames->of_function[in_kernel][function]
+	                      : &frames->of_location[location_index];
+
+	if (!*name) {
+		auto_free char *plain =
+			site ? demangle(profile_text(profile, profile->functions.at[function].name))
+			     : unnamed_text(profile, location);
+		auto_free char *text = must_asprintf("%s%s", plain, in_kernel ? "_[k]" : "");
+
+		*name = strings_intern(&frames->names, text);
+	}
+	return *name;
+}
+
+void frames_of_stack(struct frames *frames, uint32_t node, frame_list *out)
+{
+	const struct profile *profile = frames->profile;
+
+	for (out->len = 0; node; node = profile->nodes.at[node].caller) {
+		uint32_t location = profile->nodes.at[node].location;
+		uint32_t site = profile->locations.at[location].site;
+
+		do {
+			vec_push(out, { name_of(frames, location, site), location, site });
+			site = profile->sites.at[site].inlined_at;
+		} while (site);
+	}
+}
+
+const char *frames_name(const struct frames *frames, uint32_t name)
+{
+	return strings_get(&frames->names, name);
+}

@@ -1,0 +1,139 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = must_calloc(1, sizeof(*profile));
+
+	strings_init(&profile->strings);
+	table_init(&profile->losses, count);
+	table_init(&profile->binaries, path);
+	table_init_set(&profile->segments);
+	table_init_set(&profile->functions);
+	table_init_set(&profile->sites);
+	table_init(&profile->locations, site);
+	table_init_set(&profile->nodes);
+	table_init_set(&profile->contexts);
+	table_init(&profile->samples, sums);
+	table_intern(&profile->sites, { .function = NOT_FOUND });
+	table_intern(&profile->nodes, { .location = NOT_FOUND });
+	return profile;
+}
+
+#define ALL_TABLES(profile)                                                                        \
+	{ &(profile)->losses.base,    &(profile)->binaries.base, &(profile)->segments.base,        \
+	  &(profile)->functions.base, &(profile)->sites.base,    &(profile)->locations.base,       \
+	  &(profile)->nodes.base,     &(profile)->contexts.base, &(profile)->samples.base }
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+
+	struct table *tables[] = ALL_TABLES(profile);
+
+	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
+		table_release(tables[i]);
+	strings_free(&profile->strings);
+	free(profile);
+}
+
+size_t profile_bytes(const struct profile *profile)
+{
+	const struct table *tables[] = ALL_TABLES(profile);
+	size_t bytes = profile->strings.text_bytes + table_bytes(&profile->strings.rows.base);
+
+	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
+		bytes += table_bytes(tables[i]);
+	return bytes;
+}
+
+uint32_t profile_add_file(struct profile *profile, const struct identity *identity,
+                          const char *path)
+{
+	struct binary binary = {
+		.code_size = identity->code_size,
+		.id = profile_string(profile, identity->id),
+		.id_kind = identity->is_content_hash ? ID_CONTENT : ID_BUILD,
+		.path = profile_string(profile, path),
+		.machine = identity->machine,
+		.base_address = identity->base_address,
+	};
+	uint32_t known = profile->binaries.len, index = table_intern(&profile->binaries, binary);
+
+	if (index == known)
+		vec_each (segment, &identity->code)
+			table_intern(&profile->segments, { index, *segment });
+	return index;
+}
+
+uint32_t profile_add_local(struct profile *profile, const char *id, const char *path,
+                           uint32_t flags)
+{
+	struct binary binary = {
+		.id = profile_string(profile, id),
+		.id_kind = ID_LOCAL,
+		.path = profile_string(profile, path),
+		.flags = flags,
+	};
+
+	return table_intern(&profile->binaries, binary);
+}
+
+uint32_t profile_find_file(const struct profile *profile, const struct identity *identity)
+{
+	vec_each (binary, &profile->binaries)
+		if (binary->id_kind != ID_LOCAL && binary->code_size == identity->code_size &&
+		    !strcmp(profile_text(profile, binary->id), identity->id))
+			return binary - profile->binaries.at;
+	return NOT_FOUND;
+}
+
+void sums_add(struct sums *total, const struct sums *more)
+{
+	total->count += more->count;
+	total->running += more->running;
+	total->runnable += more->runnable;
+	total->busy += more->busy;
+	total->real_time += more->real_time;
+}
+
+void profile_add_sample(struct profile *profile, struct sample sample)
+{
+	struct sums sums = sample.sums;
+
+	sample.sums = (struct sums){ 0 };
+	sums_add(&table_row(&profile->samples, sample)->sums, &sums);
+}
+
+void profile_add_loss(struct profile *profile, const char *reason, uint64_t count)
+{
+	table_row(&profile->losses, { .reason = profile_string(profile, reason) })->count += count;
+}
+
+double profile_weight(const struct profile *profile, const struct sample *sample)
+{
+	double period = (double)profile->contexts.at[sample->context].period;
+
+	return (double)sample->sums.count * (period / (double)profile->recording.period);
+}
+
+void profile_list_segments(const struct profile *profile, uint32_t binary, segment_list *out)
+{
+	vec_each (row, &profile->segments)
+		if (row->binary == binary)
+			vec_push(out, row->segment);
+}
+
+bool segments_translate(const struct segment *segments, size_t count, uint64_t offset,
+                        uint64_t *address)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (offset - segments[i].offset < segments[i].size) {
+			*address = offset - segments[i].offset + segments[i].address;
+			return true;
+		}
+	}
+	return false;
+}

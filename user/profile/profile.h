@@ -1,0 +1,155 @@
+/*
+ * A profile in memory: tables that refer to each other by row index. Each distinct thing is stored
+ * once, so the size follows the number of distinct stacks. docs/capture-format.md says what every
+ * field means; a capture is these tables on disk.
+ */
+#pragma once
+
+#include "abi.h"
+#include "base/string_pool.h"
+#include "binary/identity.h"
+
+/* The deepest stack and the deepest inlining that a profile may hold. */
+#define MAX_STACK_DEPTH 4096
+#define MAX_INLINE_DEPTH 512
+
+enum id_kind {
+	ID_BUILD,   /* a GNU build ID */
+	ID_CONTENT, /* a hash of the file */
+	ID_LOCAL,   /* a name that only tells this from the other binaries */
+};
+
+enum binary_flag {
+	BINARY_KERNEL = 1,
+	BINARY_EXECUTABLE = 2, /* the main program of a sampled process */
+	BINARY_LAUNCHED = 4,   /* the main program of a process that the user named */
+};
+
+struct binary {
+	uint64_t code_size; /* keeps apart two builds that were given one ID */
+	uint32_t id, id_kind;
+	uint32_t path, flags, machine;
+	uint64_t base_address;
+};
+
+struct code_segment {
+	uint64_t binary;
+	struct segment segment;
+};
+
+struct function {
+	uint32_t name, start_line;
+};
+
+/* A line of a function. Site 0 stands for "unnamed". */
+struct site {
+	uint32_t inlined_at; /* a site, or 0 */
+	uint32_t function, file, line;
+};
+
+struct location {
+	uint64_t offset;
+	uint32_t binary;
+	uint32_t site; /* the innermost */
+};
+
+/* Stacks share their callers: a node is a stack. Node 0 is the empty one. */
+struct node {
+	uint32_t caller, location;
+};
+
+struct context {
+	uint64_t period;
+	uint32_t pid, comm, cgroup;
+	uint32_t unused;
+};
+
+struct sums {
+	uint64_t count;
+	uint64_t running, runnable, busy, real_time;
+};
+
+struct sample {
+	uint32_t context, node;
+	uint32_t running; /* as in count_key */
+	uint32_t cut;     /* enum stack_cut */
+	struct sums sums;
+};
+
+struct loss {
+	uint64_t reason; /* a string */
+	uint64_t count;
+};
+
+/* Names are strings. */
+struct recording {
+	uint32_t event, target, host, kernel;
+	uint64_t period, frequency;
+	uint64_t start_ns, end_ns, duration_ns;
+	uint64_t taken, expected, cpu_time_ns;
+	uint64_t unfollowed_tasks;
+	uint32_t is_checkpoint;
+};
+
+struct profile {
+	struct recording recording;
+	struct strings strings;
+	TABLE(struct loss) losses;
+	TABLE(struct binary) binaries;
+	TABLE(struct code_segment) segments;
+	TABLE(struct function) functions;
+	TABLE(struct site) sites;
+	TABLE(struct location) locations;
+	TABLE(struct node) nodes;
+	TABLE(struct context) contexts;
+	TABLE(struct sample) samples;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+DEFINE_AUTO(profile, profile_free)
+
+static inline const char *profile_text(const struct profile *profile, uint32_t string)
+{
+	return strings_get(&profile->strings, string);
+}
+
+static inline uint32_t profile_string(struct profile *profile, const char *text)
+{
+	return strings_intern(&profile->strings, text);
+}
+
+static inline const char *profile_path(const struct profile *profile, uint32_t binary)
+{
+	return profile_text(profile, profile->binaries.at[binary].path);
+}
+
+static inline const struct location *profile_leaf(const struct profile *profile,
+                                                  const struct sample *sample)
+{
+	return &profile->locations.at[profile->nodes.at[sample->node].location];
+}
+
+/* Each gives the index of the binary, which it adds if it is new. */
+uint32_t profile_add_file(struct profile *profile, const struct identity *identity,
+                          const char *path);
+uint32_t profile_add_local(struct profile *profile, const char *id, const char *path,
+                           uint32_t flags);
+/* NOT_FOUND if the profile has no such build. */
+uint32_t profile_find_file(const struct profile *profile, const struct identity *identity);
+
+/* Adds to the sample with the same key. */
+void profile_add_sample(struct profile *profile, struct sample sample);
+void profile_add_loss(struct profile *profile, const char *reason, uint64_t count);
+void sums_add(struct sums *total, const struct sums *more);
+
+/* The sample's count in units of recording.period. A fraction if captures of two rates were summed.
+ */
+double profile_weight(const struct profile *profile, const struct sample *sample);
+size_t profile_bytes(const struct profile *profile);
+
+/* One binary's segments, for turning its file offsets into link-time addresses. */
+typedef VEC(struct segment) segment_list;
+void profile_list_segments(const struct profile *profile, uint32_t binary, segment_list *out);
+bool segments_translate(const struct segment *segments, size_t count, uint64_t offset,
+                        uint64_t *address);

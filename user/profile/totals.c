@@ -1,0 +1,63 @@
+#include "profile/totals.h"
+
+struct totals profile_totals(const struct profile *profile)
+{
+	struct totals totals = { 0 };
+
+	vec_each (sample, &profile->samples) {
+		totals.samples += sample->sums.count;
+		totals.cut[sample->cut] += sample->sums.count;
+		if (profile_leaf(profile, sample)->site)
+			totals.named_leaves += sample->sums.count;
+	}
+	vec_each (loss, &profile->losses)
+		totals.lost += loss->count;
+	return totals;
+}
+
+static int compare_binaries(const void *left, const void *right)
+{
+	const struct binary_total *a = left, *b = right;
+
+	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+	                                : COMPARE(a->binary, b->binary);
+}
+
+void profile_total_binaries(const struct profile *profile, binary_totals *out)
+{
+	for (uint32_t i = 0; i < profile->binaries.len; i++)
+		vec_push(out, { .binary = i });
+	if (!out->len)
+		return;
+	vec_each (sample, &profile->samples)
+		out->at[profile_leaf(profile, sample)->binary].samples += sample->sums.count;
+	vec_sort(out, compare_binaries);
+}
+
+void profile_total_loads(const struct profile *profile, load_totals *out)
+{
+	TABLE(struct load_total) classes;
+
+	table_init(&classes, sums);
+	vec_each (sample, &profile->samples)
+		if (sample->running)
+			sums_add(&table_row(&classes, { .running = sample->running })->sums,
+			         &sample->sums);
+	vec_each (total, &classes)
+		vec_push(out, *total);
+	vec_sort(out, compare_leading_u64);
+	table_free(&classes);
+}
+
+const char *cut_name(enum stack_cut cut)
+{
+	static const char *const names[CUT_REASONS] = {
+		[CUT_NONE] = "whole",
+		[CUT_DEPTH] = "too_deep",
+		[CUT_MAP_FULL] = "map_full",
+		[CUT_MEMORY_LIMIT] = "memory_limit",
+		[CUT_BAD_ADDRESS] = "bad_address",
+	};
+
+	return names[cut];
+}

@@ -1,0 +1,30 @@
+/* Figures about a whole profile. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct totals {
+	uint64_t samples, lost;
+	uint64_t named_leaves;
+	uint64_t cut[CUT_REASONS];
+};
+
+struct binary_total {
+	uint32_t binary;
+	uint64_t samples; /* with their leaf in it */
+};
+typedef VEC(struct binary_total) binary_totals;
+
+struct load_total {
+	uint64_t running; /* as in struct sample */
+	struct sums sums;
+};
+typedef VEC(struct load_total) load_totals;
+
+struct totals profile_totals(const struct profile *profile);
+/* Every binary, the most sampled first. */
+void profile_total_binaries(const struct profile *profile, binary_totals *out);
+/* By rising running count. Empty if load was not counted. */
+void profile_total_loads(const struct profile *profile, load_totals *out);
+/* The reason's key in JSON and in messages. */
+const char *cut_name(enum stack_cut cut);
