@@ -1,0 +1,51 @@
+/* Turns a profile into one of the output formats. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/notes.h"
+#include "binary/image.h"
+#include "fdo/address_counts.h"
+#include "profile/profile.h"
+
+struct export_options {
+	bool legacy_addresses; /* autofdo: count from the first segment's address */
+};
+
+/* What a format's writer is given. */
+struct export_job {
+	const struct profile *profile;
+	const struct export_options *options;
+	struct notes *notes;
+	/* For a compiler format: */
+	uint32_t binary;
+	struct image *image; /* NULL if it is not open yet */
+	struct address_counts counts;
+};
+
+struct format {
+	const char *name;
+	const char *default_path; /* for `record` */
+	bool is_for_compiler;     /* describes one program, and has no use for load counts */
+	struct error *(*write)(const struct export_job *job, struct buffer *out);
+};
+
+struct error *format_find(const char *name, const struct format **out);
+
+/* An image that is open already, for one of a profile's binaries; else NULL. */
+struct image_source {
+	struct image *(*get)(void *context, uint32_t binary);
+	void *context;
+};
+
+/*
+ * `given` is the user's --binary, or NULL. A compiler format describes that program; for the
+ * others it is a source of better names. open_images may be NULL.
+ */
+struct error *export_profile(struct profile *profile, const struct format *format,
+                             const struct export_options *options, struct image *given,
+                             const struct image_source *open_images, struct notes *notes,
+                             struct buffer *out);
+
+struct error *write_llvm(const struct export_job *job, struct buffer *out);
+struct error *write_autofdo(const struct export_job *job, struct buffer *out);
+struct error *write_folded(const struct export_job *job, struct buffer *out);

@@ -1,0 +1,115 @@
+#include "fdo/program.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "profile/symbolize.h"
+#include "profile/totals.h"
+
+/* A launched program with less than this share of the programs' samples is only a wrapper. */
+#define WRAPPER_SHARE 0.25
+/* Failing a launched program, one with this share is beyond doubt. */
+#define DOMINANT_SHARE 0.9
+#define MAX_LISTED 10
+
+static struct error *list_candidates(const struct profile *profile, const binary_totals *totals)
+{
+	auto_buffer struct buffer list = { 0 };
+	size_t listed = 0;
+
+	vec_each (total, totals) {
+		const struct binary *binary = &profile->binaries.at[total->binary];
+
+		if (!total->samples || binary->id_kind == ID_LOCAL ||
+		    (binary->flags & BINARY_KERNEL) || listed++ >= MAX_LISTED)
+			continue;
+		buffer_printf(&list, "\v%10" PRIu64 "  %.12s  ", total->samples,
+		              profile_text(profile, binary->id));
+		text_add_escaped(&list, profile_text(profile, binary->path), "");
+	}
+	if (!listed)
+		return error_new("no sample fell in a program's own code; record for longer, while "
+		                 "it is busy");
+	return error_new("it is not clear which program the profile is for; choose one with "
+	                 "--binary FILE:\v   samples  build ID      path%s",
+	                 buffer_text(&list));
+}
+
+struct error *program_choose(const struct profile *profile, uint32_t *binary, struct notes *notes)
+{
+	auto_vec binary_totals totals = { 0 };
+	const struct binary_total *busiest = NULL;
+	size_t launched = 0;
+	double in_programs = 0;
+
+	profile_total_binaries(profile, &totals);
+	vec_each (total, &totals) {
+		if (total->samples &&
+		    profile->binaries.at[total->binary].flags & BINARY_EXECUTABLE) {
+			in_programs += (double)total->samples;
+			busiest = busiest ? busiest : total;
+		}
+	}
+	vec_each (total, &totals) {
+		if (total->samples && profile->binaries.at[total->binary].flags & BINARY_LAUNCHED &&
+		    (double)total->samples >= WRAPPER_SHARE * in_programs) {
+			*binary = total->binary;
+			launched++;
+		}
+	}
+	if (launched == 1)
+		return NULL;
+	if (launched || !busiest || (double)busiest->samples < DOMINANT_SHARE * in_programs)
+		return list_candidates(profile, &totals);
+	*binary = busiest->binary;
+	notes_add(notes, "the profile is for %s, the busiest program; --binary chooses another",
+	          profile_path(profile, *binary));
+	return NULL;
+}
+
+struct error *program_reopen(const struct profile *profile, uint32_t binary, struct image **out)
+{
+	AUTO(image) image = NULL;
+	uint32_t found = NOT_FOUND;
+	struct error *err = image_open(profile_path(profile, binary), &image);
+
+	if (err)
+		err = error_wrap(err, "the profiled binary is missing");
+	else
+		err = profile_match_image(profile, image, &found);
+	if (!err && found != binary)
+		err = error_new("%s is another build than the one chosen", image->path);
+	if (err)
+		return error_advise(err, "give a copy of the profiled build with --binary FILE, or "
+		                         "build with " AUTOFDO_FLAGS " and record again");
+	*out = take(image);
+	return NULL;
+}
+
+struct error *program_source_open(struct program_source *source, struct image *image)
+{
+	AUTO(elf_file) file = NULL;
+	struct error *err = image_open_debuginfo(image, &source->info);
+
+	if (err)
+		return error_wrap(err, "%s", image->path);
+	if (!source->info)
+		return error_new("%s has no debug information; build it with " AUTOFDO_FLAGS
+		                 ", or give an unstripped copy with --binary FILE",
+		                 image->path);
+	TRY(elf_file_open(image->fd, &file));
+	if (elf_file_section(file, ".pseudo_probe", NULL))
+		return error_new(
+			"%s was built with pseudo-probes, whose profiles tallyprof does "
+			"not write; replace -fpseudo-probe-for-profiling with " AUTOFDO_FLAGS,
+			image->path);
+	source->is_flow_sensitive = elf_file_defines(file, "__llvm_fs_discriminator__");
+	return NULL;
+}
+
+void program_source_close(struct program_source *source)
+{
+	debuginfo_close(source->info);
+	source->info = NULL;
+}

@@ -1,0 +1,23 @@
+/* The one program that a compiler format describes: choosing it, and reading its source lines. */
+#pragma once
+
+#include "base/notes.h"
+#include "binary/image.h"
+#include "profile/profile.h"
+
+#define AUTOFDO_FLAGS "-g -fdebug-info-for-profiling"
+
+/* The launched or attached program. If that is ambiguous, the error lists the candidates. */
+struct error *program_choose(const struct profile *profile, uint32_t *binary, struct notes *notes);
+/* Opens the binary where it was when it ran, if that is still the same build. */
+struct error *program_reopen(const struct profile *profile, uint32_t binary, struct image **out);
+
+struct program_source {
+	struct debuginfo *info;
+	bool is_flow_sensitive; /* built with -mllvm -enable-fs-discriminator */
+};
+
+/* Fails, naming the compiler flags, if the image has nothing that a line profile can use. */
+struct error *program_source_open(struct program_source *source, struct image *image);
+void program_source_close(struct program_source *source);
+#define auto_program_source __attribute__((cleanup(program_source_close)))
