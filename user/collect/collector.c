@@ -1,0 +1,275 @@
+#include "collect/collector.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/units.h"
+#include "collect/cgroups.h"
+#include "collect/ingest.h"
+#include "collect/sampler.h"
+#include "collect/tasks.h"
+#include "profile/shorten.h"
+
+struct collector {
+	const struct collector_options *options;
+	struct profile *profile;
+	struct notes *notes;
+	struct tallyprof_bpf *bpf;
+	struct sampler *sampler;
+	struct generation *current, *spare;
+	struct ring_buffer *rings;
+	struct file_registry *files;
+	struct ingest *ingest;
+	uint64_t enabled_at; /* 0 while disabled */
+	uint64_t earlier_ns; /* time spent enabled before that */
+	uint64_t shorten_at; /* size of the profile */
+};
+
+static int on_file_event(void *context, void *event, size_t size)
+{
+	file_registry_announce(((struct collector *)context)->files, event);
+	return 0;
+}
+
+/* A request only wakes us. The generation itself says whether it still needs a drain. */
+static int on_drain_request(void *context, void *request, size_t size)
+{
+	return 0;
+}
+
+/* We need a descriptor for each CPU and for each binary in use. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void describe_recording(struct profile *profile, const struct event *event)
+{
+	struct recording *recording = &profile->recording;
+	struct utsname system = { 0 };
+
+	uname(&system);
+	recording->event = profile_string(profile, event->name);
+	recording->period = event->period;
+	recording->frequency = event->frequency;
+	recording->host = profile_string(profile, system.nodename);
+	recording->kernel = profile_string(profile, system.release);
+	recording->start_ns = clock_ns(CLOCK_REALTIME);
+}
+
+/* Makes the spare generation current. The kernel returns once every sampler has left the other. */
+static struct error *swap_generations(struct collector *collector)
+{
+	struct generation *next = collector->spare;
+	uint32_t zero = 0;
+
+	if (bpf_map_update_elem(bpf_map__fd(collector->bpf->maps.generations), &zero, &next->fd,
+	                        BPF_ANY))
+		return error_os(errno, "swap the BPF maps");
+	collector->spare = collector->current;
+	collector->current = next;
+	return NULL;
+}
+
+static struct error *load_programs(struct collector *collector)
+{
+	const struct collector_options *options = collector->options;
+	uint64_t size = options->map_size ? options->map_size
+	                                  : generation_default_size(options->event.frequency);
+	uint64_t cgroup = 0;
+
+	if (options->target.cgroup)
+		TRY(cgroup_id_of(options->target.cgroup, &cgroup));
+	TRY(generation_new(size, &collector->current));
+	TRY(generation_new(size, &collector->spare));
+
+	struct settings settings = {
+		.layout = collector->current->layout,
+		.cgroup = cgroup,
+		.selection = options->target.pids.len ? SELECT_TREES : SELECT_ALL,
+		.count_load = options->count_load,
+	};
+
+	TRY(programs_load(settings, collector->current->fd, &collector->bpf));
+	return swap_generations(collector);
+}
+
+static struct error *open_rings(struct collector *collector)
+{
+	__auto_type maps = &collector->bpf->maps;
+
+	collector->rings =
+		ring_buffer__new(bpf_map__fd(maps->file_events), on_file_event, collector, NULL);
+	if (!collector->rings ||
+	    ring_buffer__add(collector->rings, bpf_map__fd(maps->drain_requests), on_drain_request,
+	                     collector))
+		return error_os(errno, "open the BPF ring buffers");
+	return NULL;
+}
+
+struct error *collector_open(const struct collector_options *options, struct profile *profile,
+                             struct notes *notes, struct collector **out)
+{
+	AUTO(collector) collector = must_calloc(1, sizeof(*collector));
+
+	*collector =
+		(struct collector){ options, profile, notes, .shorten_at = options->memory_limit };
+	describe_recording(profile, &options->event);
+	raise_descriptor_limit();
+	TRY(load_programs(collector));
+	TRY(sampler_open(collector->bpf, &options->event, &collector->sampler));
+	TRY(open_rings(collector));
+	collector->files = file_registry_new(collector->bpf, profile, options->wants_lines, notes);
+	collector->ingest = ingest_new(profile, collector->files, notes);
+	TRY(tasks_follow(collector->bpf, &options->target.pids));
+	*out = take(collector);
+	return NULL;
+}
+
+void collector_close(struct collector *collector)
+{
+	if (!collector)
+		return;
+	sampler_close(collector->sampler);
+	ingest_free(collector->ingest);
+	file_registry_free(collector->files);
+	ring_buffer__free(collector->rings);
+	programs_unload(collector->bpf);
+	generation_free(collector->current);
+	generation_free(collector->spare);
+	free(collector);
+}
+
+static uint64_t time_enabled(const struct collector *collector)
+{
+	return collector->earlier_ns +
+	       (collector->enabled_at ? clock_ns(CLOCK_MONOTONIC) - collector->enabled_at : 0);
+}
+
+struct error *collector_enable(struct collector *collector, bool enable)
+{
+	if (enable == (collector->enabled_at != 0))
+		return NULL;
+	if (enable)
+		TRY(tasks_settle(collector->bpf, true));
+	TRY(sampler_enable(collector->sampler, enable));
+	collector->earlier_ns = time_enabled(collector);
+	collector->enabled_at = enable ? clock_ns(CLOCK_MONOTONIC) : 0;
+	return enable ? NULL : tasks_settle(collector->bpf, false);
+}
+
+int collector_fd(const struct collector *collector)
+{
+	return ring_buffer__epoll_fd(collector->rings);
+}
+
+static struct error *read_rings(struct collector *collector)
+{
+	return ring_buffer__consume(collector->rings) < 0
+	               ? error_os(errno, "read a BPF ring buffer")
+	               : NULL;
+}
+
+static void keep_within_memory_limit(struct collector *collector)
+{
+	uint64_t limit = collector->options->memory_limit;
+
+	if (profile_bytes(collector->profile) <= collector->shorten_at)
+		return;
+	notes_add(collector->notes,
+	          "the profile reached the memory limit of %s, so its coldest stacks were cut to "
+	          "leaf and caller; --memory-limit raises it",
+	          format_size(limit).text);
+	/* Go well below the limit, so that the next drain need not do this again. */
+	profile_shorten(collector->profile, limit / 4 * 3);
+
+	uint64_t left = profile_bytes(collector->profile);
+
+	if (left > limit)
+		notes_add(collector->notes,
+		          "leaves, callers and names alone exceed the memory limit; they are kept");
+	collector->shorten_at = left / 3 * 4 > limit ? left / 3 * 4 : limit;
+}
+
+struct error *collector_drain(struct collector *collector)
+{
+	TRY(swap_generations(collector));
+	TRY(read_rings(collector)); /* now every file of the old generation has been announced */
+	ingest_generation(collector->ingest, collector->spare);
+	generation_clear(collector->spare);
+	keep_within_memory_limit(collector);
+	return NULL;
+}
+
+bool collector_has_work(const struct collector *collector)
+{
+	return generation_wants_drain(collector->current) ||
+	       file_registry_is_crowded(collector->files);
+}
+
+struct error *collector_poll(struct collector *collector)
+{
+	TRY(read_rings(collector));
+	if (file_registry_is_crowded(collector->files))
+		return collector_checkpoint(collector);
+	return generation_wants_drain(collector->current) ? collector_drain(collector) : NULL;
+}
+
+static void update_totals(struct collector *collector)
+{
+	struct recording *recording = &collector->profile->recording;
+
+	recording->end_ns = clock_ns(CLOCK_REALTIME);
+	recording->duration_ns = time_enabled(collector);
+	recording->cpu_time_ns = collector->bpf->bss->cpu_time_ns;
+	recording->unfollowed_tasks = collector->bpf->bss->tasks_unfollowed;
+	if (event_is_clock(&collector->options->event))
+		recording->expected =
+			(recording->cpu_time_ns + recording->period / 2) / recording->period;
+}
+
+struct error *collector_checkpoint(struct collector *collector)
+{
+	TRY(tasks_settle(collector->bpf, collector->enabled_at != 0));
+	TRY(collector_drain(collector));
+	update_totals(collector);
+	collector->profile->recording.is_checkpoint = true;
+	file_registry_sweep(collector->files);
+	return NULL;
+}
+
+struct error *collector_finish(struct collector *collector)
+{
+	TRY(collector_enable(collector, false));
+	TRY(collector_drain(collector));
+	update_totals(collector);
+	collector->profile->recording.is_checkpoint = false;
+	sampler_close(take(collector->sampler));
+	tallyprof_bpf__detach(collector->bpf);
+	file_registry_finish(collector->files);
+	return NULL;
+}
+
+struct progress collector_progress(const struct collector *collector)
+{
+	struct cpu_totals pending = generation_totals(collector->current);
+	struct progress progress = { time_enabled(collector),
+		                     collector->profile->recording.taken + pending.taken, 0 };
+
+	vec_each (loss, &collector->profile->losses)
+		progress.lost += loss->count;
+	for (int reason = 0; reason < LOSS_REASONS; reason++)
+		progress.lost += pending.lost[reason];
+	return progress;
+}
+
+struct image *collector_image(struct collector *collector, uint32_t binary)
+{
+	return file_registry_image(collector->files, binary);
+}

@@ -1,0 +1,47 @@
+/* Samples a target into a profile. The caller runs the loop: wait on the fd, poll, drain. */
+#pragma once
+
+#include "binary/image.h"
+#include "collect/event.h"
+#include "collect/target.h"
+#include "profile/profile.h"
+
+struct collector;
+
+struct collector_options {
+	struct target target;
+	struct event event;
+	bool count_load;
+	bool wants_lines;      /* name frames from DWARF, and not from symbols alone */
+	uint64_t map_size;     /* of each of the two generations; 0 for the default */
+	uint64_t memory_limit; /* for the profile */
+};
+
+struct progress {
+	uint64_t elapsed_ns, taken, lost;
+};
+
+/* Attaches, but does not sample yet. All of the arguments must outlive the collector. */
+struct error *collector_open(const struct collector_options *options, struct profile *profile,
+                             struct notes *notes, struct collector **out);
+void collector_close(struct collector *collector);
+DEFINE_AUTO(collector, collector_close)
+
+struct error *collector_enable(struct collector *collector, bool enable);
+/* Readable when collector_poll has work. */
+int collector_fd(const struct collector *collector);
+/* Whether it has work even though the fd is not readable. Ask before each wait. */
+bool collector_has_work(const struct collector *collector);
+/* Opens the files that the sampler has met, and drains if the kernel's maps are half full. */
+struct error *collector_poll(struct collector *collector);
+/* Moves the kernel's counts into the profile. */
+struct error *collector_drain(struct collector *collector);
+/* Drains, brings every total in the profile up to date, and lets go of files that are not in use.
+ */
+struct error *collector_checkpoint(struct collector *collector);
+/* Stops, drains, takes the programs off the kernel's hooks, and completes the names. */
+struct error *collector_finish(struct collector *collector);
+
+struct progress collector_progress(const struct collector *collector);
+/* The open image of one of the profile's binaries, or NULL. */
+struct image *collector_image(struct collector *collector, uint32_t binary);

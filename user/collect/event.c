@@ -1,0 +1,111 @@
+#include "collect/event.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/buffer.h"
+#include "base/input.h"
+#include "base/units.h"
+
+#define SHORTEST_CLOCK_PERIOD 10000 /* the kernel rounds up to this without a word */
+
+static const struct known_event {
+	const char *name;
+	uint32_t type;
+	uint64_t config;
+	uint64_t per_second; /* on a typical busy CPU */
+} known_events[] = {
+	{ "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, NS_PER_S },
+	{ "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 3000000000 },
+	{ "ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES, 2500000000 },
+	{ "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 4000000000 },
+	{ "branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 800000000 },
+	{ "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, 20000000 },
+	{ "cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, 10000000 },
+	{ "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 100000 },
+};
+
+static struct error *find_event(const char *name, struct known_event *out)
+{
+	auto_buffer struct buffer names = { 0 };
+	size_t digits = *name == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;
+
+	if (digits && digits <= 16 && !name[1 + digits]) {
+		*out = (struct known_event){ NULL, PERF_TYPE_RAW, strtoull(name + 1, NULL, 16),
+			                     500000000 };
+		return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_LEN(known_events); i++) {
+		*out = known_events[i];
+		if (!strcasecmp(name, out->name))
+			return NULL;
+		buffer_printf(&names, "%s, ", out->name);
+	}
+	return error_usage("'%s' is not an event; choose from %sor a raw one like r20c4", name,
+	                   names.data);
+}
+
+long event_rate_limit(void)
+{
+	return read_number("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_CPU_CLOCK;
+}
+
+struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struct event *out,
+                           struct notes *notes)
+{
+	struct known_event known;
+	uint64_t limit = event_rate_limit();
+
+	TRY(find_event(name, &known));
+	*out = (struct event){ .type = known.type, .config = known.config };
+	if (known.name)
+		snprintf(out->name, sizeof(out->name), "%s", known.name);
+	else
+		snprintf(out->name, sizeof(out->name), "r%" PRIx64, known.config);
+	if (event_is_clock(out) && period && period < SHORTEST_CLOCK_PERIOD)
+		return error_usage("cpu-clock counts nanoseconds, and its period is at least %d",
+		                   SHORTEST_CLOCK_PERIOD);
+	if (period)
+		hz = (known.per_second + period / 2) / period;
+	if (limit && hz > limit && (!period || event_is_clock(out))) {
+		notes_add(notes,
+		          "sampling at %" PRIu64 " Hz, the limit set by "
+		          "kernel.perf_event_max_sample_rate, and not at %" PRIu64,
+		          limit, hz);
+		hz = limit;
+		period = 0;
+	}
+	out->frequency = hz;
+	out->period = period ? period : (known.per_second + hz / 2) / hz;
+	/* An odd count is less likely to keep step with a loop. */
+	if (!period && !event_is_clock(out))
+		out->period |= 1;
+	return NULL;
+}
+
+int event_open(const struct event *event, int cpu, bool with_branch_records)
+{
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = event->type,
+		.config = event->config,
+		.sample_period = event->period,
+		.disabled = 1,
+		.exclude_idle = event_is_clock(event), /* some PMUs refuse this */
+	};
+
+	if (with_branch_records) {
+		attributes.sample_type = PERF_SAMPLE_BRANCH_STACK;
+		attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
+	}
+	return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}

@@ -1,0 +1,24 @@
+/* What triggers a sample. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/notes.h"
+
+struct event {
+	char name[32];
+	uint32_t type; /* PERF_TYPE_* */
+	uint64_t config;
+	uint64_t period;    /* events per sample; nanoseconds for cpu-clock */
+	uint64_t frequency; /* samples per busy second; only nominal for other events */
+};
+
+/* A period of 0 is worked out from hz. The rate is lowered to the kernel's limit, with a note. */
+struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struct event *out,
+                           struct notes *notes);
+bool event_is_clock(const struct event *event);
+/* A disabled perf event on one CPU, or -1 with errno set. */
+int event_open(const struct event *event, int cpu, bool with_branch_records);
+/* kernel.perf_event_max_sample_rate */
+long event_rate_limit(void);

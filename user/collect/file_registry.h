@@ -1,0 +1,34 @@
+/*
+ * The files that the sampler has met: which binary each id stands for, and an open image of each
+ * binary in use. A location is named from the symbols at once, and from the DWARF when its image is
+ * closed, which keeps that cost out of the drain.
+ */
+#pragma once
+
+#include "base/notes.h"
+#include "binary/image.h"
+#include "collect/programs.h"
+#include "profile/profile.h"
+
+struct file_registry;
+
+/* Without wants_lines, DWARF is never read. */
+struct file_registry *file_registry_new(struct tallyprof_bpf *bpf, struct profile *profile,
+                                        bool wants_lines, struct notes *notes);
+void file_registry_free(struct file_registry *registry);
+
+void file_registry_announce(struct file_registry *registry, const struct file_event *event);
+/* The location for a frame that has a file id. */
+uint32_t file_registry_locate(struct file_registry *registry, uint64_t frame);
+
+/*
+ * Call right after a drain. Lets go of files that have had no sample since the sweep before last,
+ * so that they can be deleted and their file systems unmounted.
+ */
+void file_registry_sweep(struct file_registry *registry);
+/* Whether so many files are open that a sweep should not wait. */
+bool file_registry_is_crowded(const struct file_registry *registry);
+/* Completes the names of all locations. The images stay open. */
+void file_registry_finish(struct file_registry *registry);
+/* NULL if it is not open. */
+struct image *file_registry_image(struct file_registry *registry, uint32_t binary);

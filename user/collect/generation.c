@@ -1,0 +1,110 @@
+#include "collect/generation.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/units.h"
+
+#define MIN_SLOTS 4
+#define WORDS_PER_SLOT 16
+#define BYTES_PER_SLOT                                                                             \
+	(sizeof(struct count_slot) + sizeof(struct chain_slot) + WORDS_PER_SLOT * sizeof(__u64))
+#define SECONDS_OF_ROOM 4
+
+uint64_t generation_default_size(uint64_t hz)
+{
+	uint64_t slots = 4096, wanted = SECONDS_OF_ROOM * hz * sysconf(_SC_NPROCESSORS_ONLN);
+
+	while (slots < wanted && 2 * slots * BYTES_PER_SLOT <= 64 * MIB)
+		slots *= 2;
+	return slots * BYTES_PER_SLOT;
+}
+
+static struct generation_layout plan_layout(uint64_t bytes)
+{
+	struct generation_layout layout = { .slots = MIN_SLOTS };
+
+	while (2 * layout.slots * BYTES_PER_SLOT <= bytes)
+		layout.slots *= 2;
+	layout.words = layout.slots * WORDS_PER_SLOT;
+	layout.totals_at = sizeof(struct generation_header);
+	layout.counts_at =
+		layout.totals_at + libbpf_num_possible_cpus() * sizeof(struct cpu_totals);
+	layout.chains_at = layout.counts_at + layout.slots * sizeof(struct count_slot);
+	layout.words_at = layout.chains_at + layout.slots * sizeof(struct chain_slot);
+	layout.size = layout.words_at + (layout.words + MAX_FRAMES) * sizeof(__u64);
+	return layout;
+}
+
+struct error *generation_new(uint64_t bytes, struct generation **out)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+
+	if (libbpf_num_possible_cpus() < 0)
+		return error_os(errno, "count the CPUs in /sys/devices/system/cpu/possible");
+
+	struct generation_layout layout = plan_layout(bytes);
+	auto_close int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "generation", sizeof(__u32),
+	                                   layout.size, 1, &options);
+
+	if (fd < 0)
+		return error_os(errno, "create a BPF map of %s", format_size(layout.size).text);
+
+	char *memory = mmap(NULL, layout.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return error_os(errno, "map a BPF map");
+	*out = must_calloc(1, sizeof(**out));
+	**out = (struct generation){ layout, take_fd(&fd), memory };
+	return NULL;
+}
+
+void generation_free(struct generation *generation)
+{
+	if (!generation)
+		return;
+	munmap(generation->memory, generation->layout.size);
+	close(generation->fd);
+	free(generation);
+}
+
+struct cpu_totals generation_totals(const struct generation *generation)
+{
+	const struct generation_layout *layout = &generation->layout;
+	struct cpu_totals sum = { 0 };
+
+	for (size_t at = layout->totals_at; at < layout->counts_at; at += sizeof(sum)) {
+		const volatile struct cpu_totals *cpu = (void *)(generation->memory + at);
+
+		sum.taken += cpu->taken;
+		for (int reason = 0; reason < LOSS_REASONS; reason++)
+			sum.lost[reason] += cpu->lost[reason];
+	}
+	return sum;
+}
+
+bool generation_wants_drain(const struct generation *generation)
+{
+	return ((const volatile struct generation_header *)generation->memory)->drain_requested;
+}
+
+size_t generation_callers(const struct generation *generation, const struct count_slot *slot,
+                          const __u64 **frames)
+{
+	const struct chain_slot *chains =
+		(void *)(generation->memory + generation->layout.chains_at);
+	const __u64 *words = (void *)(generation->memory + generation->layout.words_at);
+
+	if (!slot->chain)
+		return 0;
+	*frames = words + chains[slot->chain - 1].first_word;
+	return chains[slot->chain - 1].frames;
+}
+
+void generation_clear(struct generation *generation)
+{
+	memset(generation->memory, 0, generation->layout.words_at);
+}

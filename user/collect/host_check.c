@@ -1,0 +1,190 @@
+#include "collect/host_check.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "base/input.h"
+#include "base/units.h"
+#include "collect/cgroups.h"
+#include "collect/collector.h"
+#include "collect/kernel_names.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define DEFAULT_HZ 997
+/* Beyond one for each CPU: maps, programs, links, and some binaries. */
+#define BASE_DESCRIPTORS 64
+
+static void check_kernel(struct checks *checks)
+{
+	struct utsname system = { 0 };
+	char *rest;
+
+	uname(&system);
+
+	unsigned long major = strtoul(system.release, &rest, 10);
+	unsigned long minor = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+
+	if (major > 6 || (major == 6 && minor >= 1))
+		checks_add(checks, "kernel", VERDICT_OK, NULL, "Linux %s", system.release);
+	else
+		checks_add(checks, "kernel", VERDICT_FAIL, "boot Linux 6.1 or later",
+		           "Linux %s is too old", system.release);
+	if (!access(BTF_PATH, R_OK))
+		checks_add(checks, "BTF", VERDICT_OK, NULL, BTF_PATH);
+	else
+		checks_add(checks, "BTF", VERDICT_FAIL,
+		           "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y",
+		           "the kernel's BTF (" BTF_PATH ") is missing");
+}
+
+static bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2] = { 0 };
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       (sets[capability / 32].effective >> capability % 32 & 1);
+}
+
+static void check_privileges(struct checks *checks)
+{
+	bool is_admin = has_capability(CAP_SYS_ADMIN);
+	bool has_bpf = is_admin || has_capability(CAP_BPF);
+	bool has_perfmon = is_admin || has_capability(CAP_PERFMON);
+
+	if (has_bpf && has_perfmon)
+		checks_add(checks, "privileges", VERDICT_OK, NULL, "%s",
+		           is_admin ? "CAP_SYS_ADMIN" : "CAP_BPF and CAP_PERFMON");
+	else
+		checks_add(checks, "privileges", VERDICT_FAIL, "run it as root, with sudo",
+		           "this process lacks %s",
+		           has_bpf       ? "CAP_PERFMON"
+		           : has_perfmon ? "CAP_BPF"
+		                         : "CAP_BPF and CAP_PERFMON");
+}
+
+/* 0 if the event can be opened, else errno. */
+static int try_event(const char *name, bool with_branch_records)
+{
+	struct event event;
+
+	if (failed(event_choose(name, DEFAULT_HZ, 0, &event, NULL)))
+		return EINVAL;
+
+	auto_close int fd = event_open(&event, sched_getcpu(), with_branch_records);
+
+	return fd < 0 ? errno : 0;
+}
+
+static void check_timer(struct checks *checks)
+{
+	long paranoid = read_number("/proc/sys/kernel/perf_event_paranoid", 0);
+	int code = try_event("cpu-clock", false);
+
+	if (!code)
+		checks_add(checks, "timer", VERDICT_OK, NULL, "cpu-clock");
+	else if (code == EACCES && paranoid > 2)
+		checks_add(checks, "timer", VERDICT_FAIL,
+		           "run it as root, or set kernel.perf_event_paranoid=2",
+		           "kernel.perf_event_paranoid=%ld forbids perf events", paranoid);
+	else
+		checks_add(
+			checks, "timer", VERDICT_FAIL,
+			"run it as root; in a container, allow the perf_event_open and bpf calls",
+			"cannot open a perf event: %s", strerror(code));
+}
+
+static void check_descriptors(struct checks *checks)
+{
+	unsigned long needed = BASE_DESCRIPTORS + sysconf(_SC_NPROCESSORS_CONF);
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (limit.rlim_max >= needed)
+		checks_add(checks, "open files", VERDICT_OK, NULL, "up to %lu", limit.rlim_max);
+	else
+		checks_add(checks, "open files", VERDICT_FAIL, "raise it with `ulimit -Hn`",
+		           "RLIMIT_NOFILE allows %lu open files and %lu are needed", limit.rlim_max,
+		           needed);
+}
+
+void host_check_essentials(struct checks *checks)
+{
+	check_kernel(checks);
+	check_privileges(checks);
+	check_descriptors(checks);
+	check_timer(checks);
+}
+
+static void check_programs(struct checks *checks)
+{
+	pid_t self = getpid();
+	struct collector_options options = { .target.pids = { &self, 1, 1 }, .count_load = true };
+	AUTO(profile) profile = profile_new();
+	AUTO(collector) collector = NULL;
+	AUTO(error) err = event_choose("cpu-clock", DEFAULT_HZ, 0, &options.event, NULL);
+
+	if (!err)
+		err = collector_open(&options, profile, NULL, &collector);
+	if (err)
+		checks_add(checks, "BPF programs", VERDICT_FAIL,
+		           err->os_code == EPERM
+		                   ? "check for kernel lockdown, a seccomp filter or a "
+		                     "user namespace"
+		                   : NULL,
+		           "%s", err->message);
+	else
+		checks_add(checks, "BPF programs", VERDICT_OK, NULL, "load and attach");
+}
+
+static void check_hardware(struct checks *checks)
+{
+	if (try_event("cycles", false))
+		checks_add(checks, "PMU", VERDICT_NOTE,
+		           "nothing is needed; -e cycles takes bare metal or a virtual PMU",
+		           "no hardware counters, so samples come from the timer");
+	else
+		checks_add(checks, "PMU", VERDICT_OK, NULL, "hardware counters; -e cycles works");
+	if (try_event("cycles", true))
+		checks_add(checks, "branch records", VERDICT_NOTE,
+		           "nothing is needed; they take a CPU with LBR, BRS or BRBE", "none");
+	else
+		checks_add(checks, "branch records", VERDICT_OK, NULL, "the CPU has them");
+}
+
+static void check_comforts(struct checks *checks)
+{
+	auto_free char *cgroups = cgroup_mount_point();
+	long rate = event_rate_limit();
+
+	checks_add(checks, "sample rate", rate < DEFAULT_HZ ? VERDICT_NOTE : VERDICT_OK,
+	           rate < DEFAULT_HZ ? "raise kernel.perf_event_max_sample_rate" : NULL,
+	           "up to %ld Hz", rate);
+	if (kernel_names_are_visible())
+		checks_add(checks, "kernel names", VERDICT_OK, NULL, "/proc/kallsyms");
+	else
+		checks_add(checks, "kernel names", VERDICT_NOTE,
+		           "run it as root, with kernel.kptr_restrict below 2",
+		           "hidden, so kernel frames will be unnamed");
+	if (cgroups)
+		checks_add(checks, "cgroup v2", VERDICT_OK, NULL, "%s", cgroups);
+	else
+		checks_add(checks, "cgroup v2", VERDICT_NOTE, "mount -t cgroup2 none DIR",
+		           "not mounted, so --cgroup will not work");
+}
+
+void host_check_all(struct checks *checks)
+{
+	host_check_essentials(checks);
+	if (!checks_first_failure(checks)) {
+		check_programs(checks);
+		check_hardware(checks);
+	}
+	check_comforts(checks);
+}

@@ -1,0 +1,129 @@
+#include "collect/ingest.h"
+
+#include "collect/cgroups.h"
+#include "collect/kernel_names.h"
+
+struct cgroup_name {
+	uint64_t id;
+	uint64_t path;
+};
+
+struct ingest {
+	struct profile *profile;
+	struct file_registry *files;
+	struct kernel_names *kernel;
+	char *cgroup_mount;
+	TABLE(struct cgroup_name) cgroups; /* for one generation, since cgroups come and go */
+};
+
+static const char *const loss_names[LOSS_REASONS] = {
+	[LOSS_MAP_FULL] = "map_full",
+};
+
+struct ingest *ingest_new(struct profile *profile, struct file_registry *files, struct notes *notes)
+{
+	struct ingest *ingest = must_calloc(1, sizeof(*ingest));
+
+	ingest->profile = profile;
+	ingest->files = files;
+	ingest->kernel = kernel_names_new(profile, notes);
+	ingest->cgroup_mount = cgroup_mount_point();
+	table_init(&ingest->cgroups, path);
+	return ingest;
+}
+
+void ingest_free(struct ingest *ingest)
+{
+	if (!ingest)
+		return;
+	kernel_names_free(ingest->kernel);
+	free(ingest->cgroup_mount);
+	free(ingest);
+}
+
+static uint32_t cgroup_name(struct ingest *ingest, uint64_t id)
+{
+	struct cgroup_name *known = table_row(&ingest->cgroups, { id, NOT_FOUND });
+
+	if (known->path == NOT_FOUND) {
+		auto_free char *path =
+			ingest->cgroup_mount ? cgroup_path_of(ingest->cgroup_mount, id) : NULL;
+
+		known->path = profile_string(ingest->profile, path);
+	}
+	return known->path;
+}
+
+static uint32_t locate(struct ingest *ingest, uint64_t frame)
+{
+	if (frame & FRAME_KERNEL)
+		return kernel_names_locate(ingest->kernel, frame);
+	if (!(frame & FRAME_ANONYMOUS))
+		return file_registry_locate(ingest->files, frame);
+
+	const char *name = frame & FRAME_UNMAPPED ? "[unmapped]" : "[anonymous]";
+	struct location location = { frame & FRAME_ADDRESS_MASK,
+		                     profile_add_local(ingest->profile, name, name, 0), 0 };
+
+	return table_intern(&ingest->profile->locations, location);
+}
+
+/* frames are innermost first, and are called from the stack `node`. */
+static uint32_t add_frames(struct ingest *ingest, uint32_t node, const __u64 *frames, size_t count)
+{
+	while (count--) {
+		struct node inner = { node, locate(ingest, frames[count]) };
+
+		node = table_intern(&ingest->profile->nodes, inner);
+	}
+	return node;
+}
+
+/* chain_nodes has, by count_slot.chain, the callers' node if it is known yet. */
+static void add_slot(struct ingest *ingest, const struct generation *generation,
+                     const struct count_slot *slot, uint32_t *chain_nodes)
+{
+	struct profile *profile = ingest->profile;
+	const struct count_key *key = &slot->key;
+	struct context context = {
+		.period = profile->recording.period,
+		.pid = key->pid,
+		.comm = strings_intern_bytes(&profile->strings, key->comm, sizeof(key->comm)),
+		.cgroup = cgroup_name(ingest, key->cgroup),
+	};
+	struct sample sample = {
+		.context = table_intern(&profile->contexts, context),
+		.running = key->running,
+		.cut = key->cut,
+		.sums = { slot->count, slot->running, slot->runnable, slot->busy, slot->real_time },
+	};
+	const __u64 *callers = NULL;
+	size_t count = generation_callers(generation, slot, &callers);
+
+	if (count) {
+		if (!chain_nodes[slot->chain])
+			chain_nodes[slot->chain] = add_frames(ingest, 0, callers, count);
+		sample.node = chain_nodes[slot->chain];
+	} else {
+		sample.node = add_frames(ingest, 0, &key->caller, key->caller != 0);
+		sample.cut = key->has_chain ? CUT_MAP_FULL : sample.cut;
+	}
+	sample.node = add_frames(ingest, sample.node, &key->leaf, 1);
+	profile_add_sample(profile, sample);
+}
+
+void ingest_generation(struct ingest *ingest, const struct generation *generation)
+{
+	const struct count_slot *slots = generation_counts(generation);
+	struct cpu_totals totals = generation_totals(generation);
+	auto_free uint32_t *chain_nodes =
+		must_calloc(generation->layout.slots + 1, sizeof(uint32_t));
+
+	ingest->profile->recording.taken += totals.taken;
+	for (int reason = 0; reason < LOSS_REASONS; reason++)
+		profile_add_loss(ingest->profile, loss_names[reason], totals.lost[reason]);
+	for (size_t i = 0; totals.taken && i < generation->layout.slots; i++)
+		if (slots[i].hash)
+			add_slot(ingest, generation, &slots[i], chain_nodes);
+	table_free(&ingest->cgroups);
+}

@@ -1,0 +1,12 @@
+/* Adds a drained generation to the profile. */
+#pragma once
+
+#include "collect/file_registry.h"
+#include "collect/generation.h"
+
+struct ingest;
+
+struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
+                          struct notes *notes);
+void ingest_free(struct ingest *ingest);
+void ingest_generation(struct ingest *ingest, const struct generation *generation);

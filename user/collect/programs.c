@@ -1,0 +1,138 @@
+#include "collect/programs.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "base/input.h"
+#include "base/units.h"
+
+static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level != LIBBPF_DEBUG && getenv("TALLYPROF_DEBUG") ? vfprintf(stderr, format, args)
+	                                                          : 0;
+}
+
+static struct error *run_once(struct bpf_program *program, uint64_t argument, uint32_t *result)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(program), &run))
+		return error_os(errno, "run BPF program %s", bpf_program__name(program));
+	*result = run.retval;
+	return NULL;
+}
+
+static struct error *misread(const char *what)
+{
+	return error_new("this kernel lays out %s in a way that tallyprof does not know, so its "
+	                 "frames would be wrong; use a newer tallyprof",
+	                 what);
+}
+
+struct error *programs_key_of(struct tallyprof_bpf *bpf, int fd, struct file_key *key)
+{
+	const size_t page = getpagesize(), inside = page + 8;
+	char *mapped = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE, fd, (off_t)page);
+	struct error *err = NULL;
+	uint32_t found = 0;
+
+	if (mapped == MAP_FAILED)
+		return error_os(errno, "map a file");
+	/* The walk fails if another of our threads changes the tree meanwhile. */
+	for (int attempt = 0; attempt < 8 && !err && !found; attempt++)
+		err = run_once(bpf->progs.probe_address, (uintptr_t)mapped + inside, &found);
+	munmap(mapped, 2 * page);
+	if (err)
+		return err;
+	if (!found || bpf->bss->probe_result.file_offset != page + inside)
+		return misread("a process's mappings");
+	*key = bpf->bss->probe_result.key;
+	return NULL;
+}
+
+static struct error *check_against_ourselves(struct tallyprof_bpf *bpf)
+{
+	const off_t size = 12345;
+	auto_close int fd = memfd_create("probe", MFD_CLOEXEC);
+	struct file_key key = { 0 };
+	uint32_t pid = 0;
+
+	TRY(run_once(bpf->progs.learn_namespace, 0, &pid));
+	if (pid != (uint32_t)getpid())
+		return misread("process ids");
+	/* Under a file size limit the file stays empty, which serves too. */
+	if (fd < 0 || (ftruncate(fd, size) && errno != EFBIG))
+		return error_os(errno, "make a memory file");
+	TRY(programs_key_of(bpf, fd, &key));
+	return (off_t)key.size == lseek(fd, 0, SEEK_END) ? NULL : misread("files");
+}
+
+static void configure(struct tallyprof_bpf *bpf, struct settings settings)
+{
+	struct bpf_program *load_programs[] = { bpf->progs.on_switch, bpf->progs.on_wakeup,
+		                                bpf->progs.on_first_wakeup, bpf->progs.seed_cpu };
+	uint32_t cpus = libbpf_num_possible_cpus();
+	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
+
+	/* A program cannot aim for a hash collision if it does not know the seed. */
+	if (getrandom(&settings.hash_seed, sizeof(settings.hash_seed), GRND_NONBLOCK) < 0)
+		settings.hash_seed = clock_ns(CLOCK_MONOTONIC);
+	settings.cpus_per_shard = (cpus + BUSY_SHARDS - 1) / BUSY_SHARDS;
+	settings.shards = (cpus + settings.cpus_per_shard - 1) / settings.cpus_per_shard;
+	bpf->rodata->settings = settings;
+	bpf->rodata->page_shift = __builtin_ctz(getpagesize());
+	bpf->rodata->max_helper_frames = max_stack < MAX_USER_FRAMES ? max_stack : MAX_USER_FRAMES;
+	for (size_t i = 0; i < ARRAY_LEN(load_programs); i++)
+		bpf_program__set_autoload(load_programs[i], settings.count_load);
+}
+
+struct error *programs_load(struct settings settings, int generation, struct tallyprof_bpf **out)
+{
+	libbpf_set_print(print_if_debugging);
+
+	AUTO(tallyprof_bpf) bpf = tallyprof_bpf__open();
+
+	if (!bpf)
+		return error_os(errno, "open the BPF object");
+	configure(bpf, settings);
+	if (bpf_map__set_inner_map_fd(bpf->maps.generations, generation) ||
+	    tallyprof_bpf__load(bpf))
+		return error_advise(error_os(errno, "load the BPF programs"),
+		                    "TALLYPROF_DEBUG=1 shows the kernel's reasons");
+	TRY(check_against_ourselves(bpf));
+	*out = take(bpf);
+	return NULL;
+}
+
+void programs_unload(struct tallyprof_bpf *bpf)
+{
+	tallyprof_bpf__destroy(bpf);
+}
+
+struct error *programs_attach(struct bpf_program *program, struct bpf_link **link)
+{
+	*link = bpf_program__attach(program);
+	return *link ? NULL : error_os(errno, "attach BPF program %s", bpf_program__name(program));
+}
+
+struct error *programs_iterate(struct bpf_program *program)
+{
+	struct bpf_link *link = NULL;
+	ssize_t got = -1;
+	char byte;
+
+	TRY(programs_attach(program, &link));
+
+	auto_close int fd = bpf_iter_create(bpf_link__fd(link));
+
+	/* The programs print nothing. The kernel says EAGAIN after each million tasks. */
+	while (fd >= 0 && (got = read(fd, &byte, 1)) < 0 && (errno == EAGAIN || errno == EINTR))
+		;
+
+	int code = errno;
+
+	bpf_link__destroy(link);
+	return got < 0 ? error_os(code, "list the tasks") : NULL;
+}

@@ -1,0 +1,24 @@
+/* The BPF object in the kernel. Nothing is pinned, so it all goes when the process does. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "abi.h"
+#include "base/error.h"
+#include "tallyprof.skel.h"
+
+/*
+ * Loads the programs and checks that they read this kernel rightly. Attaches nothing.
+ * generation is a map of the kind that `generations` will hold. With TALLYPROF_DEBUG set in the
+ * environment, libbpf's messages and the verifier's log go to standard error.
+ */
+struct error *programs_load(struct settings settings, int generation, struct tallyprof_bpf **out);
+void programs_unload(struct tallyprof_bpf *bpf);
+DEFINE_AUTO(tallyprof_bpf, programs_unload)
+
+struct error *programs_attach(struct bpf_program *program, struct bpf_link **link);
+/* Runs an iterator program over every task in our PID namespace. */
+struct error *programs_iterate(struct bpf_program *program);
+/* The key under which the sampler would know this open file. */
+struct error *programs_key_of(struct tallyprof_bpf *bpf, int fd, struct file_key *key);

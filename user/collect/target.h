@@ -1,0 +1,14 @@
+/* Which processes are sampled. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+typedef VEC(pid_t) pid_list;
+
+/* With neither member set: everything in our PID namespace and those below it. */
+struct target {
+	pid_list pids;      /* these, and their descendants */
+	const char *cgroup; /* or this cgroup, and those below it */
+};

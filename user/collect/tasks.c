@@ -1,0 +1,62 @@
+#include "collect/tasks.h"
+
+#include <errno.h>
+
+#define MAX_ADOPTION_PASSES 8
+
+static struct error *attach_hooks(struct tallyprof_bpf *bpf)
+{
+	TRY(programs_attach(bpf->progs.on_fork, &bpf->links.on_fork));
+	TRY(programs_attach(bpf->progs.on_exit, &bpf->links.on_exit));
+	TRY(programs_attach(bpf->progs.on_free, &bpf->links.on_free));
+	if (!bpf->rodata->settings.count_load)
+		return NULL;
+	TRY(programs_attach(bpf->progs.on_switch, &bpf->links.on_switch));
+	TRY(programs_attach(bpf->progs.on_wakeup, &bpf->links.on_wakeup));
+	return programs_attach(bpf->progs.on_first_wakeup, &bpf->links.on_first_wakeup);
+}
+
+/* A task may fork before a pass reaches it, and its child land behind the pass. So repeat. */
+static struct error *adopt_present_tasks(struct tallyprof_bpf *bpf)
+{
+	for (int pass = 0; pass < MAX_ADOPTION_PASSES; pass++) {
+		bpf->bss->tasks_adopted = bpf->bss->tasks_unadopted = 0;
+		TRY(programs_iterate(bpf->progs.adopt_tasks));
+		if (!bpf->bss->tasks_adopted && !bpf->bss->tasks_unadopted)
+			break;
+	}
+	__atomic_fetch_add(&bpf->bss->tasks_unfollowed, bpf->bss->tasks_unadopted,
+	                   __ATOMIC_RELAXED);
+	return NULL;
+}
+
+static struct error *seed_cpus(struct tallyprof_bpf *bpf)
+{
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+		if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.seed_cpu), &run) &&
+		    errno != ENXIO) /* offline */
+			return error_os(errno, "see what CPU %d is running", cpu);
+	}
+	return NULL;
+}
+
+struct error *tasks_follow(struct tallyprof_bpf *bpf, const pid_list *roots)
+{
+	const uint8_t present = 1;
+
+	vec_each (pid, roots)
+		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.root_pids), pid, &present, BPF_ANY))
+			return error_os(errno, "select process %d", *pid);
+	TRY(attach_hooks(bpf));
+	TRY(adopt_present_tasks(bpf));
+	return bpf->rodata->settings.count_load ? seed_cpus(bpf) : NULL;
+}
+
+struct error *tasks_settle(struct tallyprof_bpf *bpf, bool count_from_now)
+{
+	TRY(programs_iterate(bpf->progs.settle_tasks));
+	bpf->bss->counting_cpu_time = count_from_now;
+	return NULL;
+}
