@@ -1,0 +1,62 @@
+# `make` builds build/tallyprof and installs nothing. README.md has the other targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+# Expanded on use, so that `make deps all` sees what deps has just installed.
+CLANG ?= $(or $(shell command -v clang-19 || command -v clang-14 || command -v clang),clang)
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+Q := $(if $(V),,@)
+
+ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
+WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers \
+	$(if $(WERROR),-Werror)
+USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
+BPF_FLAGS := -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux $(WARNINGS)
+LIBS := -lbpf -ldw -lelf -lz -lxxhash -liberty -lm
+
+SOURCES := $(wildcard user/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/bpf/tallyprof.skel.h
+
+.DELETE_ON_ERROR:
+.PHONY: all deps demo clean
+
+# With deps among the goals, nothing else may start before it has finished, even under -j.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+all: $(BUILD)/tallyprof
+
+deps:
+	$(Q)tools/deps.sh $(filter demo test test-vm lint ci,$(MAKECMDGOALS))
+
+demo: $(BUILD)/tallyprof
+	$(Q)CLANG=$(CLANG) tools/demo.sh $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/tallyprof: $(OBJECTS)
+	@echo "  LINK    $@"
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(filter $(BUILD)/user/collect/%,$(OBJECTS)): | $(SKELETON)
+
+$(BUILD)/%.o: %.c | $(AFTER_DEPS)
+	@echo "  CC      $<"
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) $(EXTRA_CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/bpf/tallyprof.bpf.o: bpf/tallyprof.bpf.c | $(AFTER_DEPS)
+	@command -v $(CLANG) >/dev/null && command -v $(BPFTOOL) >/dev/null || \
+		{ echo "clang or bpftool is missing: run 'sudo make deps'" >&2; exit 1; }
+	@echo "  BPF     $<"
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+# Passing it through bpftool's linker drops the DWARF, which the kernel has no use for.
+$(SKELETON): $(BUILD)/bpf/tallyprof.bpf.o
+	$(Q)$(BPFTOOL) gen object $(@D)/linked.o $<
+	$(Q)$(BPFTOOL) gen skeleton $(@D)/linked.o name tallyprof_bpf >$@
+
+include tests/tests.mk
+-include $(OBJECTS:.o=.d) $(BUILD)/bpf/tallyprof.bpf.d

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# deps.sh [GOAL...]: installs the Debian packages that are missing for the build and for these make
+# goals. With no goal, for all of them.
+set -euo pipefail
+
+packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
+	libxxhash-dev libiberty-dev)
+guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio)
+
+goals=("$@")
+((${#goals[@]})) || goals=(demo test test-vm lint)
+for goal in "${goals[@]}"; do
+	case $goal in
+	demo) packages+=(duktape-dev) ;;
+	test)
+		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 autofdo duktape-dev binutils
+			bsdutils procps)
+		;;
+	test-vm) packages+=("${guest[@]}") ;;
+	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck libcmocka-dev duktape-dev) ;;
+	esac
+done
+
+if ! command -v apt-get >/dev/null; then
+	echo "deps: this is not Debian; install the equivalents of: ${packages[*]}" >&2
+	exit 1
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+	[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+		missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+if ((EUID != 0)); then
+	echo "deps: run this with sudo to install: ${missing[*]}" >&2
+	exit 1
+fi
+echo "deps: installing ${missing[*]}"
+export DEBIAN_FRONTEND=noninteractive
+apt-get -q update
+apt-get -q -y -o Dpkg::Use-Pty=0 install --no-install-recommends "${missing[@]}"

@@ -1,0 +1,46 @@
+#include "cli/accounting.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+
+/* Adds to a list in brackets, which begins with its first item. */
+static void add_reason(struct buffer *out, size_t list_start, const char *reason, uint64_t count)
+{
+	if (!count)
+		return;
+	if (out->len > list_start)
+		buffer_truncate(out, out->len - 1);
+	buffer_printf(out, "%s%s %" PRIu64 ")", out->len > list_start ? ", " : " (", reason, count);
+}
+
+void describe_samples(const struct profile *profile, const struct totals *totals,
+                      struct buffer *out)
+{
+	const struct recording *recording = &profile->recording;
+
+	buffer_printf(out, "%" PRIu64 " taken = %" PRIu64 " recorded + %" PRIu64 " lost",
+	              recording->taken, totals->samples, totals->lost);
+
+	size_t list_start = out->len;
+
+	vec_each (loss, &profile->losses)
+		add_reason(out, list_start, profile_text(profile, loss->reason), loss->count);
+	if (recording->expected)
+		buffer_printf(out, "; %" PRIu64 " expected from %s of CPU time",
+		              recording->expected, format_duration(recording->cpu_time_ns).text);
+}
+
+void describe_cuts(const struct totals *totals, struct buffer *out)
+{
+	uint64_t cut = totals->samples - totals->cut[CUT_NONE];
+
+	if (!cut)
+		return;
+	buffer_printf(out, "%.1f%% cut short", percent((double)cut, (double)totals->samples));
+
+	size_t list_start = out->len;
+
+	for (enum stack_cut reason = CUT_NONE + 1; reason < CUT_REASONS; reason++)
+		add_reason(out, list_start, cut_name(reason), totals->cut[reason]);
+}

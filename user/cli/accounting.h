@@ -1,0 +1,11 @@
+/* What became of a profile's samples, in words. For `record` and `info`. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/totals.h"
+
+/* "5 taken = 4 recorded + 1 lost (map_full 1); 5 expected from 5.00 s of CPU time" */
+void describe_samples(const struct profile *profile, const struct totals *totals,
+                      struct buffer *out);
+/* "1.5% cut short (too_deep 3)"; nothing if none is. */
+void describe_cuts(const struct totals *totals, struct buffer *out);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "cli/options.h"
+
+extern const struct command_spec record_command, export_command, info_command, doctor_command;

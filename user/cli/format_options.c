@@ -1,0 +1,43 @@
+#include "cli/format_options.h"
+
+#include <string.h>
+
+#include "fdo/program.h"
+
+#define AT(member) offsetof(struct format_options, member)
+
+const struct option_spec format_option_specs[] = {
+	{ OPTION_HEADING, .help = "Format" },
+	{ OPTION_TEXT, 'f', "format", "FORMAT", AT(format),
+	  "llvm     for clang -fprofile-sample-use\n"
+	  "autofdo  for create_llvm_prof --profiler=text\n"
+	  "folded   one line per stack" },
+	{ OPTION_TEXT, 0, "binary", "FILE", AT(binary),
+	  "the program or library that a compiler format\n"
+	  "describes, matched by build ID (default: the one\n"
+	  "launched); otherwise, a copy to take names from" },
+	{ OPTION_FLAG, 0, "legacy-addresses", NULL, AT(export.legacy_addresses),
+	  "autofdo: addresses as AutoFDO 0.19 reads them,\n"
+	  "in place of file offsets" },
+	{ 0 },
+};
+
+struct error *format_options_resolve(const struct format_options *options,
+                                     const struct format **format, struct image **binary)
+{
+	*format = NULL;
+	if (options->format)
+		TRY(format_find(options->format, format));
+	if (options->export.legacy_addresses && (!*format || (*format)->write != write_autofdo))
+		return error_usage("--legacy-addresses is for -f autofdo");
+	if (!options->binary)
+		return NULL;
+	if (!*format)
+		return error_usage("--binary needs -f FORMAT; a capture holds every binary");
+
+	struct error *err = image_open(options->binary, binary);
+
+	return err ? error_advise(err,
+	                          "--binary takes the profiled program, built with " AUTOFDO_FLAGS)
+	           : NULL;
+}

@@ -1,0 +1,16 @@
+/* The options that `record` and `export` share: which format to write, and about which program. */
+#pragma once
+
+#include "cli/options.h"
+#include "export/export.h"
+
+struct format_options {
+	const char *format, *binary;
+	struct export_options export;
+};
+
+extern const struct option_spec format_option_specs[];
+
+/* Sets *format and *binary, each to NULL if it was not asked for. */
+struct error *format_options_resolve(const struct format_options *options,
+                                     const struct format **format, struct image **binary);

@@ -1,0 +1,226 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/accounting.h"
+#include "cli/commands.h"
+#include "profile/capture.h"
+
+#define MAX_LISTED_BINARIES 20
+
+struct summary {
+	const struct profile *profile;
+	struct totals totals;
+	binary_totals binaries;
+	load_totals loads;
+};
+
+static double mean(uint64_t sum, uint64_t count)
+{
+	return (double)sum / (double)count;
+}
+
+static void json_load(struct json *json, const struct sums *sums)
+{
+	json_uint(json, "samples", sums->count);
+	json_double(json, "mean_running", mean(sums->running, sums->count));
+	json_double(json, "mean_runnable", mean(sums->runnable, sums->count));
+	json_double(json, "mean_busy_cpus", mean(sums->busy, sums->count));
+}
+
+static void json_binary(struct json *json, const struct profile *profile,
+                        const struct binary_total *total)
+{
+	const struct binary *binary = &profile->binaries.at[total->binary];
+	const char *id = profile_text(profile, binary->id);
+
+	json_open(json, NULL, '{');
+	json_string(json, "path", profile_text(profile, binary->path));
+	json_string(json, "build_id", binary->id_kind == ID_BUILD ? id : "");
+	if (binary->id_kind == ID_CONTENT)
+		json_string(json, "content_hash", id);
+	json_uint(json, "samples", total->samples);
+	json_close(json, '}');
+}
+
+static void json_recording(struct json *json, const struct profile *profile)
+{
+	const struct recording *recording = &profile->recording;
+
+	json_uint(json, "format_version", CAPTURE_VERSION);
+	json_bool(json, "complete", !recording->is_checkpoint);
+	json_string(json, "target", profile_text(profile, recording->target));
+	json_string(json, "host", profile_text(profile, recording->host));
+	json_string(json, "kernel", profile_text(profile, recording->kernel));
+	json_string(json, "event", profile_text(profile, recording->event));
+	json_uint(json, "period", recording->period);
+	json_uint(json, "frequency", recording->frequency);
+	json_uint(json, "start_ns", recording->start_ns);
+	json_uint(json, "end_ns", recording->end_ns);
+	json_uint(json, "duration_ns", recording->duration_ns);
+	json_uint(json, "cpu_time_ns", recording->cpu_time_ns);
+	json_uint(json, "unfollowed_tasks", recording->unfollowed_tasks);
+	json_uint(json, "expected", recording->expected);
+	json_uint(json, "taken", recording->taken);
+}
+
+static void write_json(const struct summary *summary, struct buffer *out)
+{
+	const struct profile *profile = summary->profile;
+	struct json json = { .out = out };
+
+	json_open(&json, NULL, '{');
+	json_recording(&json, profile);
+	json_uint(&json, "samples", summary->totals.samples);
+	json_open(&json, "lost", '{');
+	vec_each (loss, &profile->losses)
+		json_uint(&json, profile_text(profile, loss->reason), loss->count);
+	json_close(&json, '}');
+	json_uint(&json, "named_leaves", summary->totals.named_leaves);
+	json_uint(&json, "stacks", profile->samples.len);
+	json_open(&json, "cut", '{');
+	for (enum stack_cut reason = CUT_NONE + 1; reason < CUT_REASONS; reason++)
+		json_uint(&json, cut_name(reason), summary->totals.cut[reason]);
+	json_close(&json, '}');
+	json_open(&json, "load", '[');
+	vec_each (load, &summary->loads) {
+		json_open(&json, NULL, '{');
+		json_uint(&json, "running", load->running);
+		json_load(&json, &load->sums);
+		json_close(&json, '}');
+	}
+	json_close(&json, ']');
+	json_open(&json, "binaries", '[');
+	vec_each (total, &summary->binaries)
+		json_binary(&json, profile, total);
+	json_close(&json, ']');
+	json_close(&json, '}');
+}
+
+static void PRINTF_LIKE(3) add_field(struct buffer *out, const char *label, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	auto_free char *value = must_vasprintf(format, args);
+	va_end(args);
+	buffer_printf(out, "%-10s ", label);
+	text_add_escaped(out, value, "");
+	buffer_putc(out, '\n');
+}
+
+static void write_recording(const struct profile *profile, struct buffer *out)
+{
+	const struct recording *recording = &profile->recording;
+	const char *event = profile_text(profile, recording->event);
+	time_t start = (time_t)(recording->start_ns / NS_PER_S);
+	char date[64] = "";
+	struct tm fields;
+
+	strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&start, &fields));
+	add_field(out, "Capture", "format %d%s", CAPTURE_VERSION,
+	          recording->is_checkpoint ? ", a checkpoint of an unfinished recording" : "");
+	add_field(out, "Target", "%s", profile_text(profile, recording->target));
+	add_field(out, "Host", "%s, Linux %s", profile_text(profile, recording->host),
+	          profile_text(profile, recording->kernel));
+	add_field(out, "Time", "%s from %s", format_duration(recording->duration_ns).text, date);
+	if (!strcmp(event, "cpu-clock"))
+		add_field(out, "Event", "%s at %" PRIu64 " Hz", event, recording->frequency);
+	else
+		add_field(out, "Event", "%s, one sample in %" PRIu64, event, recording->period);
+}
+
+static void write_binaries(const struct summary *summary, struct buffer *out)
+{
+	const struct profile *profile = summary->profile;
+
+	buffer_puts(out, "\n   Samples   Share  Build ID      Binary\n");
+	for (size_t i = 0; i < summary->binaries.len; i++) {
+		const struct binary_total *total = &summary->binaries.at[i];
+		const struct binary *binary = &profile->binaries.at[total->binary];
+
+		if (i == MAX_LISTED_BINARIES) {
+			buffer_printf(out, "and %zu more; --json lists all\n",
+			              summary->binaries.len - i);
+			break;
+		}
+
+		auto_free char *line = must_asprintf(
+			"%10" PRIu64 "  %5.1f%%  %-12.12s  %s", total->samples,
+			percent((double)total->samples, (double)summary->totals.samples),
+			binary->id_kind == ID_BUILD ? profile_text(profile, binary->id) : "-",
+			profile_text(profile, binary->path));
+
+		text_add_escaped(out, line, "");
+		buffer_putc(out, '\n');
+	}
+}
+
+static void write_text(const struct summary *summary, struct buffer *out)
+{
+	const struct totals *totals = &summary->totals;
+	auto_buffer struct buffer samples = { 0 };
+	auto_buffer struct buffer cuts = { 0 };
+	struct sums load = { 0 };
+
+	write_recording(summary->profile, out);
+	describe_samples(summary->profile, totals, &samples);
+	add_field(out, "Samples", "%s", buffer_text(&samples));
+	if (!totals->samples)
+		return;
+	describe_cuts(totals, &cuts);
+	add_field(out, "Stacks", "%" PRIu32 " distinct%s%s", summary->profile->samples.len,
+	          cuts.len ? "; " : "", buffer_text(&cuts));
+	add_field(out, "Names", "%.1f%% of leaves",
+	          percent((double)totals->named_leaves, (double)totals->samples));
+	vec_each (total, &summary->loads)
+		sums_add(&load, &total->sums);
+	if (load.count)
+		add_field(out, "Load", "%.2f running, %.2f runnable, %.2f busy CPUs on the host",
+		          mean(load.running, load.count), mean(load.runnable, load.count),
+		          mean(load.busy, load.count));
+	write_binaries(summary, out);
+}
+
+static struct error *run_info(int argc, char **argv, int *status)
+{
+	auto_buffer struct buffer out = { 0 };
+	AUTO(profile) profile = NULL;
+	struct operands inputs;
+	bool as_json = false;
+
+	TRY(options_parse(&info_command, argc, argv, &as_json, &inputs));
+	if (!inputs.len)
+		return error_usage("name a capture to read, such as profile.tally");
+	TRY(capture_read(inputs.at, inputs.len, &profile));
+
+	struct summary summary = { .profile = profile, .totals = profile_totals(profile) };
+
+	profile_total_binaries(profile, &summary.binaries);
+	profile_total_loads(profile, &summary.loads);
+	(as_json ? write_json : write_text)(&summary, &out);
+	vec_free(&summary.binaries);
+	vec_free(&summary.loads);
+	return output_write("-", &out, OUTPUT_SHARED);
+}
+
+static const struct option_spec info_specs[] = {
+	{ OPTION_HEADING, .help = "Options" },
+	{ OPTION_FLAG, 0, "json", NULL, 0, "write JSON" },
+	{ 0 },
+};
+
+const struct command_spec info_command = {
+	.name = "info",
+	.summary = "say what a capture holds, and what was lost",
+	.usage = "[--json] INPUT",
+	.description = "Shows a capture's event, samples, losses, load and binaries. INPUT is a\n"
+		       "capture, a directory of captures, or - for standard input.",
+	.examples = "  tallyprof info profile.tally\n"
+		    "  tallyprof info --json profile.tally | jq .lost\n",
+	.groups = { { info_specs, 0 } },
+	.run = run_info,
+};

@@ -1,0 +1,87 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+#define VERSION "0.1.0"
+#define EXIT_USAGE 2
+
+static const struct command_spec *const commands[] = {
+	&record_command,
+	&export_command,
+	&info_command,
+	&doctor_command,
+};
+
+static void print_overview(FILE *out)
+{
+	fputs("tallyprof: a low-overhead CPU profiler that writes AutoFDO profiles\n\n"
+	      "Usage: tallyprof COMMAND [OPTION...]\n\nCommands:\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nExamples:\n"
+	      "  clang -O2 -g -fdebug-info-for-profiling -o app app.c\n"
+	      "  sudo tallyprof record -f llvm -o app.prof -- ./app\n"
+	      "  clang -O2 -fprofile-sample-use=app.prof -o app app.c\n\n"
+	      "  sudo tallyprof record -p 1234 -d 30\n"
+	      "  tallyprof export -f folded profile.tally\n\n"
+	      "`tallyprof COMMAND --help` has the options. Exit status: 0 on success, 1 on\n"
+	      "failure, 2 on a usage error; `record -- CMD` passes on the command's status.\n",
+	      out);
+}
+
+/* With one of them closed, a BPF map or the output file would take its number and get our text. */
+static void occupy_standard_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			_exit(1);
+}
+
+static int run(const struct command_spec *command, int argc, char **argv)
+{
+	int status = 0;
+	AUTO(error) err = command->run(argc, argv, &status);
+
+	if (!err)
+		return status;
+	if (!err->usage) {
+		say("%s", err->message);
+		return status ? status : 1;
+	}
+	say("%s (see `tallyprof %s --help`)", err->message, command->name);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	occupy_standard_descriptors();
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+
+	bool wants_help =
+		!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+
+	if (wants_help && argc == 2) {
+		print_overview(stdout);
+		return 0;
+	}
+	if (!strcmp(argv[1], "--version")) {
+		puts("tallyprof " VERSION);
+		return 0;
+	}
+
+	char *name = argv[wants_help ? 2 : 1], *help[] = { name, "--help", NULL };
+
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		if (!strcmp(name, commands[i]->name))
+			return wants_help ? run(commands[i], 2, help)
+			                  : run(commands[i], argc - 1, argv + 1);
+	say("'%s' is not a command (see `tallyprof --help`)", name);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,29 @@
+#include "cli/messages.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+void say(const char *format, ...)
+{
+	auto_buffer struct buffer out = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	auto_free char *message = must_vasprintf(format, args);
+	va_end(args);
+	for (char *rest = message, *line; (line = strsep(&rest, "\v"));) {
+		buffer_puts(&out, line == message ? "tallyprof: " : "  ");
+		text_add_escaped(&out, line, "");
+		buffer_putc(&out, '\n');
+	}
+	fputs(buffer_text(&out), stderr);
+}
+
+void say_notes(struct notes *notes)
+{
+	vec_each (line, &notes->lines)
+		say("%s", *line);
+	notes_free(notes);
+}

@@ -1,0 +1,141 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/units.h"
+
+#define HELP_COLUMN 28
+#define FIRST_LONG_CODE 256
+
+typedef VEC(struct option_spec) spec_list;
+
+static void list_specs(const struct command_spec *command, spec_list *out)
+{
+	for (size_t i = 0; i < MAX_OPTION_GROUPS && command->groups[i].specs; i++) {
+		for (const struct option_spec *spec = command->groups[i].specs; spec->help;
+		     spec++) {
+			vec_push(out, *spec);
+			out->at[out->len - 1].offset += command->groups[i].offset;
+		}
+	}
+}
+
+static void print_option(const struct option_spec *spec)
+{
+	int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
+
+	width += printf("--%s %s", spec->name, spec->value_name ? spec->value_name : "");
+	if (width >= HELP_COLUMN) {
+		putchar('\n');
+		width = 0;
+	}
+	for (const char *line = spec->help; *line; width = 0) {
+		int length = (int)strcspn(line, "\n");
+
+		printf("%*s%.*s\n", HELP_COLUMN - width, "", length, line);
+		line += length + (line[length] != '\0');
+	}
+}
+
+static _Noreturn void print_help(const struct command_spec *command, const spec_list *specs)
+{
+	printf("Usage: tallyprof %s %s\n\n%s\n", command->name, command->usage,
+	       command->description);
+	vec_each (spec, specs) {
+		if (spec->kind == OPTION_HEADING)
+			printf("\n%s:\n", spec->help);
+		else
+			print_option(spec);
+	}
+	printf("\nExamples:\n%s", command->examples);
+	exit(0);
+}
+
+static struct error *set_value(const struct option_spec *spec, char *text, void *value)
+{
+	uint64_t *number = value;
+
+	switch (spec->kind) {
+	case OPTION_FLAG:
+		*(bool *)value = true;
+		break;
+	case OPTION_TEXT:
+		*(const char **)value = text;
+		break;
+	case OPTION_TEXTS:
+		vec_push((text_list *)value, text);
+		break;
+	case OPTION_COUNT:
+		return parse_count(text, spec->min, spec->max, number);
+	case OPTION_SIZE:
+		TRY(parse_size(text, number));
+		if (*number < spec->min || *number > spec->max)
+			return error_usage("'%s' is not from %s to %s", text,
+			                   format_size(spec->min).text,
+			                   format_size(spec->max).text);
+		break;
+	case OPTION_DURATION:
+		TRY(parse_duration(text, number));
+		return *number ? NULL : error_usage("'%s' is no time at all; give more", text);
+	case OPTION_HEADING:
+		break;
+	}
+	return NULL;
+}
+
+static int code_of(const spec_list *specs, const struct option_spec *spec)
+{
+	return spec->letter ? spec->letter : FIRST_LONG_CODE + (int)(spec - specs->at);
+}
+
+static struct error *apply(const spec_list *specs, int code, char *const *argv, void *values)
+{
+	if (code == ':')
+		return error_usage("%s needs a value", argv[optind - 1]);
+	vec_each (spec, specs) {
+		if (spec->kind == OPTION_HEADING || code_of(specs, spec) != code)
+			continue;
+
+		struct error *err = set_value(spec, optarg, (char *)values + spec->offset);
+
+		if (err && spec->letter)
+			return error_wrap(err, "-%c", spec->letter);
+		return err ? error_wrap(err, "--%s", spec->name) : NULL;
+	}
+	if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+		return error_usage("-%c is not an option", optopt);
+	return error_usage("%s is not an option", argv[optind - 1]);
+}
+
+struct error *options_parse(const struct command_spec *command, int argc, char **argv, void *values,
+                            struct operands *operands)
+{
+	auto_vec spec_list specs = { 0 };
+	auto_vec VEC(struct option) long_options = { 0 };
+	auto_buffer struct buffer letters = { 0 };
+
+	list_specs(command, &specs);
+	buffer_puts(&letters, command->operands_end_options ? "+:h" : ":h");
+	vec_each (spec, &specs) {
+		bool has_value = spec->kind != OPTION_FLAG;
+
+		if (spec->kind == OPTION_HEADING)
+			continue;
+		if (spec->letter)
+			buffer_printf(&letters, "%c%s", spec->letter, has_value ? ":" : "");
+		vec_push(&long_options, { spec->name, has_value, NULL, code_of(&specs, spec) });
+	}
+	vec_push(&long_options, { "help", no_argument, NULL, 'h' });
+	vec_push(&long_options, { 0 });
+	for (int code;
+	     (code = getopt_long(argc, argv, letters.data, long_options.at, NULL)) >= 0;) {
+		if (code == 'h')
+			print_help(command, &specs);
+		TRY(apply(&specs, code, argv, values));
+	}
+	*operands = (struct operands){ argv + optind, argc - optind };
+	return NULL;
+}

@@ -1,0 +1,54 @@
+/* One table per command feeds both its parser and its help. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+enum option_kind {
+	OPTION_HEADING,  /* only a line of the help */
+	OPTION_FLAG,     /* bool */
+	OPTION_TEXT,     /* const char * */
+	OPTION_TEXTS,    /* text_list; may be repeated */
+	OPTION_COUNT,    /* uint64_t, from min to max */
+	OPTION_SIZE,     /* uint64_t bytes, from min to max */
+	OPTION_DURATION, /* uint64_t nanoseconds, more than 0 */
+};
+
+typedef VEC(char *) text_list;
+
+struct option_spec {
+	enum option_kind kind;
+	char letter;
+	const char *name, *value_name;
+	size_t offset; /* of the value in the command's options */
+	const char *help;
+	uint64_t min, max;
+};
+
+/* Options that several commands share, whose values lie in a struct of their own. */
+struct option_group {
+	const struct option_spec *specs; /* ended by a zeroed one */
+	size_t offset;
+};
+
+#define MAX_OPTION_GROUPS 4
+
+struct command_spec {
+	const char *name, *summary;
+	const char *usage, *description, *examples;
+	struct option_group groups[MAX_OPTION_GROUPS];
+	bool operands_end_options; /* the operands are another program's command line */
+	/* Sets *status if success is not 0. */
+	struct error *(*run)(int argc, char **argv, int *status);
+};
+
+struct operands {
+	char **at; /* ended by NULL */
+	size_t len;
+};
+
+/* Sets the members of `values` that argv names. On --help, prints it and exits. */
+struct error *options_parse(const struct command_spec *command, int argc, char **argv, void *values,
+                            struct operands *operands);

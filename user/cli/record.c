@@ -1,0 +1,226 @@
+#include <limits.h>
+#include <string.h>
+
+#include "base/output.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/record_loop.h"
+#include "collect/host_check.h"
+
+#define DEFAULT_HZ 997
+
+struct record_options {
+	text_list pids;
+	bool all;
+	const char *event, *output;
+	uint64_t hz, period;
+	uint64_t duration_ns, drain_ns, checkpoint_ns;
+	struct format_options format;
+	struct collector_options collector;
+};
+
+static void record_options_free(struct record_options *options)
+{
+	vec_free(&options->pids);
+	vec_free(&options->collector.target.pids);
+}
+
+#define AT(member) offsetof(struct record_options, member)
+
+static const struct option_spec record_specs[] = {
+	{ OPTION_HEADING, .help = "Target, in place of a command" },
+	{ OPTION_TEXTS, 'p', "pid", "PID[,PID...]", AT(pids),
+	  "running processes, with their threads and children" },
+	{ OPTION_TEXT, 0, "cgroup", "PATH", AT(collector.target.cgroup),
+	  "a cgroup (v2) and those below it" },
+	{ OPTION_FLAG, 'a', "all", NULL, AT(all), "every process in this PID namespace and below" },
+	{ OPTION_HEADING, .help = "Sampling" },
+	{ OPTION_COUNT, 'F', "frequency", "HZ", AT(hz),
+	  "samples per second of CPU time (default 997)", 1, 100000 },
+	{ OPTION_DURATION, 'd', "duration", "TIME", AT(duration_ns),
+	  "stop after 30, 250ms, 1.5m, 2h, ...; a command\nthen gets SIGTERM" },
+	{ OPTION_TEXT, 'e', "event", "EVENT", AT(event),
+	  "cpu-clock (default), cycles, instructions,\n"
+	  "branches, branch-misses, cache-misses,\n"
+	  "ref-cycles, page-faults, or raw like r20c4" },
+	{ OPTION_COUNT, 'c', "period", "N", AT(period), "events per sample, in place of -F", 1,
+	  INT64_MAX / 2 },
+	{ OPTION_HEADING, .help = "Output" },
+	{ OPTION_TEXT, 'o', "output", "FILE", AT(output),
+	  "default: profile.tally, or profile.* with -f;\n- is standard output" },
+	{ OPTION_DURATION, 0, "checkpoint", "TIME", AT(checkpoint_ns),
+	  "save the samples so far this often (default 30s)" },
+	{ OPTION_HEADING, .help = "Limits" },
+	{ OPTION_SIZE, 0, "memory-limit", "SIZE", AT(collector.memory_limit),
+	  "beyond this, the coldest stacks are cut to leaf\nand caller (default 256M)", 16 * KIB,
+	  64 * GIB },
+	{ OPTION_SIZE, 0, "map-size", "SIZE", AT(collector.map_size),
+	  "of each of the kernel's two count maps (default\n1M to 64M, by CPUs and rate)", KIB,
+	  256 * MIB },
+	{ OPTION_DURATION, 0, "drain-interval", "TIME", AT(drain_ns),
+	  "empty those maps at least this often (default 5s)" },
+	{ 0 },
+};
+
+/* Each list is separated by commas, or by white space as pidof and pgrep print it. */
+static struct error *parse_pids(const text_list *lists, pid_list *pids)
+{
+	vec_each (list, lists) {
+		auto_free char *copy = must_strdup(*list);
+		size_t before = pids->len;
+		uint64_t pid;
+
+		for (char *rest = copy, *word; (word = strsep(&rest, ", \t\r\n"));) {
+			struct error *err = *word ? parse_count(word, 1, INT_MAX, &pid) : NULL;
+
+			if (err)
+				return error_wrap(err, "-p");
+			if (*word)
+				vec_push(pids, (pid_t)pid);
+		}
+		if (pids->len == before)
+			return error_usage("-p was given no process id");
+	}
+	if (pids->len > MAX_ROOT_PIDS)
+		return error_usage(
+			"-p takes at most %d processes; name their parent, or use --cgroup",
+			MAX_ROOT_PIDS);
+	return NULL;
+}
+
+static struct error *resolve_options(struct record_options *options, const struct operands *command)
+{
+	struct collector_options *collector = &options->collector;
+	int targets = (options->pids.len > 0) + options->all + (collector->target.cgroup != NULL) +
+	              (command->len > 0);
+	auto_notes struct notes notes = { 0 };
+
+	if (targets != 1)
+		return error_usage("name %s: -- COMMAND, -p PID, --cgroup PATH or -a",
+		                   targets ? "only one target" : "a target");
+	if (options->hz && options->period)
+		return error_usage("give -F or -c, not both");
+	if (command->len && options->output &&
+	    output_would_replace(options->output, command->at[0]))
+		return error_usage("-o would overwrite %s; choose another name", command->at[0]);
+	TRY(parse_pids(&options->pids, &collector->target.pids));
+	return event_choose(options->event, options->hz ? options->hz : DEFAULT_HZ, options->period,
+	                    &collector->event, &notes);
+}
+
+/* The command's arguments are left out: they may hold secrets. */
+static uint32_t describe_target(struct profile *profile, const struct target *target,
+                                const struct operands *command)
+{
+	auto_buffer struct buffer text = { 0 };
+
+	if (command->len)
+		return profile_string(profile, command->at[0]);
+	if (target->cgroup)
+		buffer_printf(&text, "cgroup %s", target->cgroup);
+	vec_each (pid, &target->pids)
+		buffer_printf(&text, "%s%d", text.len ? "," : "pid ", *pid);
+	return profile_string(profile, text.len ? text.data : "all processes");
+}
+
+static struct error *watch_target(struct watch *watch, struct target *target,
+                                  const struct operands *command, const char *output)
+{
+	TRY(watch_open(watch));
+	vec_each (pid, &target->pids)
+		TRY(watch_add_process(watch, *pid));
+	if (command->len) {
+		TRY(watch_add_command(watch, command->at, output_is_stdout(output)));
+		vec_push(&target->pids, watch->command.pid);
+	}
+	return NULL;
+}
+
+/* Replaces a system call's complaint by what `doctor` would say, if it finds something. */
+static struct error *diagnose(struct error *err)
+{
+	auto_checks struct checks checks = { 0 };
+
+	if (!err->os_code)
+		return err;
+	host_check_essentials(&checks);
+
+	const struct check *failure = checks_first_failure(&checks);
+
+	if (!failure)
+		return error_advise(error_wrap(err, "cannot record"), "try `tallyprof doctor`");
+	error_free(err);
+	return error_new("cannot record: %s; %s", failure->finding, failure->remedy);
+}
+
+static struct error *sample_and_write(const struct record_loop *loop, int *status)
+{
+	struct watch *watch = loop->watch;
+
+	TRY(collector_enable(loop->collector, true));
+	if (watch->has_command)
+		TRY(command_release(&watch->command));
+
+	/* Whatever goes wrong from here on, what was drained is written. */
+	AUTO(error) loop_error = record_loop_run(loop);
+	AUTO(error) stop_error = collector_enable(loop->collector, false);
+
+	watch_stop_command(watch);
+	if (!stop_error)
+		stop_error = collector_finish(loop->collector);
+	say_notes(loop->notes);
+
+	struct error *err = record_output_write(loop->output, loop->profile, loop->collector);
+
+	*status = watch_await_command(watch);
+	return err ? err : loop_error ? take(loop_error) : take(stop_error);
+}
+
+static struct error *run_record(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(record_options_free))) struct record_options options = {
+		.event = "cpu-clock",
+		.drain_ns = 5 * NS_PER_S,
+		.checkpoint_ns = 30 * NS_PER_S,
+		.collector.memory_limit = 256 * MIB,
+	};
+	struct collector_options *collecting = &options.collector;
+	struct operands command;
+	auto_record_output struct record_output output = { 0 };
+	auto_watch struct watch watch = { .fd = -1, .signals = -1 };
+	auto_notes struct notes notes = { 0 };
+	AUTO(profile) profile = profile_new();
+	AUTO(collector) collector = NULL;
+
+	TRY(options_parse(&record_command, argc, argv, &options, &command));
+	TRY(resolve_options(&options, &command));
+	TRY(record_output_open(&output, options.output, &options.format));
+	profile->recording.target = describe_target(profile, &collecting->target, &command);
+	TRY(watch_target(&watch, &collecting->target, &command, output.path));
+	collecting->count_load = !(output.format && output.format->is_for_compiler);
+	collecting->wants_lines = collecting->count_load;
+
+	struct error *err = collector_open(collecting, profile, &notes, &collector);
+
+	if (err)
+		return diagnose(err);
+	return sample_and_write(&(struct record_loop){ collector, profile, &watch, &output, &notes,
+	                                               options.duration_ns, options.drain_ns,
+	                                               options.checkpoint_ns },
+	                        status);
+}
+
+const struct command_spec record_command = {
+	.name = "record",
+	.summary = "sample a command, processes, a cgroup or the whole host",
+	.usage = "[OPTION...] (-- CMD... | -p PID | --cgroup PATH | -a)",
+	.description = "Counts stacks in the kernel until the target exits, the time is up, or\n"
+		       "Ctrl-C. Writes a capture or, with -f, that format. Needs root.",
+	.examples = "  sudo tallyprof record -f llvm -o app.prof -- ./app --its-own-flag\n"
+		    "  sudo tallyprof record -p \"$(pidof redis-server)\" -d 30\n"
+		    "  sudo tallyprof record --cgroup /system.slice/nginx.service -F 99 -d 8h\n",
+	.groups = { { record_specs, 0 }, { format_option_specs, AT(format) } },
+	.operands_end_options = true,
+	.run = run_record,
+};

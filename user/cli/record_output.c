@@ -1,0 +1,130 @@
+#include "cli/record_output.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/output.h"
+#include "cli/accounting.h"
+#include "cli/messages.h"
+#include "profile/capture.h"
+
+/* Fewer samples than this share of those expected deserves a word, once chance cannot explain it.
+ */
+#define SHORTFALL_SHARE 0.8
+#define SHORTFALL_MIN_EXPECTED 200
+
+struct error *record_output_open(struct record_output *output, const char *path,
+                                 const struct format_options *options)
+{
+	TRY(format_options_resolve(options, &output->format, &output->binary));
+	output->options = &options->export;
+	output->path = path             ? path
+	               : output->format ? output->format->default_path
+	                                : "profile.tally";
+	if (!output->format && output_is_stdout(output->path) && isatty(STDOUT_FILENO))
+		return error_usage(
+			"a capture is not text; redirect standard output, or name a file");
+	if (options->binary && output_would_replace(output->path, options->binary))
+		return error_usage("-o would overwrite %s; choose another name", options->binary);
+	TRY(output_check(output->path));
+	if (!output_is_stream(output->path))
+		output->checkpoint_path =
+			must_asprintf("%s%s", output->path, output->format ? ".saved.tally" : "");
+	return NULL;
+}
+
+void record_output_close(struct record_output *output)
+{
+	image_close(output->binary);
+	free(output->checkpoint_path);
+}
+
+struct error *record_output_checkpoint(struct record_output *output, const struct profile *profile)
+{
+	if (!output->checkpoint_path)
+		return NULL;
+	TRY(capture_write(profile, output->checkpoint_path));
+	output->has_checkpoint = true;
+	return NULL;
+}
+
+static void say_accounting(const struct profile *profile)
+{
+	const struct recording *recording = &profile->recording;
+	struct totals totals = profile_totals(profile);
+	auto_buffer struct buffer text = { 0 };
+
+	describe_samples(profile, &totals, &text);
+	say("samples: %s", buffer_text(&text));
+	buffer_truncate(&text, 0);
+	describe_cuts(&totals, &text);
+	if (text.len)
+		say("stacks: %s", buffer_text(&text));
+	if (totals.lost || totals.cut[CUT_MAP_FULL])
+		say("the kernel's maps filled between drains; --map-size makes them larger");
+	if (recording->expected >= SHORTFALL_MIN_EXPECTED &&
+	    (double)recording->taken < SHORTFALL_SHARE * (double)recording->expected)
+		say("the kernel gave fewer samples than expected; it may have throttled them, so "
+		    "try a lower -F");
+	if (recording->unfollowed_tasks)
+		say("%" PRIu64 " threads were not sampled, as the kernel was short of memory",
+		    recording->unfollowed_tasks);
+}
+
+static struct image *open_image(void *collector, uint32_t binary)
+{
+	return collector_image(collector, binary);
+}
+
+static struct error *write_format(const struct record_output *output, struct profile *profile,
+                                  struct collector *collector)
+{
+	const struct image_source images = { open_image, collector };
+	auto_notes struct notes notes = { 0 };
+	auto_buffer struct buffer out = { 0 };
+
+	TRY(export_profile(profile, output->format, output->options, output->binary, &images,
+	                   &notes, &out));
+	return output_write(output->path, &out, OUTPUT_SHARED);
+}
+
+/* A recording cannot be made again, so try beside the output, then among the temporary files. */
+static void rescue(const struct record_output *output, const struct profile *profile)
+{
+	const char *folder = getenv("TMPDIR");
+	auto_free char *elsewhere = must_asprintf("%s/tallyprof-%d-%" PRIx64 ".tally",
+	                                          folder && *folder ? folder : "/tmp", getpid(),
+	                                          profile->recording.start_ns);
+	const char *places[] = { output->checkpoint_path, elsewhere };
+
+	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+		if (places[i] && !failed(capture_write(profile, places[i]))) {
+			say("the samples are saved in %s, which `tallyprof export` reads",
+			    places[i]);
+			return;
+		}
+	}
+}
+
+struct error *record_output_write(const struct record_output *output, struct profile *profile,
+                                  struct collector *collector)
+{
+	say_accounting(profile);
+
+	struct error *err = output->format ? write_format(output, profile, collector)
+	                                   : capture_write(profile, output->path);
+
+	if (err) {
+		if (profile->samples.len)
+			rescue(output, profile);
+		return err;
+	}
+	if (output->format && output->has_checkpoint)
+		unlink(output->checkpoint_path);
+	if (!profile->samples.len)
+		say("no samples were recorded; record for longer or at a higher rate (-F), while "
+		    "the target is busy");
+	if (!output_is_stream(output->path))
+		say("wrote %s", output->path);
+	return NULL;
+}

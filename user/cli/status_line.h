@@ -1,0 +1,13 @@
+/* A line on the terminal that shows how a recording is going. Elsewhere it shows nothing. */
+#pragma once
+
+#include <stdbool.h>
+
+struct status_line {
+	bool keeps_right; /* a command writes to the same terminal, so stay out of its way */
+	int shown;        /* columns now occupied */
+};
+
+void status_line_show(struct status_line *line, const char *text);
+void status_line_clear(struct status_line *line);
+bool status_line_is_wanted(void);

@@ -1,0 +1,134 @@
+#include "cli/watch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include "cli/messages.h"
+
+#define PATIENCE_MS 2000
+
+static struct error *listen_to(struct watch *watch, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	return fd < 0 || epoll_ctl(watch->fd, EPOLL_CTL_ADD, fd, &event)
+	               ? error_os(errno, "watch for signals and exits")
+	               : NULL;
+}
+
+struct error *watch_open(struct watch *watch)
+{
+	struct sigaction hangup;
+	sigset_t wanted, blocked;
+
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGINT);
+	sigaddset(&wanted, SIGTERM);
+	sigaddset(&wanted, SIGCHLD);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* not under nohup */
+		sigaddset(&wanted, SIGHUP);
+	/* With these blocked, a write fails with an error that we can report. */
+	blocked = wanted;
+	sigaddset(&blocked, SIGPIPE);
+	sigaddset(&blocked, SIGXFSZ);
+	*watch = (struct watch){ .fd = epoll_create1(EPOLL_CLOEXEC) };
+	sigprocmask(SIG_BLOCK, &blocked, &watch->original_mask);
+	watch->signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
+	return listen_to(watch, watch->signals);
+}
+
+void watch_close(struct watch *watch)
+{
+	command_close(&watch->command);
+	vec_each (fd, &watch->processes)
+		cleanup_close(fd);
+	vec_free(&watch->processes);
+	cleanup_close(&watch->signals);
+	cleanup_close(&watch->fd);
+}
+
+static bool is_readable(int fd, int timeout_ms)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) > 0;
+}
+
+struct error *watch_add_process(struct watch *watch, pid_t pid)
+{
+	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (fd < 0 && (errno == EINVAL || errno == ENOENT))
+		return error_new(
+			"%d is a thread; -p takes its process, the Tgid in /proc/%d/status", pid,
+			pid);
+	if (fd < 0)
+		return error_advise(error_os(errno, "cannot attach to process %d", pid),
+		                    "-p takes the id that ps shows in this PID namespace");
+	vec_push(&watch->processes, fd);
+	if (is_readable(fd, 0))
+		return error_new("process %d has already exited", pid);
+	return listen_to(watch, fd);
+}
+
+struct error *watch_add_command(struct watch *watch, char *const *argv, bool stdout_to_stderr)
+{
+	watch->has_command = true;
+	return command_prepare(&watch->command, argv, &watch->original_mask, stdout_to_stderr);
+}
+
+/* True if one of them asks us to stop. */
+static bool read_signals(struct watch *watch)
+{
+	struct signalfd_siginfo info;
+	bool asked = false;
+
+	while (read(watch->signals, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		asked = true;
+		watch->stop_signal = (int)info.ssi_signo;
+		watch->command_got_it = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
+	}
+	return asked;
+}
+
+bool watch_update(struct watch *watch)
+{
+	size_t ended = 0;
+
+	read_signals(watch);
+	vec_each (fd, &watch->processes) {
+		if (*fd >= 0 && is_readable(*fd, 0))
+			close(take_fd(fd));
+		ended += *fd < 0;
+	}
+	return (watch->has_command && command_has_ended(&watch->command)) || watch->stop_signal ||
+	       (ended && ended == watch->processes.len);
+}
+
+void watch_stop_command(struct watch *watch)
+{
+	if (command_has_ended(&watch->command) || watch->command_got_it)
+		return;
+	watch->command_was_told = !watch->stop_signal;
+	kill(watch->command.pid, watch->stop_signal ? watch->stop_signal : SIGTERM);
+}
+
+int watch_await_command(struct watch *watch)
+{
+	struct command *command = &watch->command;
+
+	read_signals(watch);
+	for (int timeout = PATIENCE_MS; !command_has_ended(command);) {
+		if (!is_readable(watch->signals, timeout)) {
+			say("waiting for %s to exit; Ctrl-C leaves it running", command->name);
+			timeout = -1;
+		} else if (read_signals(watch)) {
+			return 128 + watch->stop_signal;
+		}
+	}
+	/* To die of the signal that we sent when the time was up is no failure. */
+	return watch->command_was_told && command->status == 128 + SIGTERM ? 0 : command->status;
+}

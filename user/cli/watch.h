@@ -1,0 +1,34 @@
+/* What ends a recording, other than time: signals, the command's exit, or that of the -p targets.
+ */
+#pragma once
+
+#include "collect/command.h"
+#include "collect/target.h"
+
+struct watch {
+	int fd; /* readable when watch_update has news */
+	int signals;
+	sigset_t original_mask;
+	VEC(int) processes; /* pidfds; -1 once the process has ended */
+	struct command command;
+	bool has_command;
+	int stop_signal;       /* 0 if none has come */
+	bool command_got_it;   /* the terminal sent it to the command too */
+	bool command_was_told; /* by us, that the time is up */
+};
+
+/* From here on, signals that would end us arrive as news. Close it even if this fails. */
+struct error *watch_open(struct watch *watch);
+void watch_close(struct watch *watch);
+#define auto_watch __attribute__((cleanup(watch_close)))
+
+/* Fails unless pid is a live process. It is not touched. */
+struct error *watch_add_process(struct watch *watch, pid_t pid);
+/* Forks the command, and holds it until command_release. */
+struct error *watch_add_command(struct watch *watch, char *const *argv, bool stdout_to_stderr);
+/* Takes in the news. True if the recording should end. */
+bool watch_update(struct watch *watch);
+/* Passes on a signal that ended the recording, or sends SIGTERM if time did. Does not wait. */
+void watch_stop_command(struct watch *watch);
+/* Waits for the command, or for another signal. Gives the status to exit with. */
+int watch_await_command(struct watch *watch);
