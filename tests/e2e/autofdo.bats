@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# -f autofdo, judged by Debian's AutoFDO 0.19, which needs DWARF 4.
+
+load ../helpers
+
+# converts_alike FLAG...: create_llvm_prof makes of our file the lines that -f llvm gives.
+converts_alike() {
+	"$TALLYPROF" export -f autofdo -o app.txt "$@" app.tally
+	create_llvm_prof --profiler=text --profile=app.txt --binary=app --use_lbr=false \
+		--format=text --out=theirs.prof
+	"$TALLYPROF" export -f llvm -o ours.prof app.tally
+	line_counts ours.prof | grep -v ' 0$' >ours.lines
+	between 4 "$(wc -l <ours.lines)" 1000
+	line_counts theirs.prof | grep -v ' 0$' | diff - ours.lines
+}
+
+build() {
+	compile clang-19 app spin.c "${PROFILING_FLAGS[@]}" -gdwarf-4 "$@"
+	capture_everywhere app app.tally hot_
+}
+
+@test "create_llvm_prof reads file offsets where the two conventions agree" {
+	for layout in -pie -no-pie; do
+		build -fuse-ld=bfd $layout
+		converts_alike
+	done
+}
+
+@test "for lld's layout it needs --legacy-addresses, and we say so" {
+	for layout in -pie -no-pie; do
+		build -fuse-ld=lld-19 $layout
+		converts_alike --legacy-addresses
+		run -0 "$TALLYPROF" export -f autofdo -o offsets.txt app.tally
+		says "needs --legacy-addresses"
+		text=$(readelf -SW app | sed -n 's/.* \.text *PROGBITS *//p')
+		read -r text_address text_offset _ <<<"$text"
+		read -r address count <app.tally.counts
+		[[ $(sed -n 3p offsets.txt) == $(printf '%x:%d' $((0x$address - 0x$text_address + 0x$text_offset)) "$count") ]]
+	done
+}
+
+@test "sample_merger adds two of our files as we add two captures" {
+	build
+	"$TALLYPROF" export -f autofdo -o once.txt app.tally
+	"$TALLYPROF" export -f autofdo -o twice.txt app.tally app.tally
+	sample_merger --profiler=text --profile=once.txt --output_file=merged.txt
+	sample_merger --profiler=text --profile=once.txt --output_file=merged.txt
+	diff merged.txt twice.txt
+}
+
+@test "a recording converts to a profile with the hot function first" {
+	need_bpf
+	build
+	record -f autofdo -o app.txt -- ./app 500
+	create_llvm_prof --profiler=text --profile=app.txt --binary=app --use_lbr=false \
+		--format=text --out=app.prof
+	[[ $(head -n 1 app.prof) == hot_a:* ]]
+}

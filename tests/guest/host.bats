@@ -1,0 +1,51 @@
+#!/usr/bin/env bats
+# What needs the machine itself to be changed.
+
+load ../helpers
+
+start_in_cgroup() {
+	mkdir -p "/sys/fs/cgroup/$1"
+	start bash -c 'echo $$ >"/sys/fs/cgroup/$0/cgroup.procs"; exec "$@"' "$@"
+}
+
+@test "--cgroup covers its subtree, later arrivals included, and nothing else" {
+	start_in_cgroup chosen/below "$WORKLOADS/spin" 600000 a
+	start_in_cgroup other "$WORKLOADS/threads" 1 600000
+	start_recording profile.tally --cgroup /sys/fs/cgroup/chosen
+	start_in_cgroup chosen "$WORKLOADS/spin" 500 b
+	wait "$pid"
+	kill -INT "$recorder"
+	wait "$recorder"
+	fold
+	between 10 "$(count ';hot_a$')" 10000
+	between 10 "$(count ';hot_b$')" 200
+	between 0 "$(count '^threads')" 0
+	holds '.expected > 0.8 * .taken and .expected < 2 * .taken'
+	record --cgroup /chosen/below -d 300ms
+	holds '.samples > 10'
+}
+
+@test "-a samples the whole machine, but not idle time" {
+	start "$WORKLOADS/spin" 600000 a
+	record -a -d 1
+	fold
+	between 50 "$(share '^spin;')" 100
+	between 0 "$(count '^swapper')" 0
+}
+
+@test "a rate above the kernel's limit is lowered, and the capture has the true one" {
+	limit=/proc/sys/kernel/perf_event_max_sample_rate
+	before=$(cat $limit)
+	echo 100 >$limit
+	run "$TALLYPROF" record -F 999 -- "$WORKLOADS/spin" 300
+	echo "$before" >$limit
+	says "sampling at 100 Hz"
+	holds '.frequency == 100'
+}
+
+@test "an offline CPU is passed over" {
+	echo 0 >/sys/devices/system/cpu/cpu3/online
+	run record -- "$WORKLOADS/spin" 300
+	echo 1 >/sys/devices/system/cpu/cpu3/online
+	holds '.samples > 20'
+}

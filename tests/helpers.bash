@@ -1,0 +1,141 @@
+# What the bats files share. Each test starts in an empty directory of its own.
+# shellcheck shell=bash disable=SC2034
+
+bats_require_minimum_version 1.5.0
+
+TESTS=$(dirname "${BASH_SOURCE[0]}")
+BUILD=$(realpath "${BUILD:-$TESTS/../build}")
+TALLYPROF=$BUILD/tallyprof
+WORKLOADS=$BUILD/tests/workloads
+PROFILING_FLAGS=(-O2 -g -fdebug-info-for-profiling)
+# An emulated CPU misses timer periods whenever the host keeps it waiting, so it gets longer ones.
+if [[ ${IN_GUEST:-} ]]; then HZ=199; else HZ=997; fi
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	started=()
+}
+
+teardown() {
+	((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+	wait "${started[@]}" 2>/dev/null || true
+}
+
+# Skips only for what the host lacks. A program that the kernel rejects is a failure.
+need_bpf() {
+	[[ ${IN_GUEST:-} ]] && return
+	local lack
+	lack=$("$TALLYPROF" doctor |
+		grep -m1 -E '^FAIL +(kernel|BTF|privileges|timer|BPF programs.*not (permitted|implemented))') ||
+		return 0
+	skip "this host cannot load BPF: $lack"
+}
+
+# Starts a command in the background and sets $pid. It is killed when the test ends.
+start() {
+	"$@" 3>&- <&0 &
+	pid=$!
+	started+=("$pid")
+}
+
+# Waits up to a minute for a command to succeed.
+eventually() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "timed out waiting for: $*"; return 1; }
+		sleep 0.05
+	done
+}
+
+record() {
+	"$TALLYPROF" record -F "$HZ" "$@"
+}
+
+# Starts a recording in the background, sets $recorder, and returns once it is sampling.
+start_recording() {
+	local output=$1 pid
+	shift
+	start "$TALLYPROF" record -F "$HZ" --checkpoint 500ms -o "$output" "$@"
+	recorder=$pid
+	eventually test -e "$output"
+}
+
+# info FILTER [CAPTURE]
+info() {
+	"$TALLYPROF" info --json "${2:-profile.tally}" | jq -r "$1"
+}
+
+# holds FILTER [CAPTURE]: asserts a jq condition on the capture's info.
+holds() {
+	[[ $(info "$@") == true ]] && return
+	echo "does not hold: $1"
+	info tojson "${2:-}"
+	return 1
+}
+
+accounts_balance() {
+	holds '.taken > 0 and .taken == .samples + ([.lost[]] | add)' "$@"
+}
+
+# fold [CAPTURE] [OPTION...]: writes ./folded, which `count` and `share` read.
+fold() {
+	"$TALLYPROF" export -f folded -o folded "${@:-profile.tally}"
+}
+
+# The samples whose stack matches an extended regular expression.
+count() {
+	sed 's/ [0-9]*$//' folded | { grep -anE -- "$1" || true; } | cut -d: -f1 |
+		awk 'FILENAME != "folded" { wanted[$1] = 1; next } FNR in wanted { sum += $NF }
+			END { print sum + 0 }' - folded
+}
+
+# share PATTERN [WITHIN]: as a percentage of all samples, or of those that match WITHIN.
+share() {
+	local whole
+	whole=$(count "${2:-.}")
+	echo $((whole ? 100 * $(count "$1") / whole : -1))
+}
+
+# between LOW VALUE HIGH
+between() {
+	(($1 <= $2 && $2 <= $3)) && return
+	echo "$2 is not between $1 and $3"
+	[[ ! -e folded ]] || awk '{ print $NF, $0 }' folded | sort -rn | head -n 8 | cut -c 1-300
+	return 1
+}
+
+# says TEXT: asserts that the last `run` printed it.
+says() {
+	[[ $output == *"$1"* ]] && return
+	echo "expected: $1"
+	echo "got: $output"
+	return 1
+}
+
+# compile COMPILER OUTPUT WORKLOAD FLAG...
+compile() {
+	"$1" -D_GNU_SOURCE -o "$2" "$TESTS/workloads/$3" "${@:4}"
+}
+
+# capture_everywhere BINARY CAPTURE [FUNCTION-PATTERN]: a capture with samples on most instructions
+# of the binary's functions, made without a kernel. CAPTURE.counts has "ADDRESS COUNT" lines.
+capture_everywhere() {
+	llvm-objdump-19 -d -j .text --no-show-raw-insn "$1" | awk -v wanted="${3:-.}" '
+		/^[0-9a-f]+ </ { inside = $2 ~ wanted }
+		inside && /^ +[0-9a-f]+:/ && $2 !~ /^(int3|nop|data16|cs)/ && n++ % 3 {
+			print substr($1, 1, length($1) - 1), 1 + n * 7919 % 1000
+		}' >"$2.counts"
+	"$BUILD/tests/tools/make_capture" "$1" "$2" <"$2.counts"
+}
+
+# The line counts of an LLVM text profile, one per line with its inline context, sorted.
+line_counts() {
+	awk '{
+		match($0, /^ */)
+		depth = RLENGTH
+		if (depth == 0) { sub(/:[0-9]+:[0-9]+$/, ""); context[0] = $0; next }
+		if ($2 ~ /^[0-9]+$/) { print context[depth - 1], $1, $2; next }
+		sub(/:[0-9]+$/, "", $2)
+		context[depth] = context[depth - 1] " " $1 $2
+	}' "$1" | LC_ALL=C sort
+}

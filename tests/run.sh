@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# run.sh BUILD host|guest|summary: runs the tests here or in QEMU, or sums up both. Each suite leaves
+# a TAP file in BUILD/results. The last line is "N passed, N failed, N skipped".
+set -uo pipefail
+
+tests=$(dirname "$(realpath "$0")")
+BUILD=$(realpath "$1")
+export BUILD
+results=$BUILD/results
+mkdir -p "$results"
+
+# suite NAME COMMAND...: a command that fails without a failed test, or runs none, counts as one.
+suite() {
+	local name=$1 tap=$results/$1.tap
+	shift
+	echo "# $name"
+	"$@" 2>&1 </dev/null | tee "$tap"
+	if { ((PIPESTATUS[0])) || ! grep -q '^ok' "$tap"; } && ! grep -q '^not ok' "$tap"; then
+		echo "not ok - $name did not finish" | tee -a "$tap"
+	fi
+}
+
+run_in_guests() {
+	for series in 6.1 6.12; do
+		suite "$1-bpf-$series" "$tests/guest/boot.sh" "$BUILD" "$series"
+	done
+}
+
+run_on_host() {
+	for source in "$tests"/unit/*_test.c; do
+		name=$(basename "$source" .c)
+		export CMOCKA_MESSAGE_OUTPUT=TAP TESTS=$tests
+		suite "host-$name" "$BUILD/tests/unit/$name"
+		suite "host-$name-sanitized" "$BUILD/sanitized/tests/unit/$name"
+	done
+	suite host-e2e bats --tap "$tests/e2e"
+	suite host-bpf bats --tap "$tests/bpf"
+	if ! grep '^ok' "$results/host-bpf.tap" | grep -qiv '# skip'; then
+		echo "# this host cannot load BPF, so those tests run in the guests"
+		run_in_guests host-guest
+	fi
+}
+
+summarize() {
+	cat "$@" | awk '
+		/^not ok/ { failed++; print "FAILED: " $0 }
+		/^ok/ { if (tolower($0) ~ /# skip/) skipped++; else passed++ }
+		END {
+			printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+			exit failed > 0 || passed == 0
+		}'
+}
+
+case $2 in
+host)
+	rm -f "$results"/host-*.tap
+	run_on_host
+	summarize "$results"/host-*.tap
+	;;
+guest)
+	rm -f "$results"/guest-*.tap
+	run_in_guests guest
+	summarize "$results"/guest-*.tap
+	;;
+summary) summarize "$results"/*.tap ;;
+*) exit 2 ;;
+esac

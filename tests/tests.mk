@@ -1,0 +1,63 @@
+# The tests, the guest tests and the linters. Included by the Makefile.
+
+.PHONY: test test-vm test-programs unit-programs sanitized-programs clang14-build lint format
+
+# Everything that works without a kernel.
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/cli/% $(BUILD)/user/collect/%,$(OBJECTS))
+UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
+	$(BUILD)/tests/workloads/spin-static
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+$(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
+	@echo "  LINK    $@"
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+# workload SUFFIX FLAGS: the rule for one way to build the programs that the tests profile.
+define workload
+$$(BUILD)/tests/workloads/%$1: tests/workloads/%.c tests/workloads/workload.h | $$(AFTER_DEPS)
+	@echo "  CC      $$@"
+	$$(Q)mkdir -p $$(@D)
+	$$(Q)$$(CLANG) -D_GNU_SOURCE -O2 -g -fdebug-info-for-profiling -pthread $2 -o $$@ $$<
+endef
+$(eval $(call workload,,-fno-omit-frame-pointer))
+$(eval $(call workload,-static,-fno-omit-frame-pointer -static))
+
+unit-programs: $(UNIT_PROGRAMS)
+
+sanitized-programs: | $(AFTER_DEPS)
+	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' \
+		unit-programs
+
+clang14-build: | $(AFTER_DEPS)
+	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/clang14 CLANG=clang-14 all
+
+test-programs: $(BUILD)/tallyprof $(TOOL_PROGRAMS) $(WORKLOADS) clang14-build
+
+test: test-programs unit-programs sanitized-programs
+	$(Q)tests/run.sh $(BUILD) host
+
+test-vm: test-programs
+	$(Q)tests/run.sh $(BUILD) guest
+
+C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/* tests/*/*.[ch] tests/*/*.cc)
+SHELL_FILES := .ci/run $(wildcard tools/*.sh tests/*.sh tests/*.bash tests/*/*.sh tests/*/*.bats)
+TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+
+$(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
+	@echo "  TIDY    $<"
+	$(Q)mkdir -p $(@D)
+	$(Q)clang-tidy-19 --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }
+	$(Q)touch $@
+
+lint: $(TIDIED)
+	$(Q)clang-format-19 --dry-run --Werror $(C_FILES)
+	$(Q)shellcheck -x $(SHELL_FILES)
+	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/strict CFLAGS=-O2 WERROR=1 all
+
+format:
+	$(Q)clang-format-19 -i $(C_FILES)
+
+-include $(UNIT_PROGRAMS:=.d) $(TOOL_PROGRAMS:=.d)

@@ -1,0 +1,103 @@
+#include "base/cursor.h"
+#include "base/string_pool.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "unit.h"
+
+static void durations_and_sizes_read_as_typed(void **state)
+{
+	static const struct {
+		struct error *(*parse)(const char *, uint64_t *);
+		const char *text;
+		uint64_t value;
+	} cases[] = {
+		{ parse_duration, "30", 30 * NS_PER_S },
+		{ parse_duration, "30s", 30 * NS_PER_S },
+		{ parse_duration, "1.5m", 90 * NS_PER_S },
+		{ parse_duration, " 2 H\r", 7200 * NS_PER_S },
+		{ parse_duration, "250ms", 250 * NS_PER_MS },
+		{ parse_duration, ".1", 100 * NS_PER_MS },
+		{ parse_size, "64M", 64 * MIB },
+		{ parse_size, "1GiB", GIB },
+		{ parse_size, "1.5k", 1536 },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		uint64_t value = 0;
+
+		assert_ok(cases[i].parse(cases[i].text, &value));
+		assert_int_equal(value, cases[i].value);
+	}
+}
+
+static void malformed_numbers_are_refused(void **state)
+{
+	static const char *const texts[] = { "12x",   "",    "-1",   "1,5",
+		                             "1e3",   "nan", ".",    "1 2",
+		                             "1.2.3", "s",   "0x10", "99999999999999999999" };
+	uint64_t value;
+
+	for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
+		assert_fails_with(parse_duration(texts[i], &value), "not a duration");
+		assert_fails_with(parse_size(texts[i], &value), "not a size");
+		assert_fails_with(parse_count(texts[i], 0, UINT64_MAX, &value), "whole number");
+	}
+}
+
+static void hostile_text_stays_text(void **state)
+{
+	const char *hostile = "a;b\n\033[2J\xff\xc0\x80 \xc2\x9b\"\\ caf\xc3\xa9";
+	auto_buffer struct buffer plain = { 0 };
+	auto_buffer struct buffer json = { 0 };
+
+	text_add_escaped(&plain, hostile, ";");
+	assert_string_equal(plain.data,
+	                    "a\\x3bb\\x0a\\x1b[2J\\xff\\xc0\\x80 \\xc2\\x9b\"\\ caf\xc3\xa9");
+	text_add_json(&json, hostile);
+	assert_string_equal(json.data, "\"a;b\\u000a\\u001b[2J\\\\xff\\\\xc0\\\\x80 "
+	                               "\\u009b\\\"\\\\ caf\xc3\xa9\"");
+}
+
+static void a_cursor_reads_what_a_buffer_wrote_and_stops_at_the_end(void **state)
+{
+	auto_buffer struct buffer bytes = { 0 };
+
+	buffer_add_uleb(&bytes, UINT64_MAX);
+	buffer_add_uint(&bytes, 0x123456, 3);
+	buffer_add(&bytes,
+	           "\x7e"
+	           "abc",
+	           4);
+
+	struct cursor cursor = cursor_over(bytes.data, bytes.len);
+
+	assert_int_equal(cursor_uleb(&cursor), UINT64_MAX);
+	assert_int_equal(cursor_uint(&cursor, 3), 0x123456);
+	assert_int_equal(cursor_sleb(&cursor), -2);
+	assert_false(cursor.overrun);
+	assert_null(cursor_string(&cursor));
+	assert_true(cursor.overrun);
+	assert_int_equal(cursor_uint(&cursor, 1), 0);
+}
+
+static void strings_keep_their_indexes_as_the_pool_grows(void **state)
+{
+	struct strings pool;
+
+	strings_init(&pool);
+	for (int pass = 0; pass < 2; pass++) {
+		for (uint32_t i = 1; i < 5000; i++) {
+			auto_free char *text = must_asprintf("%u", i);
+
+			assert_int_equal(strings_intern(&pool, text), i);
+			assert_string_equal(strings_get(&pool, i), text);
+		}
+	}
+	assert_int_equal(strings_intern_bytes(&pool, "123456", 2), 12);
+	strings_free(&pool);
+}
+
+RUN_TESTS(TEST(durations_and_sizes_read_as_typed), TEST(malformed_numbers_are_refused),
+          TEST(hostile_text_stays_text),
+          TEST(a_cursor_reads_what_a_buffer_wrote_and_stops_at_the_end),
+          TEST(strings_keep_their_indexes_as_the_pool_grows))

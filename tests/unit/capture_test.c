@@ -1,0 +1,89 @@
+#include "profile/capture.h"
+#include "profile/capture_body.h"
+#include "random_profile.h"
+
+static struct error *try_decode(const struct buffer *bytes, size_t size)
+{
+	AUTO(profile) profile = NULL;
+
+	return capture_decode(bytes->data, size, &profile);
+}
+
+static struct error *try_body(const struct buffer *body)
+{
+	AUTO(profile) profile = profile_new();
+
+	TRY(capture_body_decode(cursor_over(body->data, body->len), profile));
+	/* What was accepted must be safe to use. */
+	free(folded_text(profile));
+	return NULL;
+}
+
+static void a_profile_comes_back_the_same(void **state)
+{
+	for (uint64_t seed = 1; seed <= 30; seed++) {
+		AUTO(profile) original = random_profile(seed, seed * 20, 1000 + seed);
+		AUTO(profile) decoded = NULL;
+		auto_buffer struct buffer bytes = { 0 };
+
+		capture_encode(original, &bytes);
+		assert_ok(capture_decode(bytes.data, bytes.len, &decoded));
+		assert_same_stacks(original, decoded);
+		assert_int_equal(decoded->recording.start_ns, original->recording.start_ns);
+		assert_int_equal(decoded->samples.len, original->samples.len);
+		assert_memory_equal(decoded->samples.at, original->samples.at,
+		                    original->samples.len * sizeof(struct sample));
+		assert_memory_equal(decoded->contexts.at, original->contexts.at,
+		                    original->contexts.len * sizeof(struct context));
+	}
+}
+
+static void any_changed_byte_or_cut_is_noticed(void **state)
+{
+	AUTO(profile) profile = random_profile(1, 20, 1000);
+	auto_buffer struct buffer bytes = { 0 };
+
+	capture_encode(profile, &bytes);
+	for (size_t i = 0; i < bytes.len; i++) {
+		assert_true(failed(try_decode(&bytes, i)));
+		bytes.data[i] ^= 0x10;
+		assert_true(failed(try_decode(&bytes, bytes.len)));
+		bytes.data[i] ^= 0x10;
+	}
+	assert_ok(try_decode(&bytes, bytes.len));
+	bytes.data[8] = CAPTURE_VERSION + 1;
+	assert_fails_with(try_decode(&bytes, bytes.len), "use a newer one");
+}
+
+static void a_garbled_body_is_refused_or_harmless(void **state)
+{
+	AUTO(profile) profile = random_profile(2, 15, 1000);
+	uint64_t seed = 1;
+	int refused = 0;
+
+	for (int round = 0; round < 3000; round++) {
+		auto_buffer struct buffer body = { 0 };
+
+		capture_body_encode(profile, &body);
+		for (uint32_t changes = 1 + random_below(&seed, 3); changes; changes--)
+			body.data[random_below(&seed, body.len)] = (char)random_below(&seed, 256);
+		refused += failed(try_body(&body));
+	}
+	assert_in_range(refused, 1000, 2999);
+}
+
+static void an_unknown_section_is_skipped_only_if_it_says_so(void **state)
+{
+	AUTO(profile) profile = random_profile(3, 5, 1000);
+	auto_buffer struct buffer body = { 0 };
+
+	capture_body_encode(profile, &body);
+	buffer_add(&body, "\x65\x03new", 5);
+	assert_ok(try_body(&body));
+	buffer_add(&body, "\x66\x03new", 5);
+	assert_fails_with(try_body(&body), "use a newer one");
+}
+
+RUN_TESTS(TEST(a_profile_comes_back_the_same), TEST(any_changed_byte_or_cut_is_noticed),
+          TEST(a_garbled_body_is_refused_or_harmless),
+          TEST(an_unknown_section_is_skipped_only_if_it_says_so))

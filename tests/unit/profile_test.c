@@ -1,0 +1,86 @@
+#include "profile/merge.h"
+#include "profile/shorten.h"
+#include "random_profile.h"
+
+static void merging_in_any_order_gives_the_same_stacks(void **state)
+{
+	for (uint64_t seed = 1; seed <= 10; seed++) {
+		AUTO(profile) forward = random_profile(seed, 50, 1000);
+		AUTO(profile) middle = random_profile(seed + 100, 70, 4000);
+		AUTO(profile) backward = random_profile(seed + 200, 30, 2000);
+		AUTO(profile) first = random_profile(seed, 50, 1000);
+
+		assert_ok(profile_merge(forward, middle));
+		assert_ok(profile_merge(forward, backward));
+		assert_ok(profile_merge(backward, middle));
+		assert_ok(profile_merge(backward, first));
+		assert_same_stacks(forward, backward);
+		assert_int_equal(profile_totals(forward).samples, forward->recording.taken);
+		assert_int_equal(profile_totals(forward).lost, profile_totals(backward).lost);
+	}
+}
+
+static double total_weight(const struct profile *profile)
+{
+	double weight = 0;
+
+	vec_each (sample, &profile->samples)
+		weight += profile_weight(profile, sample);
+	return weight;
+}
+
+static void a_slower_rate_weighs_more(void **state)
+{
+	AUTO(profile) fast = random_profile(1, 40, 1000);
+	AUTO(profile) slow = random_profile(1, 40, 10000);
+	uint64_t each = fast->recording.taken;
+
+	assert_ok(profile_merge(slow, fast));
+	assert_int_equal(slow->recording.period, 1000);
+	assert_int_equal(total_weight(slow), 11 * each);
+}
+
+/* A checksum of how many samples each pair of leaf and caller has, and of their sums. */
+static uint64_t sum_by_leaf_and_caller(const struct profile *profile)
+{
+	uint64_t sum = 0;
+
+	vec_each (sample, &profile->samples) {
+		struct node leaf = profile->nodes.at[sample->node];
+		uint64_t pair =
+			(uint64_t)leaf.location << 32 | profile->nodes.at[leaf.caller].location;
+
+		sum += pair * pair * (sample->sums.count + sample->sums.real_time);
+	}
+	return sum;
+}
+
+static uint64_t count_hot_and_whole(const struct profile *profile)
+{
+	uint64_t count = 0;
+
+	vec_each (sample, &profile->samples)
+		count += sample->cut == CUT_NONE && sample->sums.count > 80;
+	return count;
+}
+
+static void shortening_takes_the_coldest_and_keeps_leaf_caller_and_totals(void **state)
+{
+	AUTO(profile) profile = random_profile(5, 5000, 1000);
+	uint64_t before = sum_by_leaf_and_caller(profile);
+	size_t limit = profile_bytes(profile) * 9 / 10;
+	uint64_t hot_before = count_hot_and_whole(profile);
+
+	assert_true(profile_shorten(profile, limit));
+	assert_in_range(profile_bytes(profile), 1, limit);
+	assert_int_equal(sum_by_leaf_and_caller(profile), before);
+	assert_true(profile_totals(profile).cut[CUT_MEMORY_LIMIT] > 0);
+	assert_int_equal(count_hot_and_whole(profile), hot_before);
+
+	assert_false(profile_shorten(profile, 1));
+	assert_int_equal(sum_by_leaf_and_caller(profile), before);
+	assert_int_equal(profile->contexts.len, 2); /* the process ids went last */
+}
+
+RUN_TESTS(TEST(merging_in_any_order_gives_the_same_stacks), TEST(a_slower_rate_weighs_more),
+          TEST(shortening_takes_the_coldest_and_keeps_leaf_caller_and_totals))

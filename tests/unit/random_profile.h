@@ -1,0 +1,79 @@
+/* Made-up profiles for property tests, and a way to compare them. */
+#pragma once
+
+#include "export/export.h"
+#include "profile/symbolize.h"
+#include "profile/totals.h"
+#include "unit.h"
+
+/* A location's name depends on its offset alone, as in a real binary. */
+static inline uint32_t random_location(struct profile *profile, uint64_t *seed)
+{
+	uint32_t offset = random_below(seed, 40);
+	struct identity identity = { .id = "00", .code_size = 4096 };
+	struct segment segment = { 0, 4096, 4096 };
+	auto_free char *name = must_asprintf("f%u", offset / 2);
+	auto_free char *path = must_asprintf("/lib/%u.so", offset % 3);
+
+	identity.id[0] = (char)('a' + offset % 3);
+	identity.code.at = &segment;
+	identity.code.len = 1;
+
+	struct location location = { offset, profile_add_file(profile, &identity, path),
+		                     offset % 5 ? profile_symbol_site(profile, name) : 0 };
+
+	if (location.site && offset % 7 == 0) {
+		struct site inlined = profile->sites.at[profile_symbol_site(profile, name)];
+
+		inlined.inlined_at = location.site;
+		inlined.line = offset;
+		location.site = table_intern(&profile->sites, inlined);
+	}
+	return table_intern(&profile->locations, location);
+}
+
+static inline struct profile *random_profile(uint64_t seed, uint32_t samples, uint64_t period)
+{
+	struct profile *profile = profile_new();
+
+	profile->recording = (struct recording){ .event = profile_string(profile, "cpu-clock"),
+		                                 .period = period,
+		                                 .start_ns = UINT64_MAX - seed };
+	profile_add_loss(profile, "map_full", random_below(&seed, 9));
+	while (samples--) {
+		struct context context = { period, random_below(&seed, 500),
+			                   profile_string(profile, samples % 2 ? "odd" : "even") };
+		uint64_t count = 1 + random_below(&seed, 3) * random_below(&seed, 100);
+		struct sample sample = { table_intern(&profile->contexts, context),
+			                 0,
+			                 1 + random_below(&seed, 3),
+			                 CUT_NONE,
+			                 { count, 2 * count, 3 * count, 4 * count, 5 * count } };
+
+		for (uint32_t depth = 1 + random_below(&seed, 12); depth; depth--) {
+			struct node node = { sample.node, random_location(profile, &seed) };
+
+			sample.node = table_intern(&profile->nodes, node);
+		}
+		profile_add_sample(profile, sample);
+		profile->recording.taken += count;
+	}
+	return profile;
+}
+
+/* Free it. */
+static inline char *folded_text(struct profile *profile)
+{
+	struct buffer text = { 0 };
+
+	assert_ok(write_folded(&(struct export_job){ .profile = profile }, &text));
+	return text.data;
+}
+
+static inline void assert_same_stacks(struct profile *a, struct profile *b)
+{
+	auto_free char *left = folded_text(a);
+	auto_free char *right = folded_text(b);
+
+	assert_string_equal(left, right);
+}

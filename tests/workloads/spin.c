@@ -1,0 +1,39 @@
+/* spin MS [a|b]: uses that much CPU, 3:1 in hot_a and hot_b, or all in one of them. */
+#include "workload.h"
+
+KEEP void hot_a(long rounds)
+{
+	BURN(rounds);
+}
+
+KEEP void hot_b(long rounds)
+{
+	BURN(rounds + 1);
+}
+
+KEEP int spin_main(int argc, char **argv)
+{
+	long ms = number_argument(argc, argv, 1, 1000);
+	int only = argc > 2 ? argv[2][0] : 0;
+
+	/* The rounds vary, so that they cannot keep step with the timer. */
+	for (long i = 0; cpu_ms() < ms; i++) {
+		long rounds = 100000 + i * 7919 % 50000;
+
+		if (only != 'b')
+			hot_a(3 * rounds);
+		if (only != 'a')
+			hot_b(rounds);
+	}
+	return 0;
+}
+
+#ifndef AS_LIBRARY
+int main(int argc, char **argv)
+{
+	int status = spin_main(argc, argv);
+
+	NO_TAIL_CALL();
+	return status;
+}
+#endif
