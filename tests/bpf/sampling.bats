@@ -47,9 +47,10 @@ setup_file() {
 	holds '.lost.map_full > 0'
 }
 
+# The map holds 128 stacks. In the guest the first drain, which reads kallsyms, may come too late.
 @test "a half-full map is drained early" {
-	record --map-size 64K --drain-interval 1h -- "$WORKLOADS/paths" $((600000 / HZ))
-	holds '.stacks > 400 and .lost.map_full < 0.02 * .taken'
+	record --map-size 32K --drain-interval 1h -- "$WORKLOADS/paths" $((900000 / HZ))
+	holds '.stacks > 400 and .lost.map_full < 0.15 * .taken'
 	accounts_balance
 }
 

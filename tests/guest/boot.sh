@@ -43,12 +43,21 @@ make_root() {
 	rm -rf "$root"
 }
 
+boot() {
+	timeout 900 qemu-system-x86_64 -accel tcg,thread=multi -cpu max,la57=off -smp 8 -m 2048 \
+		-nic none -display none -no-reboot -kernel "$work/kernel/vmlinuz" \
+		-initrd "$work/initramfs" -append 'console=ttyS0 panic=-1 mitigations=off tsc=reliable' \
+		-serial "file:$work/console.log" -serial file:/dev/stdout </dev/null |
+		sed -u 's/\r$//' >"$work/report.tap"
+}
+
 make_root "$@"
-timeout 900 qemu-system-x86_64 -accel tcg,thread=multi -cpu max,la57=off -smp 8 -m 2048 -nic none \
-	-display none -no-reboot -kernel "$work/kernel/vmlinuz" -initrd "$work/initramfs" \
-	-append 'console=ttyS0 panic=-1 mitigations=off tsc=reliable' \
-	-serial "file:$work/console.log" -serial file:/dev/stdout </dev/null |
-	sed -u 's/\r$//' | tee "$work/report.tap"
+boot
+if grep -q 'int3: 0000' "$work/console.log"; then
+	echo "# the emulator tripped over the kernel's code patching (see init.sh); booting again"
+	boot
+fi
+cat "$work/report.tap"
 if ! grep -q '^# guest status' "$work/report.tap"; then
 	tail -n 40 "$work/console.log" | sed 's/^/# /'
 fi
