@@ -38,9 +38,11 @@ enum {
 		within_;                                                                           \
 	})
 
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
 static __always_inline __u64 hash_word(__u64 hash, __u64 word)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ word) * HASH_MULTIPLIER;
 	hash ^= hash >> 32;
 	hash *= 0xd6e8feb86659fd93ULL;
 	return hash ^ hash >> 29;

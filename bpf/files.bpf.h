@@ -118,18 +118,36 @@ static long climb_path(__u32 step, struct file_lookup **context)
 	return lookup->path_is_whole ? LOOP_STOP : LOOP_CONTINUE;
 }
 
+/*
+ * Since Linux 6.7 a file mapped through overlayfs has the path of its layer, and the path that the
+ * process used follows it in memory. After any other file, that memory fails these checks.
+ */
+static __always_inline struct path *visible_path(struct file *file)
+{
+	struct backing_file *backing = (void *)file;
+
+	if (bpf_core_field_exists(backing->user_path)) {
+		struct super_block *owner = BPF_CORE_READ(backing, user_path.dentry, d_sb);
+
+		if (BPF_CORE_READ(owner, s_magic) == OVERLAYFS_MAGIC &&
+		    BPF_CORE_READ(backing, user_path.mnt, mnt_sb) == owner)
+			return __builtin_preserve_access_index(&backing->user_path);
+	}
+	return __builtin_preserve_access_index(&file->f_path);
+}
+
 /* Adds the file's path to lookup->event and sends it. False if the ring is full. */
 VERIFIED_ONCE int announce_file(struct file_lookup *lookup, __u64 file_address)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	struct fs_struct *fs = BPF_CORE_READ(task, fs);
-	struct file *file = (void *)file_address;
+	struct path *path = visible_path((struct file *)file_address);
 	struct file_lookup *context = lookup;
 
 	if (!lookup)
 		return false;
-	lookup->dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-	lookup->mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
+	lookup->dentry = (__u64)BPF_CORE_READ(path, dentry);
+	lookup->mount = mount_of(BPF_CORE_READ(path, mnt));
 	lookup->root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
 	lookup->root_mount = mount_of(BPF_CORE_READ(fs, root.mnt));
 	lookup->path_is_whole = false;

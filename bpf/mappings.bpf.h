@@ -17,7 +17,9 @@ struct mapping {
 /* The state of the look-ups for one sample. A stack keeps returning to the same few mappings. */
 struct address_space {
 	__u64 mm;
+	__u64 code_start, code_end; /* of the main program */
 	__u32 pid, is_root;
+	__u64 met_anonymous_code;
 	__u64 mappings_seen;
 	struct mapping cache[CACHED_MAPPINGS];
 	struct mapping found; /* the result of find_mapping */
@@ -25,10 +27,13 @@ struct address_space {
 	struct file_lookup file;
 };
 
-static __always_inline void enter_address_space(struct address_space *space, __u64 mm, __u32 pid,
-                                                bool is_root)
+static __always_inline void enter_address_space(struct address_space *space, struct mm_struct *mm,
+                                                __u32 pid, bool is_root)
 {
-	space->mm = mm;
+	space->mm = (__u64)mm;
+	space->code_start = BPF_CORE_READ(mm, start_code);
+	space->code_end = BPF_CORE_READ(mm, end_code);
+	space->met_anonymous_code = false;
 	space->pid = pid;
 	space->is_root = is_root;
 	space->mappings_seen = 0;
@@ -38,37 +43,72 @@ static __always_inline void enter_address_space(struct address_space *space, __u
 
 static __always_inline __u32 roles_of(const struct address_space *space)
 {
-	struct mm_struct *mm = (void *)space->mm;
-	__u64 code = BPF_CORE_READ(mm, start_code);
-
-	if (code < space->found.start || code >= space->found.end)
+	if (space->code_end <= space->found.start || space->code_start >= space->found.end)
 		return ROLE_MAPPED;
 	return ROLE_MAPPED | ROLE_EXECUTABLE | (space->is_root ? ROLE_LAUNCHED : 0);
 }
 
-/* The id of the file behind space->found. */
-static __always_inline __u64 identify_file(struct address_space *space, struct file *file)
+/* The id of the file behind space->found. space->maple must be at a mapping of that file. */
+VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 {
-	struct file_event *event = &space->file.event;
 	struct file_key key; /* Linux 6.1 takes no map key from a global function's argument */
 
-	read_file_key(file, &key);
+	read_file_key((struct file *)file, &key);
 
 	struct file_entry *entry = enter_file(&key);
 
-	if (!entry)
+	if (!entry || !space)
 		return FILE_ID_UNKNOWN;
+
+	struct file_event *event = &space->file.event;
+
 	event->roles = roles_of(space) | entry->announced_roles;
 	if (event->roles != entry->announced_roles) {
 		event->key = key;
 		event->id = entry->id;
 		event->pid = space->pid;
-		event->map_start = space->found.start;
-		event->map_end = space->found.end;
-		if (announce_file(&space->file, (__u64)file))
+		event->map_start = space->maple.vma_start;
+		event->map_end = space->maple.vma_end;
+		if (announce_file(&space->file, file))
 			entry->announced_roles = event->roles;
 	}
-	return entry->id;
+	return (int)entry->id;
+}
+
+static __always_inline __u64 first_frame_of(struct address_space *space, struct file *file)
+{
+	return (__u64)identify_file(space, (__u64)file) << FRAME_OFFSET_BITS;
+}
+
+/*
+ * Programs copy their text to huge pages and map those in its place. The file is then known by its
+ * data segment: mm->exe_file would not do, since on overlayfs it is not the file that is mapped.
+ */
+static __always_inline bool find_remapped_text(struct address_space *space, struct file *file,
+                                               __u64 address)
+{
+	struct mm_struct *mm = (void *)space->mm;
+	struct mapping *found = &space->found;
+
+	if (address < space->code_start || address >= space->code_end ||
+	    (file && BPF_CORE_READ(file, f_inode, i_sb, s_magic) != HUGETLBFS_MAGIC))
+		return false;
+
+	struct vm_area_struct *data = maple_find(&space->maple, mm, BPF_CORE_READ(mm, start_data));
+
+	file = BPF_CORE_READ(data, vm_file);
+	if (!file)
+		return false;
+	found->start = found->start > space->code_start ? found->start : space->code_start;
+	found->end = found->end < space->code_end ? found->end : space->code_end;
+	found->frame_bias = first_frame_of(space, file) + FRAME_REMAPPED - space->code_start;
+	return true;
+}
+
+/* Runtimes that keep writing and executing apart share one nameless file between two mappings. */
+static __always_inline bool is_jit_memory(struct file *file, __u64 flags)
+{
+	return (flags & VM_MAYSHARE) && !BPF_CORE_READ(file, f_inode, i_nlink);
 }
 
 VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
@@ -88,13 +128,18 @@ VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
 	struct file *file = BPF_CORE_READ(vma, vm_file);
 	__u64 offset = (__u64)BPF_CORE_READ(vma, vm_pgoff) << page_shift;
 
-	if (file && offset + (found->end - found->start) <= FRAME_OFFSET_MASK)
-		found->frame_bias =
-			(identify_file(space, file) << FRAME_OFFSET_BITS) + offset - found->start;
-	else if (found->start == (__u64)BPF_CORE_READ(mm, context.vdso))
+	if (find_remapped_text(space, file, address)) {
+		/* found is complete */
+	} else if (file && offset + (found->end - found->start) < FRAME_REMAPPED &&
+	           !is_jit_memory(file, BPF_CORE_READ(vma, vm_flags))) {
+		found->frame_bias = first_frame_of(space, file) + offset - found->start;
+	} else if (found->start == (__u64)BPF_CORE_READ(mm, context.vdso) && found->start >> 32) {
+		/* Below 4 GiB it is the vDSO of 32-bit processes, which is another. */
 		found->frame_bias = ((__u64)FILE_ID_VDSO << FRAME_OFFSET_BITS) - found->start;
-	else
+	} else {
 		found->frame_bias = FRAME_ANONYMOUS;
+		space->met_anonymous_code = true;
+	}
 	space->cache[space->mappings_seen++ % CACHED_MAPPINGS] = *found;
 	return true;
 }

@@ -1,7 +1,9 @@
 /* Collects the frames of one sample, leaf first: the kernel's, then the program's. */
 #pragma once
 
+#include "jit.bpf.h"
 #include "mappings.bpf.h"
+#include "unwind.bpf.h"
 
 /* kernel.perf_event_max_stack, up to what our buffers hold. */
 const volatile __u32 max_helper_frames = 127;
@@ -10,8 +12,10 @@ struct stack {
 	__u64 depth;
 	__u64 cut;
 	__u64 frames[MAX_FRAMES];
-	__u64 addresses[MAX_USER_FRAMES];
+	struct user_regs user_regs;
 	struct address_space space;
+	struct unwinder unwinder;
+	__u64 addresses[MAX_USER_FRAMES]; /* from the kernel's own walk */
 };
 
 static __always_inline void push_frame(struct stack *stack, __u64 frame)
@@ -42,40 +46,102 @@ static __always_inline void collect_kernel_frames(struct bpf_perf_event_data *ct
 	bpf_loop(stack->depth - 1, step_back_into_call, &context, 0);
 }
 
-static long resolve_user_frame(__u32 index, struct stack **context)
+/* Adds the frame of a user address, and gives it. Gives 0 if the address is not in code. */
+static __always_inline __u64 push_user_frame(struct stack *stack, __u64 address)
 {
-	struct stack *stack = *context;
-	__u64 at = index;
-
-	if (!AT_MOST(at, MAX_USER_FRAMES - 1))
-		return LOOP_STOP;
-
-	__u64 address = stack->addresses[at] - (index > 0);
-
 	if (find_mapping(&stack->space, address)) {
 		push_frame(stack, address + stack->space.found.frame_bias);
-		return LOOP_CONTINUE;
+		return address + stack->space.found.frame_bias;
 	}
 	if (!stack->depth)
 		push_frame(stack, FRAME_ANONYMOUS | FRAME_UNMAPPED);
 	stack->cut = CUT_BAD_ADDRESS;
-	return LOOP_STOP;
+	return 0;
+}
+
+VERIFIED_ONCE int unwind_frame(struct stack *stack)
+{
+	if (!stack)
+		return CUT_NO_RULE;
+
+	struct unwinder *unwinder = &stack->unwinder;
+	__u64 frame = push_user_frame(stack, unwinder->registers.ip - unwinder->after_call);
+
+	if (!frame)
+		return CUT_BAD_ADDRESS;
+	if (is_32_bit(&stack->user_regs))
+		return CUT_32_BIT;
+	return find_rule(frame, &unwinder->rule) ? step_to_caller(unwinder) : CUT_NO_TABLE;
+}
+
+static long unwind_next(__u32 index, struct stack **context)
+{
+	int outcome = unwind_frame(*context);
+
+	(*context)->cut = outcome == STEP_TAKEN ? CUT_DEPTH : outcome;
+	return outcome == STEP_TAKEN ? LOOP_CONTINUE : LOOP_STOP;
+}
+
+static __always_inline void unwind_user_frames(struct stack *stack, bool in_kernel)
+{
+	struct mm_struct *mm = (void *)stack->space.mm;
+	struct unwinder *unwinder = &stack->unwinder;
+	struct stack *context = stack;
+
+	take_registers(&unwinder->registers, &stack->user_regs);
+	start_interrupted(unwinder);
+	unwinder->after_call = in_kernel && is_in_system_call(&stack->user_regs);
+	unwinder->initial_sp = BPF_CORE_READ(mm, start_stack);
+	bpf_loop(MAX_USER_FRAMES, unwind_next, &context, 0);
+}
+
+static long push_listed_frame(__u32 index, struct stack **context)
+{
+	struct stack *stack = *context;
+	__u64 at = index;
+
+	return AT_MOST(at, MAX_USER_FRAMES - 1) &&
+	                       push_user_frame(stack, stack->addresses[at] - (index > 0))
+	               ? LOOP_CONTINUE
+	               : LOOP_STOP;
 }
 
 /* Has the kernel follow the frame pointers. The leaf comes from the registers in any case. */
-static __always_inline void collect_user_frames(struct bpf_perf_event_data *ctx,
-                                                struct stack *stack, __u64 ip)
+static __always_inline void list_user_frames(struct bpf_perf_event_data *ctx, struct stack *stack)
 {
 	long size = bpf_get_stack(ctx, stack->addresses, max_helper_frames * sizeof(__u64),
 	                          BPF_F_USER_STACK);
-	__u32 count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+	__u32 count = size > 0 ? (__u64)size / sizeof(__u64) : 1;
 	struct stack *context = stack;
 
-	if (!(ip & FRAME_KERNEL)) {
-		stack->addresses[0] = ip;
-		count = count ? count : 1;
-	}
+	stack->addresses[0] = stack->user_regs.ip;
 	if (count == max_helper_frames)
 		stack->cut = CUT_DEPTH;
-	bpf_loop(count, resolve_user_frame, &context, 0);
+	bpf_loop(count, push_listed_frame, &context, 0);
+}
+
+static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struct stack *stack,
+                                          struct task_struct *task, struct task_state *state)
+{
+	bool in_kernel = ctx->regs.ip & FRAME_KERNEL;
+
+	stack->depth = 0;
+	stack->cut = CUT_NONE;
+	enter_address_space(&stack->space, BPF_CORE_READ(task, mm), state->pid, state->is_root);
+	if (in_kernel) {
+		collect_kernel_frames(ctx, stack, ctx->regs.ip);
+		bpf_probe_read_kernel(&stack->user_regs, sizeof(stack->user_regs),
+		                      (void *)bpf_task_pt_regs(task));
+		/* Kernel workers have no user stack. Nor has a task midway through exec or exit. */
+		if (!stack->space.code_start || !stack->user_regs.ip)
+			return;
+	} else {
+		stack->user_regs = ctx->regs;
+	}
+	if (settings.use_tables)
+		unwind_user_frames(stack, in_kernel);
+	else
+		list_user_frames(ctx, stack);
+	if (stack->space.met_anonymous_code)
+		announce_jit(task, state);
 }

@@ -27,21 +27,6 @@ VERIFIED_ONCE int running_class(__u32 running)
 	return (int)running + 1;
 }
 
-static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struct stack *stack,
-                                          struct task_struct *task, const struct task_state *state)
-{
-	__u64 ip = ctx->regs.ip, mm = (__u64)BPF_CORE_READ(task, mm);
-
-	stack->depth = 0;
-	stack->cut = CUT_NONE;
-	if (ip & FRAME_KERNEL)
-		collect_kernel_frames(ctx, stack, ip);
-	if (mm || !stack->depth) {
-		enter_address_space(&stack->space, mm, state->pid, state->is_root);
-		collect_user_frames(ctx, stack, ip);
-	}
-}
-
 static __always_inline void fill_key(struct count_key *key, const struct stack *stack, __u32 pid,
                                      __u32 running)
 {

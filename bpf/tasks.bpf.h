@@ -13,12 +13,14 @@
 #define MAX_CGROUP_DEPTH 64
 
 struct task_state {
-	__u32 pid;          /* of the process, in the loader's namespace */
-	__u32 is_root;      /* the user named this process */
-	__u64 settled_ns;   /* CPU time already added to cpu_time_ns */
-	__u64 activity;     /* see load.bpf.h */
-	__u64 counted_in;   /* the leader whose process_load includes that activity */
-	__u64 process_load; /* used in a group leader only */
+	__u32 pid;        /* of the process, in the loader's namespace */
+	__u32 is_root;    /* the user named this process */
+	__u64 settled_ns; /* CPU time already added to cpu_time_ns */
+	__u64 activity;   /* see load.bpf.h */
+	__u64 counted_in; /* the leader whose process_load includes that activity */
+	/* Used in a group leader only: */
+	__u64 process_load;
+	__u64 runs_jit_code;
 };
 
 struct {

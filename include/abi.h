@@ -25,7 +25,8 @@
 #define FRAME_UNMAPPED (1ULL << 61) /* with FRAME_ANONYMOUS: the look-up failed */
 #define FRAME_ADDRESS_MASK (FRAME_UNMAPPED - 1)
 #define FRAME_OFFSET_BITS 40
-#define FRAME_OFFSET_MASK ((1ULL << FRAME_OFFSET_BITS) - 1)
+/* In text that was copied to other memory, the offset counts from the first executable segment. */
+#define FRAME_REMAPPED (1ULL << (FRAME_OFFSET_BITS - 1))
 #define FILE_ID_LIMIT (1U << 22)
 
 enum {
@@ -41,6 +42,10 @@ enum stack_cut {
 	CUT_MAP_FULL,     /* no room for the callers in the kernel */
 	CUT_MEMORY_LIMIT, /* shortened by the loader */
 	CUT_BAD_ADDRESS,  /* a return address that is not in code */
+	CUT_NO_TABLE,     /* a file's unwind table was not in the kernel */
+	CUT_NO_RULE,      /* code with neither a usable rule nor a frame pointer */
+	CUT_UNREADABLE,   /* the stack's memory could not be read */
+	CUT_32_BIT,       /* only the innermost user frame of such a process is taken */
 	CUT_REASONS,
 };
 
@@ -77,6 +82,14 @@ struct file_event {
 	__u32 inside_size; /* how much of path lies inside the process's root directory */
 	__u32 unused;
 	char path[MAX_PATH]; /* components from the file up to the root, each ended by a NUL */
+};
+
+/* Sent when a process is first seen to run code that has no file. */
+struct jit_event {
+	__u64 started_ns; /* on CLOCK_BOOTTIME */
+	__u32 pid;
+	__u32 own_pid; /* in its own namespace */
+	__u32 uid, unused;
 };
 
 /* What the `probe_address` program found in the loader's own address space. */
@@ -151,6 +164,8 @@ struct settings {
 	__u64 cgroup; /* if not 0, only this cgroup and those below it */
 	__u32 selection;
 	__u32 count_load;
+	__u32 use_tables; /* else the kernel follows frame pointers, and we read no user memory */
+	__u32 unused;
 	__u32 cpus_per_shard, shards;
 };
 

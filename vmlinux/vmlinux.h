@@ -25,6 +25,7 @@ enum {
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
+	BPF_MAP_TYPE_HASH_OF_MAPS = 13,
 	BPF_MAP_TYPE_RINGBUF = 27,
 	BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
@@ -34,6 +35,8 @@ enum {
 	BPF_F_NO_PREALLOC = 1,
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
 	BPF_F_USER_STACK = 1 << 8,
+	BPF_F_MMAPABLE = 1 << 10,
+	BPF_F_INNER_MAP = 1 << 12,
 };
 
 /* The leading, user-visible part of the saved registers. */
@@ -60,6 +63,9 @@ struct bpf_raw_tracepoint_args {
 
 /* Macros in the kernel, so absent from BTF. */
 #define VM_EXEC 0x4
+#define VM_MAYSHARE 0x80
+#define HUGETLBFS_MAGIC 0x958458f6
+#define OVERLAYFS_MAGIC 0x794c7630
 #define TASK_RUNNING 0
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -78,7 +84,7 @@ struct inode {
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	__s64 i_size;
-	__u32 i_generation;
+	__u32 i_generation, i_nlink;
 	/* Linux 6.11 and later */
 	__s64 i_mtime_sec, i_ctime_sec;
 	__u32 i_mtime_nsec, i_ctime_nsec;
@@ -106,6 +112,7 @@ struct dentry {
 
 struct vfsmount {
 	struct dentry *mnt_root;
+	struct super_block *mnt_sb;
 };
 
 struct mount {
@@ -122,6 +129,10 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+};
+
+struct backing_file {
+	struct path user_path;
 };
 
 struct fs_struct {
@@ -154,7 +165,7 @@ struct mm_context {
 
 struct mm_struct {
 	struct maple_tree mm_mt;
-	unsigned long start_code;
+	unsigned long start_code, end_code, start_data, start_stack;
 	struct mm_context context;
 };
 
@@ -209,6 +220,7 @@ struct task_struct {
 	struct sched_entity se;
 	struct mm_struct *mm;
 	int pid;
+	__u64 start_boottime;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct fs_struct *fs;

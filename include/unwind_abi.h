@@ -1,0 +1,84 @@
+/*
+ * An unwind table, as the loader writes it and the sampler reads it: an array of 16-byte blocks.
+ *
+ *   block 0    the header
+ *   then       the file's distinct rules, one to a block
+ *   then       the index: for each page of code, and one more, the word at which its rows begin
+ *   then       the rows, a word each: (offset in the page) << UNWIND_RULE_BITS | the rule's block
+ *
+ * Code is known by file offset. Every page has a row for its first byte.
+ */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define UNWIND_PAGE_BITS 12
+#define UNWIND_RULE_BITS (32 - UNWIND_PAGE_BITS)
+#define UNWIND_RULE_MASK ((1U << UNWIND_RULE_BITS) - 1)
+#define WORDS_PER_BLOCK 4
+
+/* DWARF's numbers for the registers of x86-64. */
+enum {
+	REGISTER_BX = 3,
+	REGISTER_FP = 6,
+	REGISTER_SP = 7,
+	REGISTER_COUNT = 16,
+};
+
+/*
+ * Beside the stack pointer, only these are followed from frame to frame. The dynamic loader's
+ * resolver finds its frame through rbx.
+ */
+enum {
+	FOLLOWED_FP,
+	FOLLOWED_BX,
+	FOLLOWED_COUNT
+};
+#define FOLLOWED_REGISTER(index) ((index) == FOLLOWED_FP ? REGISTER_FP : REGISTER_BX)
+
+enum rule_kind {
+	RULE_NONE,      /* nothing describes this code, so try the frame pointer */
+	RULE_CFA,       /* the rest of the rule applies */
+	RULE_OUTERMOST, /* a thread begins here */
+	RULE_SIGNAL,    /* the interrupted registers are on the stack */
+	RULE_FRAMELESS, /* undescribed, and seen to build no frame */
+	RULE_UNKNOWN,   /* the caller cannot be found */
+};
+
+enum rule_flag {
+	RULE_SAVED_BY_FP = 1, /* << a followed index: `saved` counts from the frame pointer */
+	RULE_CFA_IS_STORED = 1 << FOLLOWED_COUNT, /* load it, then add cfa_addend */
+	RULE_RETURN_IN_REGISTER = RULE_CFA_IS_STORED << 1,
+	RULE_FP_IF_FRAMED = RULE_CFA_IS_STORED << 2, /* saved only if it points at its slot */
+	RULE_INTERRUPTS = RULE_CFA_IS_STORED << 3,   /* entered as by a signal, not by a call */
+};
+
+/* For unwind_rule.saved */
+#define SAVED_UNCHANGED 0x7fff
+#define SAVED_LOST (-0x8000)
+
+/* The CFA is the caller's stack pointer. */
+struct unwind_rule {
+	__s32 cfa_offset;
+	__s16 cfa_addend;
+	__s16 return_at;             /* from the CFA, or a register */
+	__s16 saved[FOLLOWED_COUNT]; /* where the caller's values are, from the CFA */
+	__u8 kind, flags, cfa_register, unused;
+};
+
+struct unwind_header {
+	__u32 code_offset;     /* of the first executable segment, whose page is page 0 */
+	__u32 remappable_size; /* how far from there offsets keep step with addresses */
+	__u32 pages;
+	__u32 index_at; /* in words */
+};
+
+union unwind_block {
+	struct unwind_header header;
+	struct unwind_rule rule;
+	__u32 words[WORDS_PER_BLOCK];
+};
+
+_Static_assert(sizeof(union unwind_block) == 16, "no padding: rules are hashed");
