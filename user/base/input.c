@@ -7,7 +7,7 @@
 
 #include "base/units.h"
 
-static int open_handle(int root, const char *path)
+int open_handle(int root, const char *path)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,

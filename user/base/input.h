@@ -15,6 +15,8 @@
  * directory.
  */
 struct error *open_regular(int root, const char *path, int *fd);
+/* An O_PATH descriptor under the same rule, or -1 with errno set. */
+int open_handle(int root, const char *path);
 /* Appends the rest of fd to out; more than limit bytes is an error. */
 struct error *read_all(int fd, size_t limit, struct buffer *out);
 /* Appends a whole file, such as one of /proc, to out. */

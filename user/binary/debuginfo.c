@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "binary/line_table.h"
-#include "binary/scopes.h"
+#include "binary/split_dwarf.h"
 
 /* The discriminator of an inlined call. Older copies of dwarf.h lack it. */
 #define ATTRIBUTE_CALL_DISCRIMINATOR 0x2136
 
 struct unit {
-	Dwarf_Die die;
+	Dwarf_Die die; /* has the lines */
+	struct unit_entries entries;
 	bool is_read, is_from_llvm;
 	struct scopes scopes;
 	struct line_table lines;
@@ -21,11 +22,17 @@ struct unit_range {
 	uint32_t unit;
 };
 
-struct debuginfo {
+struct dwarf_file {
 	struct elf_file *file;
-	Dwarf *dwarf;
-	const struct identity *code;
-	struct cursor line_programs;
+	struct dwarf_parts parts;
+	struct dwarf_view *view;
+};
+
+struct debuginfo {
+	struct debuginfo_source source;
+	struct dwarf_file main, shared;
+	struct split_dwarf *split;
+	struct error *trouble;
 	VEC(struct unit) units;
 	VEC(struct unit_range) ranges;
 };
@@ -46,28 +53,47 @@ static void index_units(struct debuginfo *info)
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
+	while (!dwarf_get_units(info->main.view->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
+		struct unit_entries entries = { die, info->source.code };
+
 		if (!die.addr)
 			continue;
-		live_ranges_of(&die, info->code, &ranges);
+		live_ranges_of(&die, &entries, &ranges);
 		vec_each (range, &ranges)
 			vec_push(&info->ranges, { range->start, range->end, info->units.len });
 		if (ranges.len)
-			vec_push(&info->units, { .die = die });
+			vec_push(&info->units, { die, entries });
 	}
 	vec_sort(&info->ranges, compare_ranges);
 }
 
-struct error *debuginfo_open(int fd, const struct identity *code, struct debuginfo **out)
+static struct error *dwarf_file_open(struct dwarf_file *file, int fd)
+{
+	TRY(elf_file_open(fd, &file->file));
+	TRY(dwarf_parts_read(file->file, false, &file->parts));
+	/* libdw refuses a file of strings alone, as dwz may make. */
+	if (!file->parts.of[PART_INFO].left && !file->parts.of[PART_LINE].left)
+		file->parts.of[PART_LINE] = cursor_over("", 1);
+	return dwarf_view_open(&file->parts, &file->view);
+}
+
+static void dwarf_file_close(struct dwarf_file *file)
+{
+	dwarf_view_close(file->view);
+	elf_file_close(file->file);
+}
+
+struct error *debuginfo_open(const struct debuginfo_source *source, struct debuginfo **out)
 {
 	AUTO(debuginfo) info = must_calloc(1, sizeof(*info));
 
-	info->code = code;
-	TRY(elf_file_open(fd, &info->file));
-	info->dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL);
-	if (!info->dwarf)
-		return error_new("its debug information is unreadable: %s", dwarf_errmsg(-1));
-	info->line_programs = elf_file_bytes(info->file, ".debug_line");
+	info->source = *source;
+	TRY(dwarf_file_open(&info->main, source->fd));
+	if (source->shared_fd >= 0) {
+		TRY(dwarf_file_open(&info->shared, source->shared_fd));
+		dwarf_setalt(info->main.view->dwarf, info->shared.view->dwarf);
+	}
+	info->split = split_dwarf_new(&info->main.parts, &info->source.binary, source->search);
 	index_units(info);
 	*out = take(info);
 	return NULL;
@@ -83,54 +109,48 @@ void debuginfo_close(struct debuginfo *info)
 	}
 	vec_free(&info->units);
 	vec_free(&info->ranges);
-	dwarf_end(info->dwarf);
-	elf_file_close(info->file);
+	split_dwarf_free(info->split);
+	dwarf_file_close(&info->main);
+	dwarf_file_close(&info->shared);
+	error_free(info->trouble);
 	free(info);
-}
-
-static uint64_t number_in(Dwarf_Attribute *attribute, uint64_t fallback)
-{
-	Dwarf_Word value;
-
-	return attribute && !dwarf_formudata(attribute, &value) ? value : fallback;
-}
-
-static uint64_t own_number(Dwarf_Die *die, unsigned name, uint64_t fallback)
-{
-	Dwarf_Attribute attribute;
-
-	return number_in(dwarf_attr(die, name, &attribute), fallback);
-}
-
-/* The entry's own attribute, or else that of the declaration which it refers to. */
-static const char *inherited_string(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static void read_unit(struct debuginfo *info, struct unit *unit)
 {
-	struct cursor program = info->line_programs;
-	const char *producer = inherited_string(&unit->die, DW_AT_producer);
+	struct cursor program = info->main.parts.of[PART_LINE];
+	AUTO(error)
+	err = is_skeleton(&unit->die)
+	              ? split_dwarf_open_unit(info->split, &unit->die, &unit->entries)
+	              : NULL;
 
 	unit->is_read = true;
+	if (err) {
+		info->trouble = info->trouble ? info->trouble : take(err);
+		return;
+	}
+
+	const char *producer = die_string(&unit->entries.unit, DW_AT_producer);
+
 	unit->is_from_llvm = producer && strstr(producer, "clang"); /* rustc says so too */
-	cursor_bytes(&program, own_number(&unit->die, DW_AT_stmt_list, UINT64_MAX));
-	line_table_read(&unit->lines, program, info->code);
-	scopes_read(&unit->scopes, &unit->die, info->code);
+	cursor_bytes(&program, die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX));
+	line_table_read(&unit->lines, program, info->source.code);
+	scopes_read(&unit->scopes, &unit->entries);
 }
 
 static void describe_function(Dwarf_Die *die, struct source_frame *frame)
 {
 	static const unsigned names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
 	Dwarf_Attribute attribute;
+	Dwarf_Word line;
 
 	frame->name = NULL;
 	for (size_t i = 0; i < ARRAY_LEN(names) && !frame->name; i++)
-		frame->name = inherited_string(die, names[i]);
-	frame->start_line = number_in(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), 0);
+		frame->name = die_string(die, names[i]);
+	frame->start_line =
+		dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), &line)
+			? 0
+			: line;
 }
 
 static void reverse_frames(struct source_stack *stack)
@@ -166,9 +186,9 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 
 		describe_function(&scope->die, &frame);
 		vec_push(&out->frames, frame);
-		frame.file = own_number(&scope->die, DW_AT_call_file, NO_CODE);
-		frame.line = own_number(&scope->die, DW_AT_call_line, 0);
-		frame.discriminator = own_number(&scope->die, ATTRIBUTE_CALL_DISCRIMINATOR, 0);
+		frame.file = die_number(&scope->die, DW_AT_call_file, NO_CODE);
+		frame.line = die_number(&scope->die, DW_AT_call_line, 0);
+		frame.discriminator = die_number(&scope->die, ATTRIBUTE_CALL_DISCRIMINATOR, 0);
 		out->function = index;
 		index = scope->parent;
 	}
@@ -204,7 +224,7 @@ void debuginfo_list_changes(struct debuginfo *info, const struct source_stack *s
 	struct unit *unit = &info->units.at[stack->unit];
 	auto_vec address_ranges ranges = { 0 };
 
-	live_ranges_of(&unit->scopes.all.at[stack->function].die, info->code, &ranges);
+	live_ranges_of(&unit->scopes.all.at[stack->function].die, &unit->entries, &ranges);
 	vec_each (range, &ranges) {
 		LIST_WITHIN(out, &unit->lines.rows, range);
 		LIST_WITHIN(out, &unit->scopes.boundaries, range);
@@ -220,4 +240,9 @@ void debuginfo_list_units(const struct debuginfo *info, address_list *out)
 			vec_push(out, range->start);
 		is_listed[range->unit] = true;
 	}
+}
+
+const char *debuginfo_trouble(const struct debuginfo *info)
+{
+	return info->trouble ? info->trouble->message : NULL;
 }

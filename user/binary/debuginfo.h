@@ -1,6 +1,7 @@
 /* Source lines and inlined calls by link-time address, from DWARF. Units are read on first use. */
 #pragma once
 
+#include "binary/debug_file.h"
 #include "binary/identity.h"
 
 struct debuginfo;
@@ -22,8 +23,16 @@ struct source_stack {
 
 typedef VEC(uint64_t) address_list;
 
-/* fd and code stay the caller's, and must outlive the result. */
-struct error *debuginfo_open(int fd, const struct identity *code, struct debuginfo **out);
+/* All of this stays the caller's, and must outlive the debuginfo. */
+struct debuginfo_source {
+	int fd;
+	int shared_fd; /* from dwz, or -1 */
+	const struct identity *code;
+	struct file_place binary; /* to find split units */
+	const struct debug_search *search;
+};
+
+struct error *debuginfo_open(const struct debuginfo_source *source, struct debuginfo **out);
 /* Accepts NULL. Ends the life of every name that was returned. */
 void debuginfo_close(struct debuginfo *info);
 DEFINE_AUTO(debuginfo, debuginfo_close)
@@ -38,3 +47,5 @@ void debuginfo_list_changes(struct debuginfo *info, const struct source_stack *s
                             address_list *out);
 /* Appends the first address of each unit's code. */
 void debuginfo_list_units(const struct debuginfo *info, address_list *out);
+/* Why some of the units looked into so far had no functions to offer; or NULL. */
+const char *debuginfo_trouble(const struct debuginfo *info);

@@ -1,6 +1,6 @@
 /*
- * One reading of an ELF file. Sections are copied in as they are asked for, never mapped, so a file
- * that shrinks meanwhile gives an error and not a signal. They are freed when it is closed.
+ * One reading of an ELF file. Its parts are copied in as they are asked for, never mapped, so a
+ * file that shrinks meanwhile gives an error and not a signal. They are freed when it is closed.
  */
 #pragma once
 
@@ -8,11 +8,16 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/vec.h"
 
 struct elf_file {
+	int fd;
+	uint64_t size;
 	Elf *elf;
 	GElf_Ehdr header;
 	size_t section_names;
+	VEC(void *) copies;
+	struct error *trouble; /* why the first section that could not be read came out empty */
 };
 
 /* fd stays the caller's, and must outlive the result. */
@@ -22,6 +27,17 @@ DEFINE_AUTO(elf_file, elf_file_close)
 
 /* The section of this name that has contents in the file, or NULL. header may be NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
-/* A section's bytes, inflated; empty if there is none. Also finds .debug_x as .zdebug_x. */
-struct cursor elf_file_bytes(const struct elf_file *file, const char *name);
+/* A new copy of a section, inflated; empty if there is none. Also finds .debug_x as .zdebug_x. */
+struct cursor elf_file_bytes(struct elf_file *file, const char *name);
+/* A new copy of a part of the file; empty if that lies outside it. */
+struct cursor elf_file_range(struct elf_file *file, uint64_t offset, uint64_t size);
+/* The same by link-time address. It stops short at the end of the segment. */
+struct cursor elf_file_at(struct elf_file *file, uint64_t address, uint64_t size);
+/* Frees all copies, and so ends the life of every cursor. */
+void elf_file_drop_copies(struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
+
+typedef bool (*relocation_visitor)(const GElf_Rela *relocation, const char *symbol, void *context);
+/* Visits the dynamic relocations until the visitor returns true. symbol is "" if there is none. */
+void elf_file_visit_relocations(const struct elf_file *file, relocation_visitor visit,
+                                void *context);

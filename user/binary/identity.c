@@ -45,7 +45,7 @@ bool build_id_in_notes(struct cursor notes, size_t alignment, char id[2 * MAX_BU
 	return false;
 }
 
-bool build_id_of(const struct elf_file *file, char id[2 * MAX_BUILD_ID + 1])
+bool build_id_of(struct elf_file *file, char id[2 * MAX_BUILD_ID + 1])
 {
 	GElf_Phdr header;
 
@@ -53,14 +53,9 @@ bool build_id_of(const struct elf_file *file, char id[2 * MAX_BUILD_ID + 1])
 	if (build_id_in_notes(elf_file_bytes(file, ".note.gnu.build-id"), 4, id))
 		return true;
 	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
-		if (header.p_type != PT_NOTE || header.p_filesz > MAX_NOTES_SIZE)
-			continue;
-
-		Elf_Data *data = elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
-		                                      header.p_filesz, ELF_T_BYTE);
-
-		if (data &&
-		    build_id_in_notes(cursor_over(data->d_buf, data->d_size), header.p_align, id))
+		if (header.p_type == PT_NOTE && header.p_filesz <= MAX_NOTES_SIZE &&
+		    build_id_in_notes(elf_file_range(file, header.p_offset, header.p_filesz),
+		                      header.p_align, id))
 			return true;
 	}
 	return false;
@@ -91,7 +86,7 @@ static struct error *hash_content(int fd, char *id)
 	return got ? error_os(code, "hash a file that has no build ID") : NULL;
 }
 
-struct error *identity_read(const struct elf_file *file, int fd, struct identity *out)
+struct error *identity_read_layout(const struct elf_file *file, struct identity *out)
 {
 	GElf_Phdr header;
 	bool is_first = true;
@@ -110,8 +105,14 @@ struct error *identity_read(const struct elf_file *file, int fd, struct identity
 	}
 	if (!out->code.len)
 		return error_new("an ELF file with no code to load; name the linked program");
+	return NULL;
+}
+
+struct error *identity_read(struct elf_file *file, struct identity *out)
+{
+	TRY(identity_read_layout(file, out));
 	out->is_content_hash = !build_id_of(file, out->id);
-	return out->is_content_hash ? hash_content(fd, out->id) : NULL;
+	return out->is_content_hash ? hash_content(file->fd, out->id) : NULL;
 }
 
 void identity_free(struct identity *identity)
@@ -119,10 +120,20 @@ void identity_free(struct identity *identity)
 	vec_free(&identity->code);
 }
 
+bool identity_offset_of(const struct identity *identity, uint64_t address, uint64_t *offset)
+{
+	vec_each (segment, &identity->code) {
+		if (address - segment->address < segment->size) {
+			*offset = address - segment->address + segment->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool identity_has_code_at(const struct identity *identity, uint64_t address)
 {
-	vec_each (segment, &identity->code)
-		if (address && address - segment->address < segment->size)
-			return true;
-	return false;
+	uint64_t offset;
+
+	return address && identity_offset_of(identity, address, &offset);
 }

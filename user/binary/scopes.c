@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/table.h"
+#include "binary/dwarf_view.h"
 
 #define MAX_DIE_DEPTH 512
 #define MAX_RANGES_PER_ENTRY 1000000
@@ -14,30 +15,51 @@ struct span {
 
 struct walk {
 	struct scopes *scopes;
-	const struct identity *code;
+	const struct unit_entries *entries;
 	address_ranges ranges;
 	VEC(struct span) spans;
 	TABLE(uint64_t) function_starts;
 	Dwarf_Off furthest; /* entries come in rising order, unless a sibling link is damaged */
 };
 
-void live_ranges_of(Dwarf_Die *die, const struct identity *code, address_ranges *out)
+/* Where an entry's range list is. From there libdw takes our word for the base address. */
+static ptrdiff_t list_offset(Dwarf_Die *die, const struct unit_entries *entries)
 {
-	Dwarf_Addr base, start, end;
-	ptrdiff_t next = 0;
+	const uint64_t header_size = 12;
+	struct cursor offsets = entries->range_lists;
+	Dwarf_Attribute attribute;
+	uint64_t value = die_number(die, DW_AT_ranges, 0);
+
+	if (dwarf_whatform(dwarf_attr(die, DW_AT_ranges, &attribute)) != DW_FORM_rnglistx)
+		return (ptrdiff_t)value;
+	cursor_bytes(&offsets, header_size + 4 * value);
+	return (ptrdiff_t)(header_size + cursor_uint(&offsets, 4));
+}
+
+void live_ranges_of(Dwarf_Die *die, const struct unit_entries *entries, address_ranges *out)
+{
+	bool needs_base = entries->outside_base && dwarf_hasattr(die, DW_AT_ranges);
+	Dwarf_Addr base = entries->outside_base, start, end;
+	ptrdiff_t next = needs_base ? list_offset(die, entries) : 0;
 
 	out->len = 0;
 	while (out->len < MAX_RANGES_PER_ENTRY &&
-	       (next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
-		if (start < end && identity_has_code_at(code, start))
+	       (next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
+		if (needs_base && !base) { /* a list at offset 0 made libdw start afresh */
+			base = entries->outside_base;
+			start += base;
+			end += base;
+		}
+		if (start < end && identity_has_code_at(entries->code, start))
 			vec_push(out, { start, end });
+	}
 }
 
 static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent, uint32_t depth)
 {
 	uint32_t index = walk->scopes->all.len, functions = walk->function_starts.len;
 
-	live_ranges_of(die, walk->code, &walk->ranges);
+	live_ranges_of(die, walk->entries, &walk->ranges);
 	if (!walk->ranges.len)
 		return NO_SCOPE;
 	/* Of functions that the linker folded into one, the first stands. */
@@ -125,13 +147,13 @@ static void flatten(struct walk *walk)
 	}
 }
 
-void scopes_read(struct scopes *scopes, Dwarf_Die *unit, const struct identity *code)
+void scopes_read(struct scopes *scopes, struct unit_entries *entries)
 {
-	struct walk walk = { .scopes = scopes, .code = code };
+	struct walk walk = { .scopes = scopes, .entries = entries };
 
 	*scopes = (struct scopes){ 0 };
 	table_init_set(&walk.function_starts);
-	walk_children(&walk, unit, NO_SCOPE, 0);
+	walk_children(&walk, &entries->unit, NO_SCOPE, 0);
 	flatten(&walk);
 	table_free(&walk.function_starts);
 	vec_free(&walk.spans);

@@ -23,7 +23,16 @@ struct scopes {
 	VEC(struct scope_boundary) boundaries;
 };
 
-void scopes_read(struct scopes *scopes, Dwarf_Die *unit, const struct identity *code);
+/* A unit's entries, and what it takes to find their addresses. */
+struct unit_entries {
+	Dwarf_Die unit;
+	const struct identity *code;
+	/* For a split unit, whose ranges count from an address that only its skeleton has: */
+	Dwarf_Addr outside_base;
+	struct cursor range_lists;
+};
+
+void scopes_read(struct scopes *scopes, struct unit_entries *entries);
 void scopes_free(struct scopes *scopes);
 /* The innermost scope at address, or NO_SCOPE. */
 uint32_t scopes_find(const struct scopes *scopes, uint64_t address);
@@ -34,4 +43,4 @@ struct address_range {
 typedef VEC(struct address_range) address_ranges;
 
 /* Replaces out with the entry's ranges, less those of code that the linker discarded. */
-void live_ranges_of(Dwarf_Die *die, const struct identity *code, address_ranges *out);
+void live_ranges_of(Dwarf_Die *die, const struct unit_entries *entries, address_ranges *out);

@@ -55,10 +55,7 @@ static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
 	return is_exported << 24 | (255 - (underscores & 255)) << 16 | (65535 - (length & 65535));
 }
 
-typedef bool (*symbol_visitor)(const GElf_Sym *symbol, const char *name, void *context);
-
-/* Visits defined symbols until the visitor returns true, and says whether it did. */
-static bool visit_symbols(const struct elf_file *file, symbol_visitor visit, void *context)
+bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, void *context)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
@@ -97,7 +94,7 @@ static bool add_function(const GElf_Sym *symbol, const char *name, void *tab)
 
 void symtab_add_elf(struct symtab *tab, const struct elf_file *file)
 {
-	visit_symbols(file, add_function, tab);
+	elf_file_visit_symbols(file, add_function, tab);
 }
 
 static bool has_name(const GElf_Sym *symbol, const char *name, void *wanted)
@@ -107,7 +104,7 @@ static bool has_name(const GElf_Sym *symbol, const char *name, void *wanted)
 
 bool elf_file_defines(const struct elf_file *file, const char *name)
 {
-	return visit_symbols(file, has_name, (void *)name);
+	return elf_file_visit_symbols(file, has_name, (void *)name);
 }
 
 static int compare_symbols(const void *left, const void *right, void *names)

@@ -1,4 +1,4 @@
-/* Names for ranges of addresses. Add them, seal the table, then look up. */
+/* Names for ranges of addresses. Seal the table between adding and looking up. */
 #pragma once
 
 #include <stdint.h>
@@ -22,5 +22,9 @@ void symtab_seal(struct symtab *tab);
 size_t symtab_count(const struct symtab *tab);
 /* The name covering address, or NULL in a gap; never the nearest neighbour. start may be NULL. */
 const char *symtab_lookup(const struct symtab *tab, uint64_t address, uint64_t *start);
+
+typedef bool (*symbol_visitor)(const GElf_Sym *symbol, const char *name, void *context);
+/* Visits defined symbols until the visitor returns true, and says whether it did. */
+bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, void *context);
 /* Whether the file has a symbol of this name, of any type. */
 bool elf_file_defines(const struct elf_file *file, const char *name);

@@ -1,0 +1,54 @@
+#include "binary/inflate.h"
+
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/units.h"
+
+/* Real debug information shrinks about 4 times, and seldom 20. */
+#define MAX_RATIO 100
+#define MAX_INFLATED_SIZE (4 * GIB - 1)
+#define XZ_MEMORY_LIMIT (128 * MIB)
+
+uint64_t inflate_limit(uint64_t packed_size)
+{
+	uint64_t limit = 4 * MIB + MAX_RATIO * packed_size;
+
+	return limit < MAX_INFLATED_SIZE ? limit : MAX_INFLATED_SIZE;
+}
+
+struct error *inflate_zlib(struct cursor packed, void *out, size_t size)
+{
+	uLongf got = size;
+
+	if (uncompress(out, &got, packed.at, packed.left) != Z_OK || got != size)
+		return error_new("its zlib compression is damaged");
+	return NULL;
+}
+
+struct error *inflate_zstd(struct cursor packed, void *out, size_t size)
+{
+	if (ZSTD_decompress(out, size, packed.at, packed.left) != size)
+		return error_new("its zstd compression is damaged");
+	return NULL;
+}
+
+struct error *inflate_xz(struct cursor packed, struct buffer *out)
+{
+	const size_t chunk = 64 * KIB;
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
+
+	stream.next_in = packed.at;
+	stream.avail_in = packed.left;
+	while (result == LZMA_OK && stream.total_out <= inflate_limit(packed.left)) {
+		stream.next_out = (uint8_t *)buffer_reserve(out, chunk);
+		stream.avail_out = chunk;
+		result = lzma_code(&stream, LZMA_FINISH);
+		buffer_truncate(out, out->len + chunk - stream.avail_out);
+	}
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END ? NULL
+	                                 : error_new("its xz compression is damaged or too large");
+}

@@ -1,0 +1,14 @@
+/* The ways in which parts of an ELF file are compressed. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+
+/* Each fills out with exactly size bytes. */
+struct error *inflate_zlib(struct cursor packed, void *out, size_t size);
+struct error *inflate_zstd(struct cursor packed, void *out, size_t size);
+/* Appends to out. An xz stream does not say its size beforehand. */
+struct error *inflate_xz(struct cursor packed, struct buffer *out);
+/* The most that so many packed bytes may become. More is taken for a decompression bomb. */
+uint64_t inflate_limit(uint64_t packed_size);

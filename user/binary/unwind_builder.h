@@ -1,0 +1,36 @@
+/* Gathers unwind rules by link-time address, from several sources, and packs them into a table. */
+#pragma once
+
+#include "base/buffer.h"
+#include "binary/identity.h"
+#include "unwind_abi.h"
+
+struct unwind_builder;
+
+/* code must outlive the result. */
+struct unwind_builder *unwind_builder_new(const struct identity *code);
+void unwind_builder_free(struct unwind_builder *builder);
+DEFINE_AUTO(unwind_builder, unwind_builder_free)
+
+/* Begins a function. False, and add nothing, if it is not code or an earlier source has it. */
+bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64_t size);
+/* The rule from address on. Addresses must not fall; those past the function are ignored. */
+void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct unwind_rule rule);
+/* Call after each source. */
+void unwind_builder_settle(struct unwind_builder *builder);
+/* Whether a settled function overlaps this range. */
+bool unwind_builder_has(const struct unwind_builder *builder, uint64_t start, uint64_t size);
+/* Bytes of code in settled functions. */
+uint64_t unwind_builder_coverage(const struct unwind_builder *builder);
+/* Appends the table that unwind_abi.h describes. */
+struct error *unwind_builder_pack(struct unwind_builder *builder, struct buffer *out);
+
+/* The return address is just below base + offset, and no register has been saved. */
+static inline struct unwind_rule rule_from(uint8_t base, int32_t offset)
+{
+	return (struct unwind_rule){ .kind = RULE_CFA,
+		                     .cfa_register = base,
+		                     .cfa_offset = offset,
+		                     .return_at = -8,
+		                     .saved = { SAVED_UNCHANGED, SAVED_UNCHANGED } };
+}
