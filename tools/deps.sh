@@ -4,7 +4,7 @@
 set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-	libxxhash-dev libiberty-dev)
+	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev)
 guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio)
 
 goals=("$@")

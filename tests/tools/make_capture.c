@@ -5,21 +5,13 @@
 #include "profile/capture.h"
 #include "profile/symbolize.h"
 
-static uint64_t offset_of(const struct identity *identity, uint64_t address)
-{
-	vec_each (segment, &identity->code)
-		if (address - segment->address < segment->size)
-			return address - segment->address + segment->offset;
-	abort();
-}
-
 static struct error *make_capture(const char *binary_path, const char *output)
 {
 	AUTO(profile) profile = profile_new();
 	AUTO(image) image = NULL;
 	char line[64], *rest;
 
-	TRY(image_open(binary_path, &image));
+	TRY(image_open(binary_path, NULL, NULL, &image));
 
 	uint32_t binary = profile_add_file(profile, &image->identity, binary_path);
 	struct context context = { .period = 1000000, .comm = profile_string(profile, "made") };
@@ -30,8 +22,12 @@ static struct error *make_capture(const char *binary_path, const char *output)
 		                                 .frequency = 1000 };
 	table_intern(&profile->contexts, context);
 	while (fgets(line, sizeof(line), stdin)) {
-		struct location location = { offset_of(&image->identity, strtoull(line, &rest, 16)),
-			                     binary, 0 };
+		struct location location = { .binary = binary };
+
+		if (!identity_offset_of(&image->identity, strtoull(line, &rest, 16),
+		                        &location.offset))
+			return error_new("not an address of code: %s", line);
+
 		struct node node = { 0, table_intern(&profile->locations, location) };
 		struct sample sample = { .node = table_intern(&profile->nodes, node),
 			                 .sums.count = strtoull(rest, NULL, 10) };

@@ -61,7 +61,7 @@ static void an_address_leads_to_its_function_and_line(void **state)
 	AUTO(debuginfo) info = NULL;
 	struct source_stack stack = { 0 };
 
-	assert_ok(image_open("/proc/self/exe", &image));
+	assert_ok(image_open("/proc/self/exe", NULL, NULL, &image));
 	assert_ok(image_open_debuginfo(image, &info));
 
 	uint64_t address = (uintptr_t)an_address_leads_to_its_function_and_line -
@@ -84,11 +84,15 @@ static void a_garbled_line_program_still_gives_ordered_rows(void **state)
 	uint64_t seed = 1;
 	size_t rows = 0;
 
-	assert_ok(image_open("/proc/self/exe", &image));
+	assert_ok(image_open("/proc/self/exe", NULL, NULL, &image));
 	assert_ok(elf_file_open(image->fd, &file));
 
 	struct cursor original = elf_file_bytes(file, ".debug_line");
 	auto_free uint8_t *copy = must_calloc(original.left, 1);
+
+	/* Under ASan, short units of its own come first. */
+	for (struct cursor unit = original; cursor_uint(&unit, 4) < 1500; unit = original)
+		cursor_bytes(&original, cursor_uint(&original, 4));
 
 	for (int round = 0; round < 500; round++) {
 		struct line_table table;

@@ -23,7 +23,7 @@ static inline uint32_t random_location(struct profile *profile, uint64_t *seed)
 		                     offset % 5 ? profile_symbol_site(profile, name) : 0 };
 
 	if (location.site && offset % 7 == 0) {
-		struct site inlined = profile->sites.at[profile_symbol_site(profile, name)];
+		struct site inlined = profile->sites.at[location.site];
 
 		inlined.inlined_at = location.site;
 		inlined.line = offset;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/messages.h"
 #include "fdo/program.h"
 
 #define AT(member) offsetof(struct format_options, member)
@@ -16,6 +17,8 @@ const struct option_spec format_option_specs[] = {
 	  "the program or library that a compiler format\n"
 	  "describes, matched by build ID (default: the one\n"
 	  "launched); otherwise, a copy to take names from" },
+	{ OPTION_TEXTS, 0, "debug-dir", "DIR", AT(export.search.folders),
+	  "also look here for debug files; may be repeated" },
 	{ OPTION_FLAG, 0, "legacy-addresses", NULL, AT(export.legacy_addresses),
 	  "autofdo: addresses as AutoFDO 0.19 reads them,\n"
 	  "in place of file offsets" },
@@ -25,6 +28,9 @@ const struct option_spec format_option_specs[] = {
 struct error *format_options_resolve(const struct format_options *options,
                                      const struct format **format, struct image **binary)
 {
+	auto_notes struct notes notes = { 0 };
+
+	TRY(debug_search_check(&options->export.search));
 	*format = NULL;
 	if (options->format)
 		TRY(format_find(options->format, format));
@@ -35,7 +41,7 @@ struct error *format_options_resolve(const struct format_options *options,
 	if (!*format)
 		return error_usage("--binary needs -f FORMAT; a capture holds every binary");
 
-	struct error *err = image_open(options->binary, binary);
+	struct error *err = image_open(options->binary, &options->export.search, &notes, binary);
 
 	return err ? error_advise(err,
 	                          "--binary takes the profiled program, built with " AUTOFDO_FLAGS)

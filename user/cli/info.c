@@ -85,6 +85,11 @@ static void write_json(const struct summary *summary, struct buffer *out)
 	for (enum stack_cut reason = CUT_NONE + 1; reason < CUT_REASONS; reason++)
 		json_uint(&json, cut_name(reason), summary->totals.cut[reason]);
 	json_close(&json, '}');
+	json_open(&json, "unwind_tables", '{');
+	json_uint(&json, "built", profile->recording.tables.built);
+	json_uint(&json, "peak_bytes", profile->recording.tables.peak_bytes);
+	json_uint(&json, "cpu_time_ns", profile->recording.tables.cpu_time_ns);
+	json_close(&json, '}');
 	json_open(&json, "load", '[');
 	vec_each (load, &summary->loads) {
 		json_open(&json, NULL, '{');

@@ -12,7 +12,7 @@
 
 struct record_options {
 	text_list pids;
-	bool all;
+	bool all, frame_pointers;
 	const char *event, *output;
 	uint64_t hz, period;
 	uint64_t duration_ns, drain_ns, checkpoint_ns;
@@ -23,6 +23,7 @@ struct record_options {
 static void record_options_free(struct record_options *options)
 {
 	vec_free(&options->pids);
+	vec_free(&options->format.export.search.folders);
 	vec_free(&options->collector.target.pids);
 }
 
@@ -46,6 +47,8 @@ static const struct option_spec record_specs[] = {
 	  "ref-cycles, page-faults, or raw like r20c4" },
 	{ OPTION_COUNT, 'c', "period", "N", AT(period), "events per sample, in place of -F", 1,
 	  INT64_MAX / 2 },
+	{ OPTION_FLAG, 0, "frame-pointers", NULL, AT(frame_pointers),
+	  "follow frame pointers, and build no unwind tables" },
 	{ OPTION_HEADING, .help = "Output" },
 	{ OPTION_TEXT, 'o', "output", "FILE", AT(output),
 	  "default: profile.tally, or profile.* with -f;\n- is standard output" },
@@ -55,6 +58,8 @@ static const struct option_spec record_specs[] = {
 	{ OPTION_SIZE, 0, "memory-limit", "SIZE", AT(collector.memory_limit),
 	  "beyond this, the coldest stacks are cut to leaf\nand caller (default 256M)", 16 * KIB,
 	  64 * GIB },
+	{ OPTION_SIZE, 0, "unwind-memory", "SIZE", AT(collector.unwind_memory),
+	  "for the unwind tables in the kernel (default 128M)", 16 * KIB, 64 * GIB },
 	{ OPTION_SIZE, 0, "map-size", "SIZE", AT(collector.map_size),
 	  "of each of the kernel's two count maps (default\n1M to 64M, by CPUs and rate)", KIB,
 	  256 * MIB },
@@ -104,6 +109,9 @@ static struct error *resolve_options(struct record_options *options, const struc
 	if (command->len && options->output &&
 	    output_would_replace(options->output, command->at[0]))
 		return error_usage("-o would overwrite %s; choose another name", command->at[0]);
+	if (options->frame_pointers)
+		collector->unwind_memory = 0;
+	collector->search = &options->format.export.search;
 	TRY(parse_pids(&options->pids, &collector->target.pids));
 	return event_choose(options->event, options->hz ? options->hz : DEFAULT_HZ, options->period,
 	                    &collector->event, &notes);
@@ -133,6 +141,7 @@ static struct error *watch_target(struct watch *watch, struct target *target,
 	if (command->len) {
 		TRY(watch_add_command(watch, command->at, output_is_stdout(output)));
 		vec_push(&target->pids, watch->command.pid);
+		target->command = command->at[0];
 	}
 	return NULL;
 }
@@ -184,6 +193,7 @@ static struct error *run_record(int argc, char **argv, int *status)
 		.drain_ns = 5 * NS_PER_S,
 		.checkpoint_ns = 30 * NS_PER_S,
 		.collector.memory_limit = 256 * MIB,
+		.collector.unwind_memory = DEFAULT_UNWIND_MEMORY,
 	};
 	struct collector_options *collecting = &options.collector;
 	struct operands command;

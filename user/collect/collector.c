@@ -1,12 +1,14 @@
 #include "collect/collector.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
+#include "base/kernel_version.h"
 #include "base/units.h"
 #include "collect/cgroups.h"
 #include "collect/ingest.h"
+#include "collect/preload.h"
 #include "collect/sampler.h"
 #include "collect/tasks.h"
 #include "profile/shorten.h"
@@ -19,16 +21,20 @@ struct collector {
 	struct sampler *sampler;
 	struct generation *current, *spare;
 	struct ring_buffer *rings;
+	int news; /* an epoll of the rings and the intake */
+	struct table_store *tables;
+	struct intake *intake;
 	struct file_registry *files;
+	struct jit_names *jit;
 	struct ingest *ingest;
 	uint64_t enabled_at; /* 0 while disabled */
 	uint64_t earlier_ns; /* time spent enabled before that */
 	uint64_t shorten_at; /* size of the profile */
 };
 
-static int on_file_event(void *context, void *event, size_t size)
+static int on_jit_event(void *context, void *event, size_t size)
 {
-	file_registry_announce(((struct collector *)context)->files, event);
+	jit_names_announce(((struct collector *)context)->jit, event);
 	return 0;
 }
 
@@ -77,6 +83,20 @@ static struct error *swap_generations(struct collector *collector)
 	return NULL;
 }
 
+static bool can_use_tables(const struct collector *collector)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	if (!collector->options->unwind_memory)
+		return false;
+	if (!kernel_may_freeze(kernel_version_of(&system)))
+		return true;
+	notes_add(collector->notes, "stacks follow frame pointers alone, since unwinding by table "
+	                            "could freeze this kernel; " KERNEL_FREEZE_REMEDY);
+	return false;
+}
+
 static struct error *load_programs(struct collector *collector)
 {
 	const struct collector_options *options = collector->options;
@@ -94,21 +114,28 @@ static struct error *load_programs(struct collector *collector)
 		.cgroup = cgroup,
 		.selection = options->target.pids.len ? SELECT_TREES : SELECT_ALL,
 		.count_load = options->count_load,
+		.use_tables = can_use_tables(collector),
 	};
 
 	TRY(programs_load(settings, collector->current->fd, &collector->bpf));
 	return swap_generations(collector);
 }
 
-static struct error *open_rings(struct collector *collector)
+static struct error *listen_to_kernel(struct collector *collector)
 {
 	__auto_type maps = &collector->bpf->maps;
+	struct epoll_event readable = { .events = EPOLLIN };
 
+	TRY(intake_start(collector->bpf, collector->tables, &collector->intake));
+	collector->news = epoll_create1(EPOLL_CLOEXEC);
 	collector->rings =
-		ring_buffer__new(bpf_map__fd(maps->file_events), on_file_event, collector, NULL);
+		ring_buffer__new(bpf_map__fd(maps->jit_events), on_jit_event, collector, NULL);
 	if (!collector->rings ||
 	    ring_buffer__add(collector->rings, bpf_map__fd(maps->drain_requests), on_drain_request,
-	                     collector))
+	                     collector) ||
+	    epoll_ctl(collector->news, EPOLL_CTL_ADD, ring_buffer__epoll_fd(collector->rings),
+	              &readable) ||
+	    epoll_ctl(collector->news, EPOLL_CTL_ADD, intake_fd(collector->intake), &readable))
 		return error_os(errno, "open the BPF ring buffers");
 	return NULL;
 }
@@ -118,16 +145,24 @@ struct error *collector_open(const struct collector_options *options, struct pro
 {
 	AUTO(collector) collector = must_calloc(1, sizeof(*collector));
 
-	*collector =
-		(struct collector){ options, profile, notes, .shorten_at = options->memory_limit };
+	*collector = (struct collector){ options, profile, notes, .news = -1,
+		                         .shorten_at = options->memory_limit };
 	describe_recording(profile, &options->event);
 	raise_descriptor_limit();
 	TRY(load_programs(collector));
 	TRY(sampler_open(collector->bpf, &options->event, &collector->sampler));
-	TRY(open_rings(collector));
-	collector->files = file_registry_new(collector->bpf, profile, options->wants_lines, notes);
-	collector->ingest = ingest_new(profile, collector->files, notes);
+	collector->tables = table_store_new(
+		collector->bpf,
+		collector->bpf->rodata->settings.use_tables ? options->unwind_memory : 0,
+		options->search);
+	preload_target(collector->tables, &options->target);
+	collector->files = file_registry_new(collector->tables, profile, options->search,
+	                                     options->wants_lines, notes);
+	collector->jit = jit_names_new(profile, notes);
+	collector->ingest = ingest_new(profile, collector->files, collector->jit, notes);
+	TRY(listen_to_kernel(collector));
 	TRY(tasks_follow(collector->bpf, &options->target.pids));
+	table_store_wait(collector->tables);
 	*out = take(collector);
 	return NULL;
 }
@@ -138,7 +173,11 @@ void collector_close(struct collector *collector)
 		return;
 	sampler_close(collector->sampler);
 	ingest_free(collector->ingest);
+	jit_names_free(collector->jit);
 	file_registry_free(collector->files);
+	intake_stop(collector->intake);
+	table_store_free(collector->tables);
+	cleanup_close(&collector->news);
 	ring_buffer__free(collector->rings);
 	programs_unload(collector->bpf);
 	generation_free(collector->current);
@@ -166,11 +205,17 @@ struct error *collector_enable(struct collector *collector, bool enable)
 
 int collector_fd(const struct collector *collector)
 {
-	return ring_buffer__epoll_fd(collector->rings);
+	return collector->news;
 }
 
 static struct error *read_rings(struct collector *collector)
 {
+	auto_vec arrival_list arrivals = intake_take(collector->intake);
+
+	vec_each (arrival, &arrivals) {
+		file_registry_add(collector->files, arrival);
+		found_file_close(&arrival->file);
+	}
 	return ring_buffer__consume(collector->rings) < 0
 	               ? error_os(errno, "read a BPF ring buffer")
 	               : NULL;
@@ -229,6 +274,7 @@ static void update_totals(struct collector *collector)
 	recording->duration_ns = time_enabled(collector);
 	recording->cpu_time_ns = collector->bpf->bss->cpu_time_ns;
 	recording->unfollowed_tasks = collector->bpf->bss->tasks_unfollowed;
+	recording->tables = table_store_totals(collector->tables, collector->notes);
 	if (event_is_clock(&collector->options->event))
 		recording->expected =
 			(recording->cpu_time_ns + recording->period / 2) / recording->period;
@@ -252,6 +298,7 @@ struct error *collector_finish(struct collector *collector)
 	collector->profile->recording.is_checkpoint = false;
 	sampler_close(take(collector->sampler));
 	tallyprof_bpf__detach(collector->bpf);
+	jit_names_finish(collector->jit);
 	file_registry_finish(collector->files);
 	return NULL;
 }

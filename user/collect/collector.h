@@ -8,13 +8,17 @@
 
 struct collector;
 
+#define DEFAULT_UNWIND_MEMORY (UINT64_C(128) << 20)
+
 struct collector_options {
 	struct target target;
 	struct event event;
 	bool count_load;
-	bool wants_lines;      /* name frames from DWARF, and not from symbols alone */
-	uint64_t map_size;     /* of each of the two generations; 0 for the default */
-	uint64_t memory_limit; /* for the profile */
+	bool wants_lines;       /* name frames from DWARF, and not from symbols alone */
+	uint64_t map_size;      /* of each of the two generations; 0 for the default */
+	uint64_t memory_limit;  /* for the profile */
+	uint64_t unwind_memory; /* for all tables; 0 to follow frame pointers instead */
+	const struct debug_search *search;
 };
 
 struct progress {

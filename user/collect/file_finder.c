@@ -25,51 +25,55 @@ static char *join_components(const struct file_event *event, size_t size)
 	return path.data ? path.data : must_strdup("[path too long]");
 }
 
-char *announced_path(const struct file_event *event)
-{
-	return join_components(event, event->inside_size ? event->inside_size : event->path_size);
-}
-
-static struct error *open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int root,
-                                   const char *path, int *out)
+/* -1 unless the file at path is the wanted one. */
+static int open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int root,
+                         const char *path)
 {
 	auto_close int fd = -1;
 	struct file_key key = { 0 };
 
-	TRY(open_regular(root, path, &fd));
-	TRY(programs_key_of(bpf, fd, &key));
+	if (failed(open_regular(root, path, &fd)) || failed(programs_key_of(bpf, fd, &key)))
+		return -1;
 	/* Through a live mapping it is the same inode, whose change time an unlink moves. */
 	if (root == OWN_ROOT)
 		wanted.changed_ns = key.changed_ns;
-	if (memcmp(&key, &wanted, sizeof(key)) != 0)
-		return error_new("%s was replaced after it ran", path);
-	*out = take_fd(&fd);
-	return NULL;
+	return memcmp(&key, &wanted, sizeof(key)) != 0 ? -1 : take_fd(&fd);
 }
 
-static struct error *open_in_root(struct tallyprof_bpf *bpf, const struct file_event *event,
-                                  const char *root_path, const char *path, int *fd)
-{
-	auto_close int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	return root < 0 ? error_os(errno, "open %s", root_path)
-	                : open_verified(bpf, event->key, root, path, fd);
-}
-
-struct error *open_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event,
-                                  int *fd)
+struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event)
 {
 	auto_free char *mapping = must_asprintf("/proc/%u/map_files/%llx-%llx", event->pid,
 	                                        event->map_start, event->map_end);
 	auto_free char *their_root = must_asprintf("/proc/%u/root", event->pid);
-	auto_free char *inside = announced_path(event);
+	struct found_file file = {
+		.root = open(their_root, O_PATH | O_DIRECTORY | O_CLOEXEC),
+		.fd = open_verified(bpf, event->key, OWN_ROOT, mapping),
+		.path = join_components(event,
+		                        event->inside_size ? event->inside_size : event->path_size),
+	};
+
+	if (file.fd < 0 && file.root >= 0)
+		file.fd = open_verified(bpf, event->key, file.root, file.path);
+	if (file.fd >= 0 && file.root >= 0)
+		return file;
+
+	/* The process is gone. What it ran may still be found from our own root. */
 	auto_free char *whole = join_components(event, event->path_size);
 
-	if (!failed(open_verified(bpf, event->key, OWN_ROOT, mapping, fd)) ||
-	    !failed(open_in_root(bpf, event, their_root, inside, fd)) ||
-	    !failed(open_in_root(bpf, event, "/", whole, fd)))
-		return NULL;
-	return open_in_root(bpf, event, "/", inside, fd);
+	cleanup_close(&file.root);
+	file.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (file.fd < 0)
+		file.fd = open_verified(bpf, event->key, file.root, whole);
+	if (file.fd < 0)
+		file.fd = open_verified(bpf, event->key, file.root, file.path);
+	return file;
+}
+
+void found_file_close(struct found_file *file)
+{
+	cleanup_close(&file->fd);
+	cleanup_close(&file->root);
+	free(file->path);
 }
 
 struct error *open_vdso(int *out)

@@ -3,10 +3,14 @@
 
 #include "collect/programs.h"
 
-/* The path as the process knew it. Free it. */
-char *announced_path(const struct file_event *event);
-/* Only ever gives the very file that was mapped, unchanged since. */
-struct error *open_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event,
-                                  int *fd);
+struct found_file {
+	int fd;     /* -1 if it could not be opened */
+	int root;   /* the directory in which path lies, or -1 */
+	char *path; /* as the process knew it */
+};
+
+/* Only ever opens the very file that was mapped, unchanged since. */
+struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event);
+void found_file_close(struct found_file *file);
 /* A copy of the vDSO, which the kernel maps into every process. */
 struct error *open_vdso(int *fd);

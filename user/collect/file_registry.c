@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "collect/file_finder.h"
 #include "profile/symbolize.h"
 
 #define MIN_CROWD 256
@@ -13,23 +12,26 @@
 struct source {
 	struct image *image;
 	location_list unfinished; /* not yet looked up in the DWARF */
-	VEC(struct file_key) keys;
+	file_id_list ids;         /* that the sampler will not announce again */
 	uint32_t idle_sweeps;
 };
 
 struct known_id {
 	uint32_t id;
 	uint32_t binary, failures;
+	bool is_in_use;
 };
 
 struct file_registry {
-	struct tallyprof_bpf *bpf;
+	struct table_store *store;
 	struct profile *profile;
+	const struct debug_search *search;
 	struct notes *notes;
 	bool wants_lines;
 	TABLE(struct known_id) ids;
 	VEC(struct source) sources; /* by binary */
-	size_t keys, crowd;         /* how many keys the sources hold, and how many are too many */
+	file_id_list in_use;        /* since the last report */
+	size_t held, crowd;         /* how many ids the sources hold, and how many are too many */
 };
 
 static struct source *source_of(struct file_registry *registry, uint32_t binary)
@@ -57,12 +59,14 @@ static uint32_t add_image(struct file_registry *registry, struct image *image)
 	return binary;
 }
 
-struct file_registry *file_registry_new(struct tallyprof_bpf *bpf, struct profile *profile,
-                                        bool wants_lines, struct notes *notes)
+struct file_registry *file_registry_new(struct table_store *store, struct profile *profile,
+                                        const struct debug_search *search, bool wants_lines,
+                                        struct notes *notes)
 {
 	struct file_registry *registry = must_calloc(1, sizeof(*registry));
 
-	*registry = (struct file_registry){ bpf, profile, notes, wants_lines, .crowd = MIN_CROWD };
+	*registry = (struct file_registry){ store, profile,     search,
+		                            notes, wants_lines, .crowd = MIN_CROWD };
 	table_init(&registry->ids, binary);
 	return registry;
 }
@@ -74,62 +78,81 @@ void file_registry_free(struct file_registry *registry)
 	vec_each (source, &registry->sources) {
 		image_close(source->image);
 		vec_free(&source->unfinished);
-		vec_free(&source->keys);
+		vec_free(&source->ids);
 	}
 	vec_free(&registry->sources);
+	vec_free(&registry->in_use);
 	table_free(&registry->ids);
 	free(registry);
 }
 
-static void ask_again(struct file_registry *registry, const struct file_event *event)
-{
-	struct file_entry entry = { .id = event->id };
-
-	bpf_map_update_elem(bpf_map__fd(registry->bpf->maps.files), &event->key, &entry, BPF_EXIST);
-}
-
-static void open_file(struct file_registry *registry, const struct file_event *event,
+static void open_file(struct file_registry *registry, struct found_file *file,
                       struct known_id *known)
 {
-	auto_free char *path = announced_path(event);
+	struct file_place place = { file->root, file->path };
 	struct image *image = NULL;
-	int fd = -1;
-	AUTO(error) err = open_announced_file(registry->bpf, event, &fd);
 
-	if (err && known->failures++ < MAX_RETRIES)
-		ask_again(registry, event);
-	if (!err)
-		err = image_adopt(fd, path, &image);
-	known->binary = err ? profile_add_local(registry->profile, path, path, 0)
-	                    : add_image(registry, image);
-	vec_push(&source_of(registry, known->binary)->keys, event->key);
-	registry->keys++;
+	if (file->fd < 0 && known->failures++ < MAX_RETRIES)
+		table_store_ask_again(registry->store, known->id);
+	if (file->fd >= 0)
+		error_free(image_adopt(take_fd(&file->fd), &place, registry->search,
+		                       registry->notes, &image));
+	known->binary = image ? add_image(registry, image)
+	                      : profile_add_local(registry->profile, file->path, file->path, 0);
 }
 
-void file_registry_announce(struct file_registry *registry, const struct file_event *event)
+void file_registry_add(struct file_registry *registry, struct arrival *arrival)
 {
-	struct known_id *known = table_row(&registry->ids, { event->id, NOT_FOUND, 0 });
+	struct known_id *known = table_row(&registry->ids, { arrival->id, NOT_FOUND });
 
 	if (known->binary == NOT_FOUND || !source_of(registry, known->binary)->image)
-		open_file(registry, event, known);
-	source_of(registry, known->binary)->idle_sweeps = 0;
+		open_file(registry, &arrival->file, known);
+
+	struct source *source = source_of(registry, known->binary);
+
+	vec_push(&source->ids, arrival->id);
+	registry->held++;
+	source->idle_sweeps = 0;
 	registry->profile->binaries.at[known->binary].flags |=
-		(event->roles & ROLE_EXECUTABLE ? BINARY_EXECUTABLE : 0) |
-		(event->roles & ROLE_LAUNCHED ? BINARY_LAUNCHED : 0);
+		(arrival->roles & ROLE_EXECUTABLE ? BINARY_EXECUTABLE : 0) |
+		(arrival->roles & ROLE_LAUNCHED ? BINARY_LAUNCHED : 0);
 }
 
 static uint32_t binary_of(struct file_registry *registry, uint32_t id)
 {
-	struct known_id *known = table_row(&registry->ids, { id, NOT_FOUND, 0 });
+	struct known_id *known = table_row(&registry->ids, { id, NOT_FOUND });
 	struct image *image = NULL;
 	int fd = -1;
 
+	if (!known->is_in_use)
+		vec_push(&registry->in_use, id);
+	known->is_in_use = true;
 	if (known->binary == NOT_FOUND && id == FILE_ID_VDSO && !failed(open_vdso(&fd)) &&
-	    !failed(image_adopt(fd, "[vdso]", &image)))
+	    !failed(image_adopt(fd, &(struct file_place){ -1, "[vdso]" }, registry->search, NULL,
+	                        &image)))
 		known->binary = add_image(registry, image);
 	if (known->binary == NOT_FOUND)
 		return profile_add_local(registry->profile, "[unknown file]", "[unknown file]", 0);
 	return known->binary;
+}
+
+void file_registry_report_use(struct file_registry *registry)
+{
+	table_store_note_use(registry->store, &registry->in_use);
+	vec_each (id, &registry->in_use)
+		table_row(&registry->ids, { *id })->is_in_use = false;
+	registry->in_use.len = 0;
+}
+
+/* The file offset of a frame. */
+static uint64_t offset_in(const struct image *image, uint64_t frame)
+{
+	uint64_t offset = frame & (FRAME_REMAPPED - 1);
+
+	if ((frame & FRAME_REMAPPED) && image)
+		identity_offset_of(&image->identity, image->identity.code.at[0].address + offset,
+		                   &offset);
+	return offset;
 }
 
 static uint32_t symbol_site(struct profile *profile, const struct image *image, uint64_t offset)
@@ -145,9 +168,9 @@ static uint32_t symbol_site(struct profile *profile, const struct image *image, 
 uint32_t file_registry_locate(struct file_registry *registry, uint64_t frame)
 {
 	struct profile *profile = registry->profile;
-	struct location location = { frame & FRAME_OFFSET_MASK,
-		                     binary_of(registry, frame >> FRAME_OFFSET_BITS), 0 };
-	struct source *source = source_of(registry, location.binary);
+	uint32_t binary = binary_of(registry, frame >> FRAME_OFFSET_BITS);
+	struct source *source = source_of(registry, binary);
+	struct location location = { offset_in(source->image, frame), binary, 0 };
 	uint32_t known = profile->locations.len,
 		 index = table_intern(&profile->locations, location);
 
@@ -171,7 +194,7 @@ static void finish_source(struct file_registry *registry, struct source *source)
 }
 
 /*
- * First the kernel forgets the file, so that it announces it anew if it meets it again. Samples
+ * First the sampler is told to announce the file anew if it meets it again. Samples
  * taken up to then arrive with the next drain, so the image is closed one sweep later.
  */
 static void sweep_source(struct file_registry *registry, struct source *source)
@@ -182,26 +205,26 @@ static void sweep_source(struct file_registry *registry, struct source *source)
 	if (!source->idle_sweeps++ || (binary->flags & BINARY_LAUNCHED) ||
 	    (source->image && !strcmp(source->image->path, "[vdso]")))
 		return;
-	if (!source->keys.len) {
+	if (!source->ids.len) {
 		finish_source(registry, source);
 		image_close(take(source->image));
 	}
-	vec_each (key, &source->keys)
-		bpf_map_delete_elem(bpf_map__fd(registry->bpf->maps.files), key);
-	registry->keys -= source->keys.len;
-	vec_free(&source->keys);
+	vec_each (id, &source->ids)
+		table_store_ask_again(registry->store, *id);
+	registry->held -= source->ids.len;
+	vec_free(&source->ids);
 }
 
 void file_registry_sweep(struct file_registry *registry)
 {
 	vec_each (source, &registry->sources)
 		sweep_source(registry, source);
-	registry->crowd = registry->keys + MIN_CROWD;
+	registry->crowd = registry->held + MIN_CROWD;
 }
 
 bool file_registry_is_crowded(const struct file_registry *registry)
 {
-	return registry->keys >= registry->crowd;
+	return registry->held >= registry->crowd;
 }
 
 void file_registry_finish(struct file_registry *registry)
@@ -210,13 +233,15 @@ void file_registry_finish(struct file_registry *registry)
 		uint32_t binary = source - registry->sources.at;
 
 		finish_source(registry, source);
-		if (source->keys.len && source->unfinished.len &&
+		if (source->ids.len && source->unfinished.len &&
 		    registry->profile->binaries.at[binary].id_kind == ID_LOCAL)
 			notes_add(registry->notes,
 			          "%s could not be read as the ELF file that ran, so some of its "
 			          "frames are unnamed",
 			          profile_path(registry->profile, binary));
 	}
+	if (registry->wants_lines)
+		profile_symbolize_by_id(registry->profile, registry->search, registry->notes);
 }
 
 struct image *file_registry_image(struct file_registry *registry, uint32_t binary)

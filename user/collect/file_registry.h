@@ -7,19 +7,23 @@
 
 #include "base/notes.h"
 #include "binary/image.h"
-#include "collect/programs.h"
+#include "collect/intake.h"
 #include "profile/profile.h"
 
 struct file_registry;
 
 /* Without wants_lines, DWARF is never read. */
-struct file_registry *file_registry_new(struct tallyprof_bpf *bpf, struct profile *profile,
-                                        bool wants_lines, struct notes *notes);
+struct file_registry *file_registry_new(struct table_store *store, struct profile *profile,
+                                        const struct debug_search *search, bool wants_lines,
+                                        struct notes *notes);
 void file_registry_free(struct file_registry *registry);
 
-void file_registry_announce(struct file_registry *registry, const struct file_event *event);
+/* May take over the arrival's descriptor. */
+void file_registry_add(struct file_registry *registry, struct arrival *arrival);
 /* The location for a frame that has a file id. */
 uint32_t file_registry_locate(struct file_registry *registry, uint64_t frame);
+/* Call after each drain. Tells the table store which files were met. */
+void file_registry_report_use(struct file_registry *registry);
 
 /*
  * Call right after a drain. Lets go of files that have had no sample since the sweep before last,

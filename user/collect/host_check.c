@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 
 #include "base/input.h"
+#include "base/kernel_version.h"
 #include "base/units.h"
 #include "collect/cgroups.h"
 #include "collect/collector.h"
@@ -18,20 +18,23 @@
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define DEFAULT_HZ 997
 /* Beyond one for each CPU: maps, programs, links, and some binaries. */
-#define BASE_DESCRIPTORS 64
+#define BASE_DESCRIPTORS 128
 
 static void check_kernel(struct checks *checks)
 {
 	struct utsname system = { 0 };
-	char *rest;
 
 	uname(&system);
 
-	unsigned long major = strtoul(system.release, &rest, 10);
-	unsigned long minor = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+	unsigned long version = kernel_version_of(&system);
 
-	if (major > 6 || (major == 6 && minor >= 1))
+	if (!kernel_may_freeze(version))
 		checks_add(checks, "kernel", VERDICT_OK, NULL, "Linux %s", system.release);
+	else if (version >= KERNEL(6, 1, 0))
+		checks_add(checks, "kernel", VERDICT_NOTE, KERNEL_FREEZE_REMEDY,
+		           "Linux %s may freeze if BPF reads a stack, so only frame pointers are "
+		           "followed",
+		           system.release);
 	else
 		checks_add(checks, "kernel", VERDICT_FAIL, "boot Linux 6.1 or later",
 		           "Linux %s is too old", system.release);
@@ -125,7 +128,9 @@ void host_check_essentials(struct checks *checks)
 static void check_programs(struct checks *checks)
 {
 	pid_t self = getpid();
-	struct collector_options options = { .target.pids = { &self, 1, 1 }, .count_load = true };
+	struct collector_options options = { .target.pids = { &self, 1, 1 },
+		                             .count_load = true,
+		                             .unwind_memory = DEFAULT_UNWIND_MEMORY };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 	AUTO(error) err = event_choose("cpu-clock", DEFAULT_HZ, 0, &options.event, NULL);

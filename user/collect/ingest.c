@@ -11,6 +11,7 @@ struct cgroup_name {
 struct ingest {
 	struct profile *profile;
 	struct file_registry *files;
+	struct jit_names *jit;
 	struct kernel_names *kernel;
 	char *cgroup_mount;
 	TABLE(struct cgroup_name) cgroups; /* for one generation, since cgroups come and go */
@@ -20,12 +21,14 @@ static const char *const loss_names[LOSS_REASONS] = {
 	[LOSS_MAP_FULL] = "map_full",
 };
 
-struct ingest *ingest_new(struct profile *profile, struct file_registry *files, struct notes *notes)
+struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
+                          struct jit_names *jit, struct notes *notes)
 {
 	struct ingest *ingest = must_calloc(1, sizeof(*ingest));
 
 	ingest->profile = profile;
 	ingest->files = files;
+	ingest->jit = jit;
 	ingest->kernel = kernel_names_new(profile, notes);
 	ingest->cgroup_mount = cgroup_mount_point();
 	table_init(&ingest->cgroups, path);
@@ -54,29 +57,39 @@ static uint32_t cgroup_name(struct ingest *ingest, uint64_t id)
 	return known->path;
 }
 
-static uint32_t locate(struct ingest *ingest, uint64_t frame)
+static uint32_t locate(struct ingest *ingest, uint32_t pid, uint64_t frame)
 {
 	if (frame & FRAME_KERNEL)
 		return kernel_names_locate(ingest->kernel, frame);
 	if (!(frame & FRAME_ANONYMOUS))
 		return file_registry_locate(ingest->files, frame);
+	if (!(frame & FRAME_UNMAPPED))
+		return jit_names_locate(ingest->jit, pid, frame & FRAME_ADDRESS_MASK);
 
-	const char *name = frame & FRAME_UNMAPPED ? "[unmapped]" : "[anonymous]";
-	struct location location = { frame & FRAME_ADDRESS_MASK,
-		                     profile_add_local(ingest->profile, name, name, 0), 0 };
+	uint32_t binary = profile_add_local(ingest->profile, "[unmapped]", "[unmapped]", 0);
 
-	return table_intern(&ingest->profile->locations, location);
+	return table_intern(&ingest->profile->locations, { .binary = binary });
 }
 
 /* frames are innermost first, and are called from the stack `node`. */
-static uint32_t add_frames(struct ingest *ingest, uint32_t node, const __u64 *frames, size_t count)
+static uint32_t add_frames(struct ingest *ingest, uint32_t pid, uint32_t node, const __u64 *frames,
+                           size_t count)
 {
 	while (count--) {
-		struct node inner = { node, locate(ingest, frames[count]) };
+		struct node inner = { node, locate(ingest, pid, frames[count]) };
 
 		node = table_intern(&ingest->profile->nodes, inner);
 	}
 	return node;
+}
+
+/* Whether the frames mean the same in every process. */
+static bool are_all_in_files(const __u64 *frames, size_t count)
+{
+	while (count--)
+		if ((frames[count] & (FRAME_KERNEL | FRAME_ANONYMOUS)) == FRAME_ANONYMOUS)
+			return false;
+	return true;
 }
 
 /* chain_nodes has, by count_slot.chain, the callers' node if it is known yet. */
@@ -101,14 +114,14 @@ static void add_slot(struct ingest *ingest, const struct generation *generation,
 	size_t count = generation_callers(generation, slot, &callers);
 
 	if (count) {
-		if (!chain_nodes[slot->chain])
-			chain_nodes[slot->chain] = add_frames(ingest, 0, callers, count);
+		if (!chain_nodes[slot->chain] || !are_all_in_files(callers, count))
+			chain_nodes[slot->chain] = add_frames(ingest, key->pid, 0, callers, count);
 		sample.node = chain_nodes[slot->chain];
 	} else {
-		sample.node = add_frames(ingest, 0, &key->caller, key->caller != 0);
+		sample.node = add_frames(ingest, key->pid, 0, &key->caller, key->caller != 0);
 		sample.cut = key->has_chain ? CUT_MAP_FULL : sample.cut;
 	}
-	sample.node = add_frames(ingest, sample.node, &key->leaf, 1);
+	sample.node = add_frames(ingest, key->pid, sample.node, &key->leaf, 1);
 	profile_add_sample(profile, sample);
 }
 
@@ -126,4 +139,6 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 		if (slots[i].hash)
 			add_slot(ingest, generation, &slots[i], chain_nodes);
 	table_free(&ingest->cgroups);
+	file_registry_report_use(ingest->files);
+	jit_names_sweep(ingest->jit);
 }

@@ -3,10 +3,11 @@
 
 #include "collect/file_registry.h"
 #include "collect/generation.h"
+#include "collect/jit_names.h"
 
 struct ingest;
 
 struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
-                          struct notes *notes);
+                          struct jit_names *jit, struct notes *notes);
 void ingest_free(struct ingest *ingest);
 void ingest_generation(struct ingest *ingest, const struct generation *generation);

@@ -7,8 +7,9 @@
 
 typedef VEC(pid_t) pid_list;
 
-/* With neither member set: everything in our PID namespace and those below it. */
+/* With no member set: everything in our PID namespace and those below it. */
 struct target {
-	pid_list pids;      /* these, and their descendants */
-	const char *cgroup; /* or this cgroup, and those below it */
+	pid_list pids;       /* these, and their descendants */
+	const char *command; /* what the one of them is about to run, or NULL */
+	const char *cgroup;  /* or this cgroup, and those below it */
 };

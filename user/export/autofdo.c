@@ -9,11 +9,14 @@
 static void warn_if_unreadable(const struct export_job *job)
 {
 	AUTO(image) reopened = NULL;
-	AUTO(error) err = job->image ? NULL : program_reopen(job->profile, job->binary, &reopened);
+	AUTO(error)
+	err = job->image ? NULL
+	                 : program_reopen(job->profile, job->binary, &job->options->search,
+	                                  job->notes, &reopened);
 	auto_program_source struct program_source source = { 0 };
 
 	if (!err)
-		err = program_source_open(&source, job->image ? job->image : reopened);
+		err = program_source_open(&source, job->image ? job->image : reopened, job->notes);
 	if (err)
 		notes_add(job->notes, "converting this file will need the binary, but %s",
 		          err->message);

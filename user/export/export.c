@@ -71,5 +71,7 @@ struct error *export_profile(struct profile *profile, const struct format *forma
 		return export_program(&job, format, open_images, out);
 	if (given)
 		TRY(profile_symbolize_image(profile, given, notes));
+	if (!open_images) /* a recording has looked already */
+		profile_symbolize_by_id(profile, &options->search, notes);
 	return format->write(&job, out);
 }

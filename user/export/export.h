@@ -8,6 +8,7 @@
 #include "profile/profile.h"
 
 struct export_options {
+	struct debug_search search;
 	bool legacy_addresses; /* autofdo: count from the first segment's address */
 };
 

@@ -24,7 +24,7 @@ static void spell_stack(const struct profile *profile, struct frames *frames,
 
 	buffer_truncate(text, 0);
 	text_add_escaped(text, *comm ? comm : "[unnamed]", ";");
-	frames_of_stack(frames, sample->node, &stack);
+	frames_of_sample(frames, sample, &stack);
 	for (size_t i = stack.len; i-- > 0;) {
 		buffer_putc(text, ';');
 		text_add_escaped(text, frames_name(frames, stack.at[i].name), ";");

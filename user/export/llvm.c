@@ -99,14 +99,17 @@ struct error *write_llvm(const struct export_job *job, struct buffer *out)
 	auto_program_source struct program_source source = { 0 };
 
 	if (!job->image)
-		TRY(program_reopen(job->profile, job->binary, &reopened));
+		TRY(program_reopen(job->profile, job->binary, &job->options->search, job->notes,
+		                   &reopened));
 
 	struct image *image = job->image ? job->image : reopened;
 
-	TRY(program_source_open(&source, image));
+	TRY(program_source_open(&source, image, job->notes));
 
 	AUTO(line_profile) lines = line_profile_build(&job->counts, &source);
 
+	if (debuginfo_trouble(source.info))
+		notes_add(job->notes, "%s: %s", image->path, debuginfo_trouble(source.info));
 	TRY(coverage_report(&lines->coverage, &job->counts, image->path, job->notes));
 	write_profile(lines, out);
 	return NULL;

@@ -32,6 +32,9 @@ static void check_units(struct debuginfo *info, struct checks *checks)
 {
 	struct unit_census census = take_census(info);
 
+	if (debuginfo_trouble(info))
+		checks_add(checks, "split DWARF", VERDICT_FAIL, NULL, "%s",
+		           debuginfo_trouble(info));
 	if (!census.usable) {
 		checks_add(checks, "function lines", VERDICT_FAIL, REBUILD,
 		           "no function says on which line it starts");
@@ -57,7 +60,7 @@ void fitness_check(const char *path, struct checks *checks)
 {
 	AUTO(image) image = NULL;
 	auto_program_source struct program_source source = { 0 };
-	AUTO(error) err = image_open(path, &image);
+	AUTO(error) err = image_open(path, NULL, NULL, &image);
 
 	if (err) {
 		checks_add(checks, "file", VERDICT_FAIL, "name an executable or a shared library",
@@ -69,7 +72,7 @@ void fitness_check(const char *path, struct checks *checks)
 		           "none, so a stripped copy will not match this file");
 	else
 		checks_add(checks, "build ID", VERDICT_OK, NULL, "%s", image->identity.id);
-	err = program_source_open(&source, image);
+	err = program_source_open(&source, image, NULL);
 	if (err) {
 		checks_add(checks, "debug info", VERDICT_FAIL, NULL, "%s", err->message);
 		return;

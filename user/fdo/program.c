@@ -68,11 +68,13 @@ struct error *program_choose(const struct profile *profile, uint32_t *binary, st
 	return NULL;
 }
 
-struct error *program_reopen(const struct profile *profile, uint32_t binary, struct image **out)
+struct error *program_reopen(const struct profile *profile, uint32_t binary,
+                             const struct debug_search *search, struct notes *notes,
+                             struct image **out)
 {
 	AUTO(image) image = NULL;
 	uint32_t found = NOT_FOUND;
-	struct error *err = image_open(profile_path(profile, binary), &image);
+	struct error *err = image_open(profile_path(profile, binary), search, notes, &image);
 
 	if (err)
 		err = error_wrap(err, "the profiled binary is missing");
@@ -80,16 +82,27 @@ struct error *program_reopen(const struct profile *profile, uint32_t binary, str
 		err = profile_match_image(profile, image, &found);
 	if (!err && found != binary)
 		err = error_new("%s is another build than the one chosen", image->path);
-	if (err)
+	if (err) {
+		image_close(image);
+		image = image_find_by_id(profile_text(profile, profile->binaries.at[binary].id),
+		                         profile_path(profile, binary), search, notes);
+	}
+	if (image)
+		error_free(err);
+	else
 		return error_advise(err, "give a copy of the profiled build with --binary FILE, or "
 		                         "build with " AUTOFDO_FLAGS " and record again");
 	*out = take(image);
 	return NULL;
 }
 
-struct error *program_source_open(struct program_source *source, struct image *image)
+struct error *program_source_open(struct program_source *source, struct image *image,
+                                  struct notes *notes)
 {
 	AUTO(elf_file) file = NULL;
+
+	image_download_debug_files(image, notes);
+
 	struct error *err = image_open_debuginfo(image, &source->info);
 
 	if (err)
@@ -98,7 +111,7 @@ struct error *program_source_open(struct program_source *source, struct image *i
 		return error_new("%s has no debug information; build it with " AUTOFDO_FLAGS
 		                 ", or give an unstripped copy with --binary FILE",
 		                 image->path);
-	TRY(elf_file_open(image->fd, &file));
+	TRY(elf_file_open(image_debug_fd(image), &file));
 	if (elf_file_section(file, ".pseudo_probe", NULL))
 		return error_new(
 			"%s was built with pseudo-probes, whose profiles tallyprof does "

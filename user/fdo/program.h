@@ -9,8 +9,11 @@
 
 /* The launched or attached program. If that is ambiguous, the error lists the candidates. */
 struct error *program_choose(const struct profile *profile, uint32_t *binary, struct notes *notes);
-/* Opens the binary where it was when it ran, if that is still the same build. */
-struct error *program_reopen(const struct profile *profile, uint32_t binary, struct image **out);
+/* Opens the binary where it was when it ran, if that is still the same build; else its debug file.
+ */
+struct error *program_reopen(const struct profile *profile, uint32_t binary,
+                             const struct debug_search *search, struct notes *notes,
+                             struct image **out);
 
 struct program_source {
 	struct debuginfo *info;
@@ -18,6 +21,7 @@ struct program_source {
 };
 
 /* Fails, naming the compiler flags, if the image has nothing that a line profile can use. */
-struct error *program_source_open(struct program_source *source, struct image *image);
+struct error *program_source_open(struct program_source *source, struct image *image,
+                                  struct notes *notes);
 void program_source_close(struct program_source *source);
 #define auto_program_source __attribute__((cleanup(program_source_close)))

@@ -20,7 +20,7 @@ enum tag {
 	TAG_LIMIT = 23,
 };
 
-#define MAX_COLUMNS 16
+#define MAX_COLUMNS 24
 
 struct column {
 	uint16_t offset, size;
@@ -53,7 +53,9 @@ static const struct section sections[] = {
 	    STRING(recording, kernel), NUMBER(recording, period), NUMBER(recording, frequency),
 	    NUMBER(recording, start_ns), NUMBER(recording, end_ns), NUMBER(recording, duration_ns),
 	    NUMBER(recording, taken), NUMBER(recording, expected), NUMBER(recording, cpu_time_ns),
-	    NUMBER(recording, unfollowed_tasks), NUMBER(recording, is_checkpoint) } },
+	    NUMBER(recording, unfollowed_tasks), NUMBER(recording, is_checkpoint),
+	    NUMBER(recording, tables.built), NUMBER(recording, tables.peak_bytes),
+	    NUMBER(recording, tables.cpu_time_ns) } },
 	{ TAG_LOSSES, AT(losses), 0, { STRING(loss, reason), NUMBER(loss, count) } },
 	{ TAG_BINARIES,
 	  AT(binaries),
@@ -208,16 +210,21 @@ static struct error *decode_table(struct cursor payload, const struct section *s
 	size_t row_size = rows_of(profile, section).row_size;
 	void *place = (char *)profile + section->table_at;
 
-	/* Columns beyond ours are a later version's, and are left unread. */
-	if (!columns || columns < count_columns(section) || count > payload.left / columns ||
+	if (!columns || count > payload.left / columns ||
 	    (section->tag == TAG_RECORDING && count != 1))
 		return damaged("an impossible size", section->tag);
 
 	auto_free char *bytes = must_calloc(count, row_size);
 	struct table rows = { bytes, .len = count, .row_size = row_size };
 
-	for (const struct column *column = section->columns; column->size; column++)
-		TRY(decode_column(&payload, section, column, row_counts, &rows));
+	/* A later writer's extra columns are left unread, and those that an earlier one lacks are
+	 * 0. */
+	for (const struct column *column = section->columns; column->size; column++) {
+		if ((uint64_t)(column - section->columns) < columns)
+			TRY(decode_column(&payload, section, column, row_counts, &rows));
+		else if (column->refers_to > TAG_STRINGS)
+			return damaged("too few columns", section->tag);
+	}
 	if (section->tag == TAG_RECORDING) {
 		memcpy(place, bytes, row_size);
 		return NULL;

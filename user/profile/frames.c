@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "profile/totals.h"
 
 struct frames {
 	const struct profile *profile;
@@ -62,11 +63,12 @@ static uint32_t name_of(struct frames *frames, uint32_t location_index, uint32_t
 	return *name;
 }
 
-void frames_of_stack(struct frames *frames, uint32_t node, frame_list *out)
+void frames_of_sample(struct frames *frames, const struct sample *sample, frame_list *out)
 {
 	const struct profile *profile = frames->profile;
 
-	for (out->len = 0; node; node = profile->nodes.at[node].caller) {
+	out->len = 0;
+	for (uint32_t node = sample->node; node; node = profile->nodes.at[node].caller) {
 		uint32_t location = profile->nodes.at[node].location;
 		uint32_t site = profile->locations.at[location].site;
 
@@ -74,6 +76,11 @@ void frames_of_stack(struct frames *frames, uint32_t node, frame_list *out)
 			vec_push(out, { name_of(frames, location, site), location, site });
 			site = profile->sites.at[site].inlined_at;
 		} while (site);
+	}
+	if (sample->cut) {
+		auto_free char *marker = must_asprintf("[cut:%s]", cut_name(sample->cut));
+
+		vec_push(out, { strings_intern(&frames->names, marker), NOT_FOUND, 0 });
 	}
 }
 

@@ -6,9 +6,9 @@
 struct frames;
 
 struct frame {
-	uint32_t name; /* equal for frames that read the same; dense, from 1 */
-	uint32_t location;
-	uint32_t site; /* 0 if the frame is unnamed */
+	uint32_t name;     /* equal for frames that read the same; dense, from 1 */
+	uint32_t location; /* NOT_FOUND for a marker */
+	uint32_t site;     /* 0 if the frame is unnamed */
 };
 typedef VEC(struct frame) frame_list;
 
@@ -17,7 +17,7 @@ struct frames *frames_new(const struct profile *profile);
 void frames_free(struct frames *frames);
 DEFINE_AUTO(frames, frames_free)
 
-/* Replaces out with the frames of a stack, leaf first. */
-void frames_of_stack(struct frames *frames, uint32_t node, frame_list *out);
+/* Replaces out with a sample's frames, leaf first. `[cut:REASON]` stands for missing callers. */
+void frames_of_sample(struct frames *frames, const struct sample *sample, frame_list *out);
 /* `function`, `function_[k]` or `file+0xoffset`. Not yet escaped for any output. */
 const char *frames_name(const struct frames *frames, uint32_t name);

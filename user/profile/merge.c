@@ -39,6 +39,10 @@ static void merge_recording(const struct merge *merge)
 	total->cpu_time_ns += more->cpu_time_ns;
 	total->unfollowed_tasks += more->unfollowed_tasks;
 	total->is_checkpoint |= more->is_checkpoint;
+	total->tables.built += more->tables.built;
+	total->tables.cpu_time_ns += more->tables.cpu_time_ns;
+	if (more->tables.peak_bytes > total->tables.peak_bytes)
+		total->tables.peak_bytes = more->tables.peak_bytes;
 	vec_each (loss, &merge->more->losses)
 		profile_add_loss(merge->total, profile_text(merge->more, loss->reason),
 		                 loss->count);

@@ -81,6 +81,11 @@ struct loss {
 	uint64_t count;
 };
 
+/* What the unwind tables cost. */
+struct table_totals {
+	uint64_t built, peak_bytes, cpu_time_ns;
+};
+
 /* Names are strings. */
 struct recording {
 	uint32_t event, target, host, kernel;
@@ -89,6 +94,7 @@ struct recording {
 	uint64_t taken, expected, cpu_time_ns;
 	uint64_t unfollowed_tasks;
 	uint32_t is_checkpoint;
+	struct table_totals tables;
 };
 
 struct profile {

@@ -91,6 +91,9 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 		if (site)
 			location->site = site;
 	}
+	if (info && debuginfo_trouble(info))
+		notes_add(notes, "parts of %s are named from its symbols alone: %s", image->path,
+		          debuginfo_trouble(info));
 	vec_free(&stack.frames);
 }
 
@@ -127,4 +130,28 @@ struct error *profile_symbolize_image(struct profile *profile, struct image *ima
 			vec_push(&locations, i);
 	profile_symbolize(profile, binary, &locations, image, notes);
 	return NULL;
+}
+
+void profile_symbolize_by_id(struct profile *profile, const struct debug_search *search,
+                             struct notes *notes)
+{
+	auto_free bool *has_lines = must_calloc(profile->binaries.len, sizeof(bool));
+
+	if (!(search && search->folders.len) && !debug_file_can_download())
+		return;
+	vec_each (location, &profile->locations)
+		has_lines[location->binary] |= profile->sites.at[location->site].file != 0;
+	for (uint32_t i = 0; i < profile->binaries.len; i++) {
+		const struct binary *binary = &profile->binaries.at[i];
+
+		if (has_lines[i] || binary->id_kind != ID_BUILD || (binary->flags & BINARY_KERNEL))
+			continue;
+
+		AUTO(image)
+		image = image_find_by_id(profile_text(profile, binary->id),
+		                         profile_path(profile, i), search, notes);
+
+		if (image)
+			error_free(profile_symbolize_image(profile, image, notes));
+	}
 }

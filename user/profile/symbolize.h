@@ -19,3 +19,6 @@ struct error *profile_symbolize_image(struct profile *profile, struct image *ima
 /* The index of image's build in the profile, or an error that says what is there instead. */
 struct error *profile_match_image(const struct profile *profile, const struct image *image,
                                   uint32_t *binary);
+/* Looks up each build that has no source lines yet in the search's folders and in debuginfod. */
+void profile_symbolize_by_id(struct profile *profile, const struct debug_search *search,
+                             struct notes *notes);

@@ -57,6 +57,10 @@ const char *cut_name(enum stack_cut cut)
 		[CUT_MAP_FULL] = "map_full",
 		[CUT_MEMORY_LIMIT] = "memory_limit",
 		[CUT_BAD_ADDRESS] = "bad_address",
+		[CUT_NO_TABLE] = "no_table",
+		[CUT_NO_RULE] = "no_rule",
+		[CUT_UNREADABLE] = "unreadable",
+		[CUT_32_BIT] = "32_bit",
 	};
 
 	return names[cut];

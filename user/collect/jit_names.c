@@ -1,0 +1,225 @@
+#include "collect/jit_names.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "base/input.h"
+#include "base/units.h"
+#include "binary/perf_map.h"
+#include "profile/symbolize.h"
+
+#define MAX_MAP_SIZE (256 * MIB)
+#define CHUNK_SIZE MIB
+/* File times are coarse, and the clock may have been adjusted. */
+#define CLOCK_SLACK_NS (2 * NS_PER_S)
+
+struct process {
+	uint64_t pid;
+	struct jit_event event;
+	int folder; /* its /tmp, held since some runtimes write the map only as they exit */
+	struct perf_map *map;
+	ino_t inode;
+	uint64_t read_to;
+	bool is_current; /* the map has been read since the last drain */
+	bool has_ended;
+	uint32_t binary; /* of its unnamed code, or NOT_FOUND */
+	location_list unnamed;
+};
+
+struct jit_names {
+	struct profile *profile;
+	struct notes *notes;
+	VEC(struct process) processes; /* by rising pid */
+};
+
+struct jit_names *jit_names_new(struct profile *profile, struct notes *notes)
+{
+	struct jit_names *names = must_calloc(1, sizeof(*names));
+
+	*names = (struct jit_names){ profile, notes };
+	return names;
+}
+
+static void process_free(struct process *process)
+{
+	cleanup_close(&process->folder);
+	perf_map_free(process->map);
+	vec_free(&process->unnamed);
+}
+
+void jit_names_free(struct jit_names *names)
+{
+	if (!names)
+		return;
+	vec_each (process, &names->processes)
+		process_free(process);
+	vec_free(&names->processes);
+	free(names);
+}
+
+/* Anyone can make a file in /tmp, and an earlier process with this id may have left one. */
+static const char *objection_to(const struct stat *status, const struct jit_event *event)
+{
+	uint64_t started =
+		clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_BOOTTIME) - event->started_ns);
+
+	if (status->st_uid && status->st_uid != event->uid)
+		return "it belongs to another user";
+	if (status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec + CLOCK_SLACK_NS < started)
+		return "it is older than the process";
+	return (uint64_t)status->st_size > MAX_MAP_SIZE ? "it is over 256 MiB" : NULL;
+}
+
+static void read_new_lines(struct process *process, int fd)
+{
+	auto_free char *chunk = must_reallocarray(NULL, CHUNK_SIZE, 1);
+	ssize_t got = CHUNK_SIZE;
+
+	while (got == CHUNK_SIZE && process->read_to <= MAX_MAP_SIZE &&
+	       (got = pread(fd, chunk, CHUNK_SIZE, (off_t)process->read_to)) > 0) {
+		size_t used = perf_map_add(process->map, cursor_over(chunk, got));
+
+		if (!used) /* an unfinished line, or an absurd one */
+			break;
+		process->read_to += used;
+	}
+}
+
+static void read_map(struct jit_names *names, struct process *process)
+{
+	auto_free char *name = must_asprintf("perf-%u.map", process->event.own_pid);
+	auto_close int fd = -1;
+	struct stat status;
+
+	process->is_current = true;
+	if (failed(open_regular(process->folder, name, &fd)) || fstat(fd, &status))
+		return;
+
+	const char *objection = objection_to(&status, &process->event);
+
+	if (objection) {
+		notes_add(names->notes, "/tmp/%s is not used for process %u: %s", name,
+		          process->event.pid, objection);
+		return;
+	}
+	if (status.st_ino != process->inode || (uint64_t)status.st_size < process->read_to)
+		process->read_to = 0;
+	process->inode = status.st_ino;
+	read_new_lines(process, fd);
+}
+
+static void name_latecomers(struct jit_names *names, struct process *process)
+{
+	if (process->unnamed.len)
+		read_map(names, process);
+	vec_each (index, &process->unnamed) {
+		struct location *location = &names->profile->locations.at[*index];
+
+		location->site = profile_symbol_site(
+			names->profile, perf_map_lookup(process->map, location->offset));
+	}
+}
+
+static struct process *process_of(struct jit_names *names, uint32_t pid)
+{
+	struct process *process = vec_floor(&names->processes, pid);
+
+	return process && process->pid == pid ? process : NULL;
+}
+
+static int open_tmp_of(const struct jit_event *event)
+{
+	auto_free char *root_path = must_asprintf("/proc/%u/root", event->pid);
+	auto_close int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	/* If it is gone already, and was in no container, its /tmp was ours. */
+	return root >= 0                      ? open_handle(root, "/tmp")
+	       : event->own_pid == event->pid ? open_handle(OWN_ROOT, "/tmp")
+	                                      : -1;
+}
+
+void jit_names_announce(struct jit_names *names, const struct jit_event *event)
+{
+	struct process *earlier = process_of(names, event->pid);
+	struct process process = { event->pid, *event, open_tmp_of(event), perf_map_new(),
+		                   .binary = NOT_FOUND };
+
+	read_map(names, &process);
+	process.is_current = false;
+	if (earlier) {
+		process_free(earlier);
+		*earlier = process;
+		return;
+	}
+	vec_push(&names->processes, process);
+	vec_sort(&names->processes, compare_leading_u64);
+}
+
+/* A runtime reuses addresses, so a named location is known by its name and not by its address. */
+static uint32_t locate_by_name(struct profile *profile, const char *name)
+{
+	struct location location = { XXH3_64bits(name, strlen(name)) >> 16,
+		                     profile_add_local(profile, "[jit]", "[jit]", 0),
+		                     profile_symbol_site(profile, name) };
+
+	return table_intern(&profile->locations, location);
+}
+
+uint32_t jit_names_locate(struct jit_names *names, uint32_t pid, uint64_t address)
+{
+	struct profile *profile = names->profile;
+	struct process *process = process_of(names, pid);
+
+	if (!process)
+		return table_intern(
+			&profile->locations,
+			{ address, profile_add_local(profile, "[anonymous]", "[anonymous]", 0) });
+	if (!process->is_current)
+		read_map(names, process);
+
+	const char *name = perf_map_lookup(process->map, address);
+
+	if (name)
+		return locate_by_name(profile, name);
+	if (process->binary == NOT_FOUND) {
+		auto_free char *id =
+			must_asprintf("process %u at %llu", pid, process->event.started_ns);
+
+		process->binary = profile_add_local(profile, id, "[anonymous]", 0);
+	}
+
+	uint32_t known = profile->locations.len;
+	uint32_t index = table_intern(&profile->locations, { address, process->binary });
+
+	if (index == known)
+		vec_push(&process->unnamed, index);
+	return index;
+}
+
+void jit_names_sweep(struct jit_names *names)
+{
+	size_t kept = 0;
+
+	vec_each (process, &names->processes) {
+		auto_free char *path = must_asprintf("/proc/%" PRIu64, process->pid);
+
+		/* It had ended before this drain, so that held its last samples. */
+		if (process->has_ended) {
+			name_latecomers(names, process);
+			process_free(process);
+			continue;
+		}
+		process->has_ended = access(path, F_OK) != 0;
+		process->is_current = false;
+		names->processes.at[kept++] = *process;
+	}
+	names->processes.len = kept;
+}
+
+void jit_names_finish(struct jit_names *names)
+{
+	vec_each (process, &names->processes)
+		name_latecomers(names, process);
+}
