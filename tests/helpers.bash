@@ -17,7 +17,8 @@ setup() {
 }
 
 teardown() {
-	((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+	((${#started[@]})) || return 0
+	kill -KILL "${started[@]}" 2>/dev/null || true
 	wait "${started[@]}" 2>/dev/null || true
 }
 
@@ -138,4 +139,19 @@ line_counts() {
 		sub(/:[0-9]+$/, "", $2)
 		context[depth] = context[depth - 1] " " $1 $2
 	}' "$1" | LC_ALL=C sort
+}
+
+# whole_share [CAPTURE]: the percentage of stacks that are not cut, rounded down.
+whole_share() {
+	info '100 - 100 * ([.cut[]] | add) / .samples | floor' "$@"
+}
+
+# go_build OUTPUT FLAG...: builds parts/busy.go. Go's cache is kept in the build directory.
+go_build() {
+	GOCACHE=$BUILD/go-cache GOFLAGS='' GOTOOLCHAIN=local go build -o "$1" "${@:2}" "$TESTS/parts/busy.go"
+}
+
+# two_units COMPILER OUTPUT FLAG...
+two_units() {
+	"$1" -O2 -g -o "$2" "$TESTS"/parts/{here,there}.c "${@:3}"
 }

@@ -20,9 +20,11 @@ suite() {
 	fi
 }
 
+# Tests tagged any-kernel do not depend on its version, so one kernel is enough for them.
 run_in_guests() {
 	for series in 6.1 6.12; do
-		suite "$1-bpf-$series" "$tests/guest/boot.sh" "$BUILD" "$series"
+		suite "guest-$series" "$tests/guest/boot.sh" "$BUILD" "$series" \
+			--filter-tags '!any-kernel' bpf guest
 	done
 }
 
@@ -33,11 +35,12 @@ run_on_host() {
 		suite "host-$name" "$BUILD/tests/unit/$name"
 		suite "host-$name-sanitized" "$BUILD/sanitized/tests/unit/$name"
 	done
+	export BATS_TEST_TIMEOUT=180
 	suite host-e2e bats --tap "$tests/e2e"
 	suite host-bpf bats --tap "$tests/bpf"
 	if ! grep '^ok' "$results/host-bpf.tap" | grep -qiv '# skip'; then
-		echo "# this host cannot load BPF, so those tests run in the guests"
-		run_in_guests host-guest
+		echo "# this host cannot load BPF, so those tests run in a guest"
+		suite host-guest "$tests/guest/boot.sh" "$BUILD" 6.12 bpf
 	fi
 }
 
@@ -59,7 +62,7 @@ host)
 	;;
 guest)
 	rm -f "$results"/guest-*.tap
-	run_in_guests guest
+	run_in_guests
 	summarize "$results"/guest-*.tap
 	;;
 summary) summarize "$results"/*.tap ;;

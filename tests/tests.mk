@@ -7,7 +7,7 @@ LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/cli/% $(BUILD)/user/collect/%,$(OB
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(BUILD)/tests/workloads/spin-static
+	$(BUILD)/tests/workloads/spin-static $(BUILD)/tests/workloads/spin-framed
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
@@ -21,8 +21,9 @@ $$(BUILD)/tests/workloads/%$1: tests/workloads/%.c tests/workloads/workload.h | 
 	$$(Q)mkdir -p $$(@D)
 	$$(Q)$$(CLANG) -D_GNU_SOURCE -O2 -g -fdebug-info-for-profiling -pthread $2 -o $$@ $$<
 endef
-$(eval $(call workload,,-fno-omit-frame-pointer))
-$(eval $(call workload,-static,-fno-omit-frame-pointer -static))
+$(eval $(call workload,,-fomit-frame-pointer))
+$(eval $(call workload,-framed,-fno-omit-frame-pointer))
+$(eval $(call workload,-static,-static))
 
 unit-programs: $(UNIT_PROGRAMS)
 

@@ -5,7 +5,7 @@ set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
 	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev)
-guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio)
+guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 
 goals=("$@")
 ((${#goals[@]})) || goals=(demo test test-vm lint)
@@ -14,7 +14,11 @@ for goal in "${goals[@]}"; do
 	demo) packages+=(duktape-dev) ;;
 	test)
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 autofdo duktape-dev binutils
-			bsdutils procps)
+			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
+			libdebuginfod1 iproute2)
+		command -v go >/dev/null || packages+=(golang-go)
+		command -v rustc >/dev/null || packages+=(rustc)
+		command -v node >/dev/null || packages+=(nodejs)
 		;;
 	test-vm) packages+=("${guest[@]}") ;;
 	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck libcmocka-dev duktape-dev) ;;

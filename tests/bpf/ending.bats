@@ -15,6 +15,7 @@ are_unloaded() {
 	! "$BUILD/tests/tools/program_exists" <<<"$1"
 }
 
+# bats test_tags=any-kernel
 @test "SIGINT, SIGTERM and SIGHUP each give a complete file, and leave the target running" {
 	start "$WORKLOADS/spin" 60000
 	for signal in INT TERM HUP; do
@@ -28,6 +29,7 @@ are_unloaded() {
 	kill -0 "$pid"
 }
 
+# bats test_tags=any-kernel
 @test "SIGTERM is passed on to a command, whose status is ours" {
 	start_recording profile.tally -- "$WORKLOADS/spin" 60000
 	eventually has_samples
@@ -37,11 +39,13 @@ are_unloaded() {
 	holds .complete
 }
 
+# bats test_tags=any-kernel
 @test "-d ends a command, and that is a success" {
 	run -0 record -d 500ms -- "$WORKLOADS/spin" 60000
 	holds '.complete and .samples > 20'
 }
 
+# bats test_tags=any-kernel
 @test "a command's exit status is passed on" {
 	run -7 record -- bash -c '"$0" 100; exit 7' "$WORKLOADS/spin"
 	holds .complete
@@ -60,12 +64,14 @@ are_unloaded() {
 	eventually are_unloaded "$programs"
 }
 
+# bats test_tags=any-kernel
 @test "-o - writes the capture to standard output, and the command's output to standard error" {
 	record -o - -- bash -c 'echo hello; exec "$0" 200' "$WORKLOADS/spin" 2>messages >piped.tally
 	grep -qx hello messages
 	"$TALLYPROF" info --json - <piped.tally | jq -e '.samples > 10'
 }
 
+# bats test_tags=any-kernel
 @test "no samples is never a silent success" {
 	start sleep 60
 	eventually grep -q '^State.*sleeping' "/proc/$pid/status"
@@ -76,6 +82,7 @@ are_unloaded() {
 	[[ ! -e idle.prof ]]
 }
 
+# bats test_tags=any-kernel
 @test "a command that cannot run is reported, and an earlier capture is kept" {
 	echo earlier >profile.tally
 	run -1 record -- ./absent
@@ -83,6 +90,7 @@ are_unloaded() {
 	[[ $(cat profile.tally) == earlier ]]
 }
 
+# bats test_tags=any-kernel
 @test "if the format cannot be written, the samples are saved" {
 	run -1 record -f llvm -o app.prof -- bash -c '"$0" 300; "$1" 300; :' "$WORKLOADS/spin" \
 		"$WORKLOADS/inlined"
@@ -93,6 +101,7 @@ are_unloaded() {
 	"$TALLYPROF" export -f llvm --binary "$WORKLOADS/spin" app.prof.saved.tally | grep '^hot_a:'
 }
 
+# bats test_tags=any-kernel
 @test "a capture is private, and under sudo belongs to the real user" {
 	SUDO_UID=1234 SUDO_GID=5678 record -- "$WORKLOADS/spin" 50
 	[[ $(stat -c '%a %u %g' profile.tally) == "600 1234 5678" ]]

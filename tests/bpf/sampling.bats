@@ -23,6 +23,7 @@ setup_file() {
 }
 
 # Statically linked: on a virtual machine 7% of so short a life goes to the stripped ld.so.
+# bats test_tags=any-kernel
 @test "of the samples in 300 processes of 5 ms each, 95% have a named leaf" {
 	record -- "$WORKLOADS/repeat" 300 "$WORKLOADS/spin-static" 5
 	fold
@@ -48,6 +49,7 @@ setup_file() {
 }
 
 # The map holds 128 stacks. In the guest the first drain, which reads kallsyms, may come too late.
+# bats test_tags=any-kernel
 @test "a half-full map is drained early" {
 	record --map-size 32K --drain-interval 1h -- "$WORKLOADS/paths" $((900000 / HZ))
 	holds '.stacks > 400 and .lost.map_full < 0.15 * .taken'
@@ -61,16 +63,18 @@ setup_file() {
 	between 99 "$(share ';main;walk(;left|;right){14};leaf$' ';leaf$')" 100
 }
 
+# bats test_tags=any-kernel
 @test "at the memory limit the coldest stacks keep leaf and caller, and the totals stay" {
 	run -0 record --memory-limit 48K --drain-interval 200ms -- "$WORKLOADS/paths" $((900000 / HZ))
 	says "memory limit"
 	accounts_balance
 	holds '.cut.memory_limit > 0'
 	fold
-	between 1 "$(count '^paths;(left|right);leaf$')" "$(info .cut.memory_limit)"
+	between 1 "$(count '^paths;\[cut:memory_limit\];(left|right);leaf$')" "$(info .cut.memory_limit)"
 	between 99 "$(share ';(left|right);leaf$' ';leaf$')" 100
 }
 
+# bats test_tags=any-kernel
 @test "the size of a capture follows its stacks, and not its samples" {
 	"$TALLYPROF" record -F $((HZ * 2)) -- "$WORKLOADS/spin" 2000
 	holds '.stacks * 10 < .samples'
@@ -92,6 +96,7 @@ setup_file() {
 	says "page-faults, which cannot be added to cpu-clock"
 }
 
+# bats test_tags=any-kernel
 @test "-e cycles samples cycles, or says that there is no such counter" {
 	if "$TALLYPROF" doctor | grep -q '^ok *PMU'; then
 		record -e cycles -- "$WORKLOADS/spin" 1000
@@ -103,8 +108,3 @@ setup_file() {
 	fi
 }
 
-@test "the BPF programs work when built by clang 14" {
-	"$BUILD/clang14/tallyprof" record -F "$HZ" -- "$WORKLOADS/spin" 500
-	fold
-	between 60 "$(share ';main;spin_main;hot_[ab]$')" 100
-}

@@ -40,6 +40,7 @@ setup_file() {
 	between $((HZ / 20)) "$(count ';work;thread_spin')" $((HZ * 2))
 }
 
+# bats test_tags=any-kernel
 @test "-p takes a list, and never stops its targets" {
 	start "$WORKLOADS/spin" 60000 a
 	first=$pid
@@ -87,6 +88,7 @@ setup_file() {
 	holds '.load[0].mean_busy_cpus >= 1'
 }
 
+# bats test_tags=any-kernel
 @test "the scheduler hooks are attached for a capture, and not for a compiler format" {
 	count_links='cat /proc/$PPID/fdinfo/* 2>/dev/null | grep -c "^link_type" >"$1"; exec "$0" 300'
 	record -- bash -c "$count_links" "$WORKLOADS/spin" for-capture

@@ -38,6 +38,7 @@ make_root() {
 	add_libraries_of "$build/tallyprof" "$build"/tests/{workloads,tools}/*
 	cp -r "$here/.." "$root/tests"
 	cp "$here/init.sh" "$root/init"
+	cp "$work/kernel/overlay.ko" "$root"
 	printf '%s\n' "$@" >"$root/tests-to-run"
 	(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initramfs"
 	rm -rf "$root"

@@ -49,3 +49,17 @@ start_in_cgroup() {
 	echo 1 >/sys/devices/system/cpu/cpu3/online
 	holds '.samples > 20'
 }
+
+@test "a module's functions are named, and so is a program on overlayfs" {
+	insmod /overlay.ko
+	mkdir lower other merged
+	cp "$WORKLOADS/spin" lower
+	mount -t overlay -o lowerdir=lower:other none merged
+	record -- merged/spin 500
+	fold
+	between 70 "$(share ';_start;.*;spin_main;hot_[ab]$')" 100
+	record -d 1 -- bash -c 'while :; do read -rn 1 <merged/spin; done'
+	umount merged
+	fold
+	between 1 "$(count ';ovl_[a-z_]*_\[k\]')" 100000
+}

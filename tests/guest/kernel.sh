@@ -5,7 +5,7 @@ set -euo pipefail
 
 series=$1
 folder=$2
-[[ -e $folder/vmlinuz ]] && exit 0
+[[ -e $folder/vmlinuz && -e $folder/overlay.ko ]] && exit 0
 
 meta=linux-image-$series-cloud-amd64
 [[ $series == 6.1 ]] && meta=linux-image-cloud-amd64
@@ -22,6 +22,7 @@ cd "$folder/package"
 # The package lists may be missing, or name a kernel that the archive has since replaced.
 download 2>/dev/null || { apt-get -qq update && download; }
 dpkg -x ./*.deb .
+xz -dcf "$(find . -name 'overlay.ko*')" >../overlay.ko
 mv boot/vmlinuz-* ../vmlinuz
 cd ..
 rm -rf package

@@ -53,3 +53,19 @@ load_is() {
 	"$TALLYPROF" record -F 49 -- taskset -c 7 "$WORKLOADS/spin" 1500
 	holds '.load[0] | .running == 1 and .mean_busy_cpus > 3.8 and .mean_busy_cpus < 5'
 }
+
+@test "4 spinners pinned to one CPU in two cpu cgroups are 4 runnable" {
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p /sys/fs/cgroup/split/{a,b}
+	echo threaded | tee /sys/fs/cgroup/split/{a,b}/cgroup.type
+	echo +cpu >/sys/fs/cgroup/split/cgroup.subtree_control
+	start "$WORKLOADS/threads" 4 600000 p >ready
+	eventually test -s ready
+	echo "$pid" >/sys/fs/cgroup/split/cgroup.procs
+	groups=(a b)
+	for task in "/proc/$pid/task"/*; do
+		echo "${task##*/}" >"/sys/fs/cgroup/split/${groups[${task##*/} % 2]}/cgroup.threads"
+	done
+	"$TALLYPROF" record -F 99 -p "$pid" -d 1
+	load_is 1 4 1
+}

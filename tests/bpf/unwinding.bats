@@ -1,0 +1,141 @@
+#!/usr/bin/env bats
+# Whole stacks without frame pointers, and no caller that was not there.
+
+load ../helpers
+
+setup_file() {
+	need_bpf
+}
+
+ENTRY='^[^;]*;_start;[^[]*;main'
+
+# exactly MODE LEAF STACK: in that mode of `frames`, every stack that ends in LEAF is STACK.
+exactly() {
+	record -- "$WORKLOADS/frames" "$1" "${4:-400}"
+	fold
+	between 5 "$(count ";$2\$")" 100000
+	between 100 "$(share "$3;$2\$" ";$2\$")" 100
+}
+
+@test "300 frames are whole, and 1,000 are cut and marked" {
+	exactly deep burn "$ENTRY;deep(;descend){150}(;descend){150}"
+	exactly too_deep burn '^frames;\[cut:too_deep\](;descend)+'
+	holds '.cut.too_deep > 0.8 * .samples'
+}
+
+@test "a signal handler on another stack leads back to the interrupted function" {
+	exactly interrupted burn "$ENTRY;interrupted;[^;]*;handler"
+}
+
+@test "prologues, epilogues and realigned frames have their true callers" {
+	exactly edges inner "$ENTRY;edges;outer"
+	between 100 "$(share "$ENTRY;edges;outer\$" ';outer$')" 100
+	exactly realigned burn "$ENTRY;realigned"
+}
+
+@test "so do PLT stubs and the vDSO" {
+	record -- "$WORKLOADS/frames" plt 800
+	fold
+	between 98 "$(whole_share)" 100
+	between "$(count ';strlen@plt$')" "$(count "$ENTRY;plt;strlen@plt\$")" 100000
+	record -- "$WORKLOADS/frames" vdso 400
+	fold
+	between 60 "$(share "$ENTRY;vdso;[^[]*clock_gettime")" 100
+	between 98 "$(whole_share)" 100
+	holds '.binaries[] | select(.path == "[vdso]") | .samples > 0'
+}
+
+# bats test_tags=any-kernel
+@test "so do a qsort callback and a call that never returns" {
+	exactly callback compare "$ENTRY;callback;[^[]*"
+	exactly ends_in_call burn "$ENTRY;ends_in_call;never_returns"
+}
+
+@test "a thread's stack ends at its entry, and a forked child's at its parent's" {
+	exactly thread burn '^frames;[^[]*;thread_main'
+	exactly forked burn "$ENTRY;forked;never_returns"
+}
+
+@test "of 300 runs of a 5 ms program, 90% of stacks are whole" {
+	record -- "$WORKLOADS/repeat" 300 "$WORKLOADS/spin" 5
+	between 90 "$(whole_share)" 100
+}
+
+@test "a file that is met later gets its table, and until then its stacks are marked" {
+	cp "$WORKLOADS/spin" late
+	record -- env ./late 1500
+	fold
+	between 80 "$(share "$ENTRY;spin_main;hot_[ab]\$" ';hot_[ab]$')" 100
+	between 1 "$(count '^late;\[cut:no_table\];')" 100000
+	between 0 "$(count '^late;hot_')" 0
+}
+
+@test "with -p, the tables are there before the first sample" {
+	start "$WORKLOADS/threads" 1 600000 >ready
+	eventually test -s ready
+	record -p "$pid" -d 500ms
+	holds '.samples > 10 and ([.cut[]] | add) == 0'
+}
+
+@test "tables stay within their budget: one that does not fit is named, and idle ones make room" {
+	run -0 record --unwind-memory 32K -- "$WORKLOADS/spin" 300
+	says "libc.so.6, which has no unwind table"
+	says --unwind-memory
+	fold
+	between 70 "$(share '^spin;\[cut:no_table\];.*;main;spin_main;hot_[ab]$')" 100
+	record -- "$WORKLOADS/spin-static" 1
+	budget=$(($(info .unwind_tables.peak_bytes) * 3))
+	for i in {1..8}; do cp "$WORKLOADS/spin-static" "copy$i"; done
+	# shellcheck disable=SC2016
+	record --unwind-memory $budget --drain-interval 50ms -- \
+		bash -c 'for i in {1..8}; do ./copy$i 400; done'
+	holds ".unwind_tables | .peak_bytes <= $budget and .built > 8"
+	fold
+	between 50 "$(share '^copy8;_start;' '^copy8;')" 100
+}
+
+@test "--frame-pointers builds no tables" {
+	record --frame-pointers -- "$WORKLOADS/spin-framed" 300
+	fold
+	between 80 "$(share ';main;spin_main;hot_[ab]$')" 100
+	holds '.unwind_tables.built == 0'
+}
+
+@test "generated code is named by the last complete line of its perf map, inside its namespaces" {
+	record -- unshare --pid --fork --mount sh -c \
+		'exec 3<"$0"; mount -t tmpfs tmpfs /tmp && exec /proc/self/fd/3 600' "$WORKLOADS/jit"
+	fold
+	between 70 "$(share ';main;run_code;generated loop$')" 100
+	between 0 "$(count 'outdated|unfini')" 0
+}
+
+# bats test_tags=any-kernel
+@test "generated code without a frame pointer is cut, and gets no caller" {
+	record -- unshare --mount sh -c \
+		'exec 3<"$0"; mount -t tmpfs tmpfs /tmp && exec /proc/self/fd/3 400 careless' "$WORKLOADS/jit"
+	fold
+	between 99 "$(share '^[^;]*;\[cut:no_rule\];generated loop$' 'generated loop$')" 100
+}
+
+@test "a BPF program that is loaded meanwhile is named" {
+	[[ $(</proc/sys/net/core/bpf_jit_kallsyms) == 1 ]] || skip "kallsyms does not list BPF programs here"
+	start "$WORKLOADS/in_bpf" 600000
+	record -p "$pid" -d 1
+	fold
+	between 50 "$(share ';bpf_prog_[0-9a-f]+_tally_busy_\[k\]$')" 100
+}
+
+@test "built by clang 14 or 19, the programs take under half of the verifier's limit" {
+	for TALLYPROF in "$BUILD/tallyprof" "$BUILD/clang14/tallyprof"; do
+		rm -f profile.tally
+		start "$WORKLOADS/spin" 600000
+		start_recording profile.tally -p "$pid"
+		most=$(cat /proc/"$recorder"/fdinfo/* 2>/dev/null | awk '/^verified_insns/ { print $2 }' | sort -n | tail -n 1)
+		kill "$recorder" "$pid"
+		wait "$recorder"
+		echo "# verified instructions: $most" >&3
+		between 1000 "$most" 500000
+		fold
+		between 80 "$(share "$ENTRY;spin_main;hot_[ab]\$")" 100
+	done
+}
