@@ -39,6 +39,7 @@ $(BUILD)/tallyprof: $(OBJECTS)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
+$(BUILD)/user/export/flamegraph.o: user/export/flamegraph.html user/export/flamegraph.js
 $(filter $(BUILD)/user/collect/%,$(OBJECTS)): | $(SKELETON)
 
 $(BUILD)/%.o: %.c | $(AFTER_DEPS)

@@ -47,3 +47,10 @@ static __always_inline __u64 hash_word(__u64 hash, __u64 word)
 	hash *= 0xd6e8feb86659fd93ULL;
 	return hash ^ hash >> 29;
 }
+
+static __always_inline __u64 hash_words(__u64 hash, const void *words, __u32 size)
+{
+	for (__u32 i = 0; i < size / sizeof(__u64); i++)
+		hash = hash_word(hash, ((const __u64 *)words)[i]);
+	return hash;
+}

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "tasks.bpf.h"
+#include "timeline.bpf.h"
 
 /* A task's activity is its share of process_load: running in the high half, runnable in the low. */
 #define ASLEEP 0ULL
@@ -28,6 +28,7 @@ struct {
 
 struct load {
 	__u32 running, runnable, busy;
+	bool is_init;
 };
 
 static __always_inline void set_cpu_busy(bool busy)
@@ -35,6 +36,7 @@ static __always_inline void set_cpu_busy(bool busy)
 	__u32 zero = 0;
 	__u32 *was_busy = bpf_map_lookup_elem(&cpu_is_busy, &zero);
 
+	show_busy(busy);
 	if (!was_busy || *was_busy == busy)
 		return;
 
@@ -66,6 +68,7 @@ static __always_inline void set_activity(struct task_struct *task, struct task_s
 {
 	struct task_state *process = process_of(task, state);
 
+	show_task(task, state, activity);
 	if (!process)
 		return;
 
@@ -76,8 +79,13 @@ static __always_inline void set_activity(struct task_struct *task, struct task_s
 		before = state->counted_in ? ASLEEP : before;
 		state->counted_in = (__u64)process;
 	}
-	if (activity != before)
-		__sync_fetch_and_add(&process->process_load, activity - before);
+	if (activity == before)
+		return;
+
+	__u64 others = __sync_fetch_and_add(&process->process_load, activity - before);
+
+	if (activity == RUNNING && (__s64)others >> 32 > 0)
+		process->was_parallel = true;
 }
 
 static __always_inline void note_activity(struct task_struct *task, __u64 activity)
@@ -105,6 +113,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	if (next->pid)
 		note_activity(next, RUNNING);
 	set_cpu_busy(next->pid);
+	show_queue_of(next);
 	return 0;
 }
 
@@ -112,6 +121,7 @@ SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task)
 {
 	note_wakeup(task);
+	show_queue_of(task);
 	return 0;
 }
 
@@ -138,8 +148,10 @@ static __always_inline void seed_task(struct task_struct *task, struct task_stat
 	if (!process || READ_ONCE(state->counted_in) || !is_queued(task))
 		return;
 	if (__sync_val_compare_and_swap(&state->counted_in, 0, (__u64)process) == 0 &&
-	    __sync_val_compare_and_swap(&state->activity, ASLEEP, WAITING) == ASLEEP)
+	    __sync_val_compare_and_swap(&state->activity, ASLEEP, WAITING) == ASLEEP) {
 		__sync_fetch_and_add(&process->process_load, WAITING);
+		show_task(task, state, READ_ONCE(state->activity));
+	}
 }
 
 SEC("iter/task")
@@ -161,6 +173,7 @@ int seed_cpu(void *ctx)
 
 	note_activity(task, RUNNING);
 	set_cpu_busy(task->pid);
+	show_queue_of(task);
 	return 0;
 }
 
@@ -187,5 +200,6 @@ static __always_inline struct load read_load(struct task_struct *task, struct ta
 	load.running = at_least((__s32)(counts >> 32), 1);
 	load.runnable = at_least((__s32)counts, load.running);
 	load.busy = at_least(busy, load.running);
+	load.is_init = load.running == 1 && process && !process->was_parallel;
 	return load;
 }

@@ -1,4 +1,5 @@
 /* The sampler, which runs on each CPU's perf event. It brings in the rest of the BPF object. */
+#include "branches.bpf.h"
 #include "counts.bpf.h"
 #include "load.bpf.h"
 
@@ -7,6 +8,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 struct scratch {
 	struct count_key key;
 	struct stack stack;
+	struct branch_walk branches;
 };
 
 /* The kernel never nests perf_event programs on a CPU, so one each is enough. */
@@ -27,21 +29,25 @@ VERIFIED_ONCE int running_class(__u32 running)
 	return (int)running + 1;
 }
 
-static __always_inline void fill_key(struct count_key *key, const struct stack *stack, __u32 pid,
+static __always_inline void fill_context(struct context_key *context, struct task_struct *task,
+                                         __u32 pid, bool is_init)
+{
+	*context = (struct context_key){ .cgroup = bpf_get_current_cgroup_id(),
+		                         .pid = pid,
+		                         .is_init = is_init };
+	bpf_get_current_comm(context->comm, sizeof(context->comm));
+	bpf_probe_read_kernel_str(context->program, sizeof(context->program),
+	                          BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
+}
+
+static __always_inline void fill_key(struct count_key *key, const struct stack *stack,
                                      __u32 running)
 {
-	__u64 depth = stack->depth;
-
-	*key = (struct count_key){
-		.leaf = stack->frames[0],
-		.caller = depth > 1 ? stack->frames[1] : 0,
-		.cgroup = bpf_get_current_cgroup_id(),
-		.pid = pid,
-		.running = running_class(running),
-		.cut = stack->cut,
-		.has_chain = depth > 2,
-	};
-	bpf_get_current_comm(key->comm, sizeof(key->comm));
+	key->leaf = stack->frames[0];
+	key->caller = stack->depth > 1 ? stack->frames[1] : 0;
+	key->running = running_class(running);
+	key->cut = stack->cut;
+	key->has_chain = stack->depth > 2;
 }
 
 /* Returns 0, which tells perf to write no sample of its own. */
@@ -67,7 +73,16 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (settings.count_load)
 		load = read_load(task, state);
 	collect_stack(ctx, &scratch->stack, task, state);
-	fill_key(&scratch->key, &scratch->stack, state->pid, load.running);
+	fill_context(&scratch->key.context, task, state->pid, load.is_init);
+	fill_key(&scratch->key, &scratch->stack, load.running);
+	if (settings.layout.edges) {
+		struct branch_stack *records = &scratch->branches.records;
+		long size = bpf_read_branch_records(ctx, records->newest_first,
+		                                    sizeof(records->newest_first), 0);
+
+		records->count = size > 0 ? (__u64)size / sizeof(struct branch) : 0;
+		count_branches(&scratch->branches, &scratch->stack.space, &scratch->key.context);
+	}
 
 	struct count_slot *slot = find_count(generation, &scratch->key, &scratch->stack);
 
@@ -83,4 +98,24 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		__sync_fetch_and_add(&slot->real_time, REAL_TIME_UNIT / load.running);
 	}
 	return 0;
+}
+
+/*
+ * Counts a branch stack that the caller has in its memory, at addresses that it has mapped. This
+ * tries all but the reading of the hardware on a machine that has none. The sampler must be off.
+ */
+SEC("raw_tp")
+int replay_branches(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 zero = 0, pid = visible_pid(task);
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &zero);
+
+	if (!scratch || bpf_probe_read_user(&scratch->branches.records, sizeof(struct branch_stack),
+	                                    (void *)ctx->args[0]))
+		return false;
+	enter_address_space(&scratch->stack.space, BPF_CORE_READ(task, mm), pid, true);
+	fill_context(&scratch->key.context, task, pid, false);
+	count_branches(&scratch->branches, &scratch->stack.space, &scratch->key.context);
+	return true;
 }

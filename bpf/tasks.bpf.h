@@ -18,9 +18,10 @@ struct task_state {
 	__u64 settled_ns; /* CPU time already added to cpu_time_ns */
 	__u64 activity;   /* see load.bpf.h */
 	__u64 counted_in; /* the leader whose process_load includes that activity */
+	__u64 shown;      /* the activity that the timeline has */
 	/* Used in a group leader only: */
 	__u64 process_load;
-	__u64 runs_jit_code;
+	__u32 runs_jit_code, was_parallel;
 };
 
 struct {

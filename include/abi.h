@@ -12,6 +12,8 @@
 #define MAX_FILES 8192
 #define MAX_PATH 2048
 #define COMM_SIZE 16
+#define PROGRAM_NAME_SIZE 32
+#define MAX_BRANCHES 64
 
 /*
  * A frame is 64 bits. A caller's frame points into its call instruction: the return address less 1.
@@ -104,15 +106,22 @@ struct probe_result {
 /* The largest running count that the key of a count holds exactly. */
 #define EXACT_RUNNING 8
 
-struct count_key {
-	__u64 leaf;
-	__u64 caller; /* 0 if none. Also first in the chain; here so that it survives a full map. */
+/* Who was sampled. */
+struct context_key {
 	__u64 cgroup;
 	char comm[COMM_SIZE];
+	char program[PROGRAM_NAME_SIZE];
 	__u32 pid;
-	__u16 running; /* 0 if not counted; above EXACT_RUNNING, rounded up to a power of two */
-	__u8 cut;
-	__u8 has_chain; /* there are callers beyond `caller` */
+	__u32 is_init; /* the process has yet to run on two CPUs at once */
+};
+
+struct count_key {
+	struct context_key context;
+	__u64 leaf;
+	__u64 caller; /* 0 if none. Also first in the chain; here so that it survives a full map. */
+	__u32 running; /* 0 if not counted; above EXACT_RUNNING, rounded up to a power of two */
+	__u16 cut;
+	__u16 has_chain; /* there are callers beyond `caller` */
 };
 
 struct count_slot {
@@ -129,10 +138,45 @@ struct chain_slot {
 	__u32 frames; /* 0 if there was no room for them */
 };
 
+/* As perf_branch_entry. */
+struct branch {
+	__u64 from, to, flags;
+};
+
+struct branch_stack {
+	__u64 count;
+	struct branch newest_first[MAX_BRANCHES];
+};
+
+/* A taken branch, or a range of instructions that ran in a row. Its ends are frames. */
+struct edge_slot {
+	__u64 hash;
+	__u64 from, to;
+	__u64 is_branch;
+	__u64 count, mispredicted;
+	struct context_key context;
+};
+
+/*
+ * How the load of a process, or of the host, changed within one bucket of time. A change adds
+ * itself to `change`, and itself times the rest of the bucket to `area`. So their order does not
+ * matter.
+ */
+struct step_slot {
+	__u64 hash;
+	__u64 end_ns; /* of the bucket, since the Unix epoch */
+	__u32 pid;    /* 0 for the host */
+	__s32 running_change, runnable_change;
+	__u32 unused;
+	__s64 running_area, runnable_area;
+	char comm[COMM_SIZE];
+};
+
 struct generation_header {
-	__u64 counts_used, words_used;
+	__u64 counts_used, words_used, edges_used, steps_used;
 	__u64 drain_requested;
-	__u64 unused[5];
+	__u64 steps_missed, edges_lost;
+	__u64 unused;
 };
 
 struct cpu_totals {
@@ -143,12 +187,13 @@ struct cpu_totals {
 
 /*
  * A generation is one map value that holds all that was counted between two drains: a header,
- * totals per CPU, the count slots, the chain slots, and the words that hold the chains' frames.
+ * totals per CPU, the slots of each kind, and the words that hold the chains' frames.
  */
 struct generation_layout {
-	__u64 slots; /* of each kind; a power of two */
+	__u64 slots;        /* for counts, and as many for chains; a power of two */
+	__u64 edges, steps; /* their slots: 0, or a power of two */
 	__u64 words;
-	__u64 totals_at, counts_at, chains_at, words_at; /* byte offsets */
+	__u64 totals_at, counts_at, chains_at, edges_at, steps_at, words_at; /* byte offsets */
 	__u64 size; /* includes room for one whole stack past the last word */
 };
 
@@ -161,7 +206,8 @@ enum selection {
 struct settings {
 	struct generation_layout layout;
 	__u64 hash_seed;
-	__u64 cgroup; /* if not 0, only this cgroup and those below it */
+	__u64 epoch_offset_ns; /* from the monotonic clock */
+	__u64 cgroup;          /* if not 0, only this cgroup and those below it */
 	__u32 selection;
 	__u32 count_load;
 	__u32 use_tables; /* else the kernel follows frame pointers, and we read no user memory */
@@ -173,6 +219,6 @@ struct settings {
 #define BUSY_SHARDS 16
 
 _Static_assert(sizeof(struct file_key) == 40, "no padding: it is hashed");
-_Static_assert(sizeof(struct count_key) == 48, "no padding: it is hashed");
+_Static_assert(sizeof(struct count_key) == 88, "no padding: it is hashed");
 _Static_assert(sizeof(struct generation_header) == 64, "one cache line");
 _Static_assert(sizeof(struct cpu_totals) == 64, "one cache line");

@@ -155,3 +155,32 @@ go_build() {
 two_units() {
 	"$1" -O2 -g -o "$2" "$TESTS"/parts/{here,there}.c "${@:3}"
 }
+
+# made_up CAPTURE [ARGUMENT...]: see tools/make_stacks.c. Here the frames are separated by spaces.
+made_up() {
+	sed -E 's/ /\t/5g' | "$BUILD/tests/tools/make_stacks" "$@"
+}
+
+# reports FILTER ARGUMENT...: asserts a jq condition on `report --json`. near(X; MARGIN) and
+# function(NAME) are defined.
+reports() {
+	"$TALLYPROF" report --json "${@:2}" >report.json
+	jq -e 'def near(x; margin): (. - x | fabs) <= margin;
+		def function(name): first(.by.function[] | select(.name == name)) // {}; '"$1" report.json >/dev/null && return
+	echo "does not hold: $1"
+	"$TALLYPROF" report -n 5 "${@:2}"
+	return 1
+}
+
+# phases_are_found THREADS CPU-SHARE: of the serial phase of `phases`, which is half of its real time.
+phases_are_found() {
+	reports "function(\"serial\").total | (.cpu_share | near($2; 0.04)) and
+		(.real_share | near(0.5; 0.04)) and .running == 1" profile.tally &&
+		reports "function(\"parallel\").total.running | near($1; $1 / 10)" profile.tally &&
+		reports 'function("serial").total.share > 0.9' --load 1 profile.tally
+}
+
+# The Python that has Perfetto's schema.
+perfetto_python() {
+	"$BUILD/python/bin/python" "$@"
+}

@@ -19,7 +19,8 @@ define workload
 $$(BUILD)/tests/workloads/%$1: tests/workloads/%.c tests/workloads/workload.h | $$(AFTER_DEPS)
 	@echo "  CC      $$@"
 	$$(Q)mkdir -p $$(@D)
-	$$(Q)$$(CLANG) -D_GNU_SOURCE -O2 -g -fdebug-info-for-profiling -pthread $2 -o $$@ $$<
+	$$(Q)$$(CLANG) -D_GNU_SOURCE -O2 -g -fdebug-info-for-profiling -fdebug-compilation-dir=. \
+		-pthread $2 -o $$@ $$<
 endef
 $(eval $(call workload,,-fomit-frame-pointer))
 $(eval $(call workload,-framed,-fno-omit-frame-pointer))
@@ -36,14 +37,21 @@ clang14-build: | $(AFTER_DEPS)
 
 test-programs: $(BUILD)/tallyprof $(TOOL_PROGRAMS) $(WORKLOADS) clang14-build
 
-test: test-programs unit-programs sanitized-programs
+$(BUILD)/python/ready: tests/requirements.txt | $(AFTER_DEPS)
+	@echo "  PIP     $<"
+	$(Q)/usr/bin/python3 -m venv $(@D)
+	$(Q)$(@D)/bin/pip install --quiet --requirement $<
+	$(Q)touch $@
+
+test: $(BUILD)/python/ready test-programs unit-programs sanitized-programs
 	$(Q)tests/run.sh $(BUILD) host
 
 test-vm: test-programs
 	$(Q)tests/run.sh $(BUILD) guest
 
-C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/* tests/*/*.[ch] tests/*/*.cc)
+C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
 SHELL_FILES := .ci/run $(wildcard tools/*.sh tests/*.sh tests/*.bash tests/*/*.sh tests/*/*.bats)
+PYTHON_FILES := $(wildcard tools/*/*.py tests/*/*.py)
 TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
@@ -53,12 +61,16 @@ $(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	$(Q)touch $@
 
-lint: $(TIDIED)
+lint: $(TIDIED) $(BUILD)/python/ready
+	$(Q)$(BUILD)/python/bin/ruff check --quiet --no-cache $(PYTHON_FILES)
+	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache --check $(PYTHON_FILES)
+	$(Q)$(BUILD)/python/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 	$(Q)clang-format-19 --dry-run --Werror $(C_FILES)
 	$(Q)shellcheck -x $(SHELL_FILES)
 	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/strict CFLAGS=-O2 WERROR=1 all
 
-format:
+format: $(BUILD)/python/ready
+	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache $(PYTHON_FILES)
 	$(Q)clang-format-19 -i $(C_FILES)
 
 -include $(UNIT_PROGRAMS:=.d) $(TOOL_PROGRAMS:=.d)

@@ -15,13 +15,13 @@ for goal in "${goals[@]}"; do
 	test)
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 autofdo duktape-dev binutils
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
-			libdebuginfod1 iproute2)
+			libdebuginfod1 iproute2 python3-venv chromium)
 		command -v go >/dev/null || packages+=(golang-go)
 		command -v rustc >/dev/null || packages+=(rustc)
 		command -v node >/dev/null || packages+=(nodejs)
 		;;
 	test-vm) packages+=("${guest[@]}") ;;
-	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck libcmocka-dev duktape-dev) ;;
+	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv libcmocka-dev duktape-dev) ;;
 	esac
 done
 

@@ -167,6 +167,7 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_code, end_code, start_data, start_stack;
 	struct mm_context context;
+	struct file *exe_file;
 };
 
 struct vm_area_struct {
@@ -205,7 +206,20 @@ struct pid {
 	struct upid numbers[1];
 };
 
+/* Tasks that sleep but are still queued are counted in one of two ways, since Linux 6.12. */
+struct cfs_rq {
+	unsigned int h_nr_queued, h_nr_runnable, h_nr_delayed;
+	struct rq *rq; /* with CONFIG_FAIR_GROUP_SCHED */
+};
+
+struct rq {
+	unsigned int nr_running;
+	struct cfs_rq cfs;
+	int cpu;
+};
+
 struct sched_entity {
+	struct cfs_rq *cfs_rq;
 	__u64 sum_exec_runtime;
 	unsigned char sched_delayed; /* Linux 6.12 and later */
 };
@@ -226,6 +240,7 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
+	char comm[16];
 };
 
 struct bpf_iter__task {

@@ -97,3 +97,21 @@ setup_file() {
 	between 3 $(($(cat for-capture) - $(cat for-compiler))) 3
 	grep -q '^hot_a:' spin.prof
 }
+
+# Another process can take a CPU from it for a while, so it has three tries.
+# bats test_tags=any-kernel
+@test "a serial phase is 33% of CPU time and 50% of real time, and --load 1 isolates it" {
+	for _ in 1 2 3; do
+		record -- "$WORKLOADS/phases" 2 1500
+		! phases_are_found 2 0.333 || return 0
+	done
+	false
+}
+
+@test "--skip-init leaves out what came before the first parallel phase, but not later serial ones" {
+	record -- "$WORKLOADS/phases" 2 400 again
+	fold profile.tally --skip-init
+	between 0 "$(count ';serial$')" 0
+	between 10 "$(count ';serial_again$')" 1000
+	between 10 "$(count ';parallel$')" 1000
+}

@@ -97,7 +97,7 @@ exactly() {
 @test "--frame-pointers builds no tables" {
 	record --frame-pointers -- "$WORKLOADS/spin-framed" 300
 	fold
-	between 80 "$(share ';main;spin_main;hot_[ab]$')" 100
+	between 100 "$(share ';main;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
 	holds '.unwind_tables.built == 0'
 }
 
@@ -105,7 +105,7 @@ exactly() {
 	record -- unshare --pid --fork --mount sh -c \
 		'exec 3<"$0"; mount -t tmpfs tmpfs /tmp && exec /proc/self/fd/3 600' "$WORKLOADS/jit"
 	fold
-	between 70 "$(share ';main;run_code;generated loop$')" 100
+	between 20 "$(count ';main;run_code;generated loop$')" 1000
 	between 0 "$(count 'outdated|unfini')" 0
 }
 

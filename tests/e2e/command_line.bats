@@ -77,11 +77,11 @@ SAMPLE=$TESTS/data/format-1.tally
 
 @test "files, directories and standard input are summed" {
 	mkdir -p week/monday
-	cp "$SAMPLE" week/a.tally
-	cp "$SAMPLE" week/monday/b.tally
+	made_up week/a.tally <<<"1 1 1 1 main f"
+	made_up week/monday/b.tally <<<"20 1 1 1 main f"
 	echo ignored >week/notes.txt
-	fold week - <"$SAMPLE"
-	between $((3 * $(info .samples "$SAMPLE"))) "$(count .)" $((3 * $(info .samples "$SAMPLE")))
+	made_up - <<<"300 1 1 1 main f" | fold week -
+	between 321 "$(count .)" 321
 }
 
 @test "an output replaces a link without following it, and a failed write changes nothing" {

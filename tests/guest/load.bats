@@ -69,3 +69,9 @@ load_is() {
 	"$TALLYPROF" record -F 99 -p "$pid" -d 1
 	load_is 1 4 1
 }
+
+@test "before a phase on 8 CPUs, a serial one is 11% of CPU time and 50% of real time" {
+	"$TALLYPROF" record -F 29 --timeline=10ms -- "$WORKLOADS/phases" 8 4000
+	phases_are_found 8 0.111
+	holds '.timeline | .tracks == 3 and .missed == 0'
+}

@@ -17,6 +17,7 @@ func fib(n int) int {
 	return fib(n-1) + fib(n-2)
 }
 
+// Too large to be inlined without a profile.
 func scramble(seed uint32) uint32 {
 	for i := 0; i < 12; i++ {
 		seed ^= seed << 13
@@ -24,6 +25,7 @@ func scramble(seed uint32) uint32 {
 		seed ^= seed << 5
 		seed = seed*seed + seed>>3 + seed>>5 + seed>>7 + seed>>9 + seed>>11
 		seed = seed*seed + seed>>2 + seed>>4 + seed>>6 + seed>>8 + seed>>10
+		seed = seed*seed + seed>>12 + seed>>14 + seed>>16 + seed>>18 + seed>>20
 	}
 	return seed
 }

@@ -10,10 +10,10 @@ static void merging_in_any_order_gives_the_same_stacks(void **state)
 		AUTO(profile) backward = random_profile(seed + 200, 30, 2000);
 		AUTO(profile) first = random_profile(seed, 50, 1000);
 
-		assert_ok(profile_merge(forward, middle));
-		assert_ok(profile_merge(forward, backward));
-		assert_ok(profile_merge(backward, middle));
-		assert_ok(profile_merge(backward, first));
+		assert_ok(profile_merge(forward, middle, NULL));
+		assert_ok(profile_merge(forward, backward, NULL));
+		assert_ok(profile_merge(backward, middle, NULL));
+		assert_ok(profile_merge(backward, first, NULL));
 		assert_same_stacks(forward, backward);
 		assert_int_equal(profile_totals(forward).samples, forward->recording.taken);
 		assert_int_equal(profile_totals(forward).lost, profile_totals(backward).lost);
@@ -25,7 +25,7 @@ static double total_weight(const struct profile *profile)
 	double weight = 0;
 
 	vec_each (sample, &profile->samples)
-		weight += profile_weight(profile, sample);
+		weight += sample_weight(profile, sample, false);
 	return weight;
 }
 
@@ -35,7 +35,7 @@ static void a_slower_rate_weighs_more(void **state)
 	AUTO(profile) slow = random_profile(1, 40, 10000);
 	uint64_t each = fast->recording.taken;
 
-	assert_ok(profile_merge(slow, fast));
+	assert_ok(profile_merge(slow, fast, NULL));
 	assert_int_equal(slow->recording.period, 1000);
 	assert_int_equal(total_weight(slow), 11 * each);
 }

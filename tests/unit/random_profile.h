@@ -66,7 +66,8 @@ static inline char *folded_text(struct profile *profile)
 {
 	struct buffer text = { 0 };
 
-	assert_ok(write_folded(&(struct export_job){ .profile = profile }, &text));
+	assert_ok(write_folded(&(struct export_job){ profile, &(struct export_options){ 0 } },
+	                       &text));
 	return text.data;
 }
 

@@ -11,8 +11,7 @@
 
 #include "base/units.h"
 
-/* The descriptor of ours that path names, or -1. */
-static int named_descriptor(const char *path)
+int output_descriptor(const char *path)
 {
 	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
 	uint64_t fd;
@@ -33,14 +32,14 @@ static int named_descriptor(const char *path)
 
 bool output_is_stdout(const char *path)
 {
-	return named_descriptor(path) == STDOUT_FILENO;
+	return output_descriptor(path) == STDOUT_FILENO;
 }
 
 bool output_is_stream(const char *path)
 {
 	struct stat status;
 
-	return named_descriptor(path) >= 0 ||
+	return output_descriptor(path) >= 0 ||
 	       (!lstat(path, &status) && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)));
 }
 
@@ -66,8 +65,8 @@ static struct error *write_all(int fd, const struct buffer *content)
 
 static struct error *write_stream(const char *path, const struct buffer *content)
 {
-	if (named_descriptor(path) >= 0)
-		return write_all(named_descriptor(path), content);
+	if (output_descriptor(path) >= 0)
+		return write_all(output_descriptor(path), content);
 
 	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
 
@@ -164,7 +163,7 @@ struct error *output_check(const char *path)
 {
 	auto_draft struct draft draft = { .fd = -1 };
 	struct error *err = NULL;
-	int fd = named_descriptor(path);
+	int fd = output_descriptor(path);
 
 	if (!output_is_stream(path))
 		err = draft_open(&draft, path, 0600);

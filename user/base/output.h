@@ -14,6 +14,8 @@ enum output_access {
 
 /* Whether path can be written only once, front to back. */
 bool output_is_stream(const char *path);
+/* The descriptor of ours that path names, or -1. */
+int output_descriptor(const char *path);
 bool output_is_stdout(const char *path);
 /* Whether writing path would take the place of the file `input`. */
 bool output_would_replace(const char *path, const char *input);

@@ -50,6 +50,35 @@ void text_add_escaped(struct buffer *out, const char *text, const char *reserved
 	}
 }
 
+/* A character beyond the alphabets may take two columns. */
+static int columns_of(char byte)
+{
+	return (unsigned char)byte >= 0xe1 ? 2 : (byte & 0xc0) != 0x80;
+}
+
+void text_add_fitted(struct buffer *out, const char *text, int columns)
+{
+	auto_buffer struct buffer escaped = { 0 };
+	size_t head = 0, tail;
+	int width = 0;
+
+	text_add_escaped(&escaped, text, "");
+	text = buffer_text(&escaped);
+	for (tail = 0; text[tail]; tail++)
+		width += columns_of(text[tail]);
+	if (width <= columns) {
+		buffer_puts(out, text);
+		return;
+	}
+	for (width = 0; width + columns_of(text[head]) <= (columns - 3) / 3; head++)
+		width += columns_of(text[head]);
+	while (tail > head && width + columns_of(text[tail - 1]) <= columns - 3)
+		width += columns_of(text[--tail]);
+	while (text[tail] && !columns_of(text[tail]))
+		tail++;
+	buffer_printf(out, "%.*s...%s", (int)head, text, text + tail);
+}
+
 void text_add_json(struct buffer *out, const char *text)
 {
 	buffer_putc(out, '"');

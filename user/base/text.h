@@ -10,6 +10,8 @@
 void text_add_escaped(struct buffer *out, const char *text, const char *reserved);
 /* Appends a quoted JSON string. An invalid byte becomes the four characters \xNN. */
 void text_add_json(struct buffer *out, const char *text);
+/* As text_add_escaped, but within so many columns of a terminal: the middle gives way to "...". */
+void text_add_fitted(struct buffer *out, const char *text, int columns);
 void text_add_hex(struct buffer *out, const void *bytes, size_t size);
 /* What follows the last slash. */
 const char *path_base(const char *path);

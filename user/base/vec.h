@@ -11,6 +11,9 @@
 		size_t len, capacity;                                                              \
 	}
 
+typedef VEC(char *) text_list;
+typedef VEC(pid_t) pid_list;
+
 #define vec_push(vec, ...)                                                                         \
 	do {                                                                                       \
 		__typeof__(*(vec)->at) pushed_ = __VA_ARGS__;                                      \

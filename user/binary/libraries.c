@@ -10,7 +10,12 @@
 #define MAX_FILES_FORESEEN 512
 #define CACHE_PATH "/etc/ld.so.cache"
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
-#define DEFAULT_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+#ifdef __aarch64__
+#define MULTIARCH_FOLDERS "/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu"
+#else
+#define MULTIARCH_FOLDERS "/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu"
+#endif
+#define DEFAULT_FOLDERS MULTIARCH_FOLDERS ":/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 
 struct search {
 	struct strings *paths;

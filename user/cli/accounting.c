@@ -26,6 +26,8 @@ void describe_samples(const struct profile *profile, const struct totals *totals
 
 	vec_each (loss, &profile->losses)
 		add_reason(out, list_start, profile_text(profile, loss->reason), loss->count);
+	if (recording->filtered)
+		buffer_printf(out, " + %" PRIu64 " filtered out", recording->filtered);
 	if (recording->expected)
 		buffer_printf(out, "; %" PRIu64 " expected from %s of CPU time",
 		              recording->expected, format_duration(recording->cpu_time_ns).text);

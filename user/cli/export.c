@@ -2,48 +2,59 @@
 #include "cli/commands.h"
 #include "cli/format_options.h"
 #include "cli/messages.h"
-#include "profile/capture.h"
+#include "cli/reading.h"
 
 struct export_settings {
 	struct format_options format;
-	const char *output;
+	struct reading_options reading;
+	const char *output, *base;
 };
 
+#define AT(member) offsetof(struct export_settings, member)
+
 static const struct option_spec output_specs[] = {
-	{ OPTION_TEXT, 'o', "output", "FILE", offsetof(struct export_settings, output),
+	{ OPTION_TEXT, 0, "base", "INPUT", AT(base), "flamegraph: colour by the change from this" },
+	{ OPTION_TEXT, 'o', "output", "FILE", AT(output),
 	  "where to write (default: standard output)" },
 	{ 0 },
 };
 
-static struct error *refuse_to_overwrite(const char *output, const char *input)
+static void export_settings_free(struct export_settings *settings)
 {
-	if (input && output_would_replace(output, input))
-		return error_usage("-o would overwrite the input %s; choose another name", input);
-	return NULL;
+	format_options_free(&settings->format);
+	reading_options_free(&settings->reading);
 }
 
 static struct error *run_export(int argc, char **argv, int *status)
 {
-	struct export_settings settings = { .output = "-" };
+	__attribute__((
+		cleanup(export_settings_free))) struct export_settings settings = { .output = "-" };
+	struct export_options *options = &settings.format.export;
 	struct operands inputs;
 	const struct format *format;
 	auto_notes struct notes notes = { 0 };
 	auto_buffer struct buffer out = { 0 };
 	AUTO(image) binary = NULL;
 	AUTO(profile) profile = NULL;
+	AUTO(profile) base = NULL;
 
 	TRY(options_parse(&export_command, argc, argv, &settings, &inputs));
 	if (!settings.format.format)
 		return error_usage("choose a format with -f");
-	if (!inputs.len)
-		return error_usage("name a capture to read, such as profile.tally");
-	for (size_t i = 0; i < inputs.len; i++)
-		TRY(refuse_to_overwrite(settings.output, inputs.at[i]));
-	TRY(refuse_to_overwrite(settings.output, settings.format.binary));
-	TRY(format_options_resolve(&settings.format, &format, &binary));
+	TRY(reading_options_resolve(&settings.reading, &inputs, settings.output));
+	TRY(format_options_resolve(&settings.format, settings.output, &format, &binary));
+	if (settings.base && format->write != write_flamegraph)
+		return error_usage("--base is for -f flamegraph, and for `tallyprof report`");
+	if (settings.base && output_would_replace(settings.output, settings.base))
+		return error_usage("-o would overwrite %s; choose another name", settings.base);
 	TRY(output_check(settings.output));
-	TRY(capture_read(inputs.at, inputs.len, &profile));
-	TRY(export_profile(profile, format, &settings.format.export, binary, NULL, &notes, &out));
+	settings.reading.text_samples_of = binary;
+	TRY(read_inputs(&settings.reading, &inputs, &profile));
+	TRY(read_base(&settings.reading, settings.base, profile, &base));
+	if (base)
+		TRY(export_prepare_view(base, options, NULL, &notes));
+	options->base = base;
+	TRY(export_profile(profile, format, options, binary, NULL, &notes, &out));
 	return output_write(settings.output, &out, OUTPUT_SHARED);
 }
 
@@ -55,8 +66,11 @@ const struct command_spec export_command = {
 		       "directory of captures, or - for standard input. Needs no privileges.",
 	.examples = "  tallyprof export -f llvm -o app.prof profile.tally\n"
 		    "  tallyprof export -f llvm --binary libfoo.so -o foo.prof monday.tally more/\n"
-		    "  tallyprof export -f folded profile.tally | grep malloc\n",
-	.groups = { { format_option_specs, offsetof(struct export_settings, format) },
-	            { output_specs, 0 } },
+		    "  tallyprof export -f flamegraph --real-time -o flames.html profile.tally\n"
+		    "  tallyprof export -f folded --load 1 profile.tally | grep malloc\n",
+	.groups = { { format_option_specs, AT(format) },
+	            { output_specs, 0 },
+	            { view_option_specs, AT(format.export.view) },
+	            { filter_option_specs, AT(reading) } },
 	.run = run_export,
 };

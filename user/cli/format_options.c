@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/output.h"
 #include "cli/messages.h"
 #include "fdo/program.h"
 
@@ -10,9 +11,12 @@
 const struct option_spec format_option_specs[] = {
 	{ OPTION_HEADING, .help = "Format" },
 	{ OPTION_TEXT, 'f', "format", "FORMAT", AT(format),
-	  "llvm     for clang -fprofile-sample-use\n"
-	  "autofdo  for create_llvm_prof --profiler=text\n"
-	  "folded   one line per stack" },
+	  "llvm        for clang -fprofile-sample-use\n"
+	  "autofdo     for create_llvm_prof --profiler=text\n"
+	  "pprof       for pprof and go build -pgo\n"
+	  "folded      one line per stack\n"
+	  "flamegraph  an HTML page\n"
+	  "perfetto    the timeline, for ui.perfetto.dev" },
 	{ OPTION_TEXT, 0, "binary", "FILE", AT(binary),
 	  "the program or library that a compiler format\n"
 	  "describes, matched by build ID (default: the one\n"
@@ -25,7 +29,12 @@ const struct option_spec format_option_specs[] = {
 	{ 0 },
 };
 
-struct error *format_options_resolve(const struct format_options *options,
+void format_options_free(struct format_options *options)
+{
+	vec_free(&options->export.search.folders);
+}
+
+struct error *format_options_resolve(const struct format_options *options, const char *output,
                                      const struct format **format, struct image **binary)
 {
 	auto_notes struct notes notes = { 0 };
@@ -36,6 +45,13 @@ struct error *format_options_resolve(const struct format_options *options,
 		TRY(format_find(options->format, format));
 	if (options->export.legacy_addresses && (!*format || (*format)->write != write_autofdo))
 		return error_usage("--legacy-addresses is for -f autofdo");
+	if (output && output_is_stdout(output) && isatty(STDOUT_FILENO) &&
+	    (!*format || (*format)->is_binary))
+		return error_usage(
+			"%s is not text; redirect standard output, or name a file with -o",
+			*format ? (*format)->name : "a capture");
+	if (output && options->binary && output_would_replace(output, options->binary))
+		return error_usage("-o would overwrite %s; choose another name", options->binary);
 	if (!options->binary)
 		return NULL;
 	if (!*format)

@@ -11,6 +11,7 @@ struct format_options {
 
 extern const struct option_spec format_option_specs[];
 
-/* Sets *format and *binary, each to NULL if it was not asked for. */
-struct error *format_options_resolve(const struct format_options *options,
+void format_options_free(struct format_options *options);
+/* Sets *format and *binary, each to NULL if it was not asked for. output may be NULL. */
+struct error *format_options_resolve(const struct format_options *options, const char *output,
                                      const struct format **format, struct image **binary);

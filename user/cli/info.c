@@ -7,9 +7,19 @@
 #include "base/units.h"
 #include "cli/accounting.h"
 #include "cli/commands.h"
+#include "cli/reading.h"
 #include "profile/capture.h"
+#include "profile/windows.h"
 
 #define MAX_LISTED_BINARIES 20
+
+struct info_settings {
+	bool as_json;
+	struct reading_options reading;
+	struct view view;
+};
+
+#define AT(member) offsetof(struct info_settings, member)
 
 struct summary {
 	const struct profile *profile;
@@ -65,6 +75,29 @@ static void json_recording(struct json *json, const struct profile *profile)
 	json_uint(json, "unfollowed_tasks", recording->unfollowed_tasks);
 	json_uint(json, "expected", recording->expected);
 	json_uint(json, "taken", recording->taken);
+	json_uint(json, "filtered", recording->filtered);
+	json_uint(json, "real_time_ns",
+	          profile_has_real_time(profile) ? (uint64_t)measure_profile(profile).real : 0);
+	json_open(json, "windows", '[');
+	vec_each (span, &profile->windows) {
+		auto_free char *run = must_asprintf("%016" PRIx64, span->run);
+
+		json_open(json, NULL, '{');
+		json_string(json, "run", run);
+		json_uint(json, "first", span->first);
+		json_uint(json, "last", span->last);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "timeline", '{');
+	json_uint(json, "period_ns", profile->tracks.len ? profile->tracks.at[0].period_ns : 0);
+	json_uint(json, "tracks", profile->tracks.len);
+	json_uint(json, "missed", recording->timeline_missed);
+	json_close(json, '}');
+	json_open(json, "branch_records", '{');
+	json_uint(json, "edges", profile->edges.len);
+	json_uint(json, "lost", recording->edges_lost);
+	json_close(json, '}');
 }
 
 static void write_json(const struct summary *summary, struct buffer *out)
@@ -132,7 +165,15 @@ static void write_recording(const struct profile *profile, struct buffer *out)
 	add_field(out, "Host", "%s, Linux %s", profile_text(profile, recording->host),
 	          profile_text(profile, recording->kernel));
 	add_field(out, "Time", "%s from %s", format_duration(recording->duration_ns).text, date);
-	if (!strcmp(event, "cpu-clock"))
+	if (profile_count_windows(profile) > 1)
+		add_field(out, "Windows", "%" PRIu64, profile_count_windows(profile));
+	if (profile->tracks.len)
+		add_field(out, "Timeline", "%" PRIu32 " tracks, every %g ms", profile->tracks.len,
+		          (double)profile->tracks.at[0].period_ns / NS_PER_MS);
+	if (profile->edges.len)
+		add_field(out, "Branches", "%" PRIu32 " distinct branches and ranges",
+		          profile->edges.len);
+	if (profile_is_timed(profile))
 		add_field(out, "Event", "%s at %" PRIu64 " Hz", event, recording->frequency);
 	else
 		add_field(out, "Event", "%s, one sample in %" PRIu64, event, recording->period);
@@ -190,23 +231,28 @@ static void write_text(const struct summary *summary, struct buffer *out)
 	write_binaries(summary, out);
 }
 
+static void info_settings_free(struct info_settings *settings)
+{
+	reading_options_free(&settings->reading);
+}
+
 static struct error *run_info(int argc, char **argv, int *status)
 {
 	auto_buffer struct buffer out = { 0 };
 	AUTO(profile) profile = NULL;
 	struct operands inputs;
-	bool as_json = false;
+	__attribute__((cleanup(info_settings_free))) struct info_settings settings = { 0 };
 
-	TRY(options_parse(&info_command, argc, argv, &as_json, &inputs));
-	if (!inputs.len)
-		return error_usage("name a capture to read, such as profile.tally");
-	TRY(capture_read(inputs.at, inputs.len, &profile));
+	TRY(options_parse(&info_command, argc, argv, &settings, &inputs));
+	TRY(reading_options_resolve(&settings.reading, &inputs, NULL));
+	TRY(read_inputs(&settings.reading, &inputs, &profile));
+	TRY(view_check(&settings.view, profile));
 
 	struct summary summary = { .profile = profile, .totals = profile_totals(profile) };
 
 	profile_total_binaries(profile, &summary.binaries);
 	profile_total_loads(profile, &summary.loads);
-	(as_json ? write_json : write_text)(&summary, &out);
+	(settings.as_json ? write_json : write_text)(&summary, &out);
 	vec_free(&summary.binaries);
 	vec_free(&summary.loads);
 	return output_write("-", &out, OUTPUT_SHARED);
@@ -221,11 +267,13 @@ static const struct option_spec info_specs[] = {
 const struct command_spec info_command = {
 	.name = "info",
 	.summary = "say what a capture holds, and what was lost",
-	.usage = "[--json] INPUT",
+	.usage = "[OPTION...] INPUT...",
 	.description = "Shows a capture's event, samples, losses, load and binaries. INPUT is a\n"
 		       "capture, a directory of captures, or - for standard input.",
 	.examples = "  tallyprof info profile.tally\n"
 		    "  tallyprof info --json profile.tally | jq .lost\n",
-	.groups = { { info_specs, 0 } },
+	.groups = { { info_specs, 0 },
+	            { filter_option_specs, AT(reading) },
+	            { view_option_specs, AT(view) } },
 	.run = run_info,
 };

@@ -9,10 +9,8 @@
 #define EXIT_USAGE 2
 
 static const struct command_spec *const commands[] = {
-	&record_command,
-	&export_command,
-	&info_command,
-	&doctor_command,
+	&record_command, &report_command, &export_command,
+	&merge_command,  &info_command,   &doctor_command,
 };
 
 static void print_overview(FILE *out)
@@ -27,7 +25,7 @@ static void print_overview(FILE *out)
 	      "  sudo tallyprof record -f llvm -o app.prof -- ./app\n"
 	      "  clang -O2 -fprofile-sample-use=app.prof -o app app.c\n\n"
 	      "  sudo tallyprof record -p 1234 -d 30\n"
-	      "  tallyprof export -f folded profile.tally\n\n"
+	      "  tallyprof report profile.tally\n\n"
 	      "`tallyprof COMMAND --help` has the options. Exit status: 0 on success, 1 on\n"
 	      "failure, 2 on a usage error; `record -- CMD` passes on the command's status.\n",
 	      out);

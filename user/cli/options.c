@@ -27,7 +27,8 @@ static void print_option(const struct option_spec *spec)
 {
 	int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
 
-	width += printf("--%s %s", spec->name, spec->value_name ? spec->value_name : "");
+	width += printf(spec->implied ? "--%s[=%s]" : "--%s %s", spec->name,
+	                spec->value_name ? spec->value_name : "");
 	if (width >= HELP_COLUMN) {
 		putchar('\n');
 		width = 0;
@@ -99,7 +100,8 @@ static struct error *apply(const spec_list *specs, int code, char *const *argv, 
 		if (spec->kind == OPTION_HEADING || code_of(specs, spec) != code)
 			continue;
 
-		struct error *err = set_value(spec, optarg, (char *)values + spec->offset);
+		struct error *err = set_value(spec, optarg ? optarg : (char *)spec->implied,
+		                              (char *)values + spec->offset);
 
 		if (err && spec->letter)
 			return error_wrap(err, "-%c", spec->letter);
@@ -126,7 +128,8 @@ struct error *options_parse(const struct command_spec *command, int argc, char *
 			continue;
 		if (spec->letter)
 			buffer_printf(&letters, "%c%s", spec->letter, has_value ? ":" : "");
-		vec_push(&long_options, { spec->name, has_value, NULL, code_of(&specs, spec) });
+		vec_push(&long_options, { spec->name, spec->implied ? optional_argument : has_value,
+		                          NULL, code_of(&specs, spec) });
 	}
 	vec_push(&long_options, { "help", no_argument, NULL, 'h' });
 	vec_push(&long_options, { 0 });

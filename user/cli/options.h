@@ -16,8 +16,6 @@ enum option_kind {
 	OPTION_DURATION, /* uint64_t nanoseconds, more than 0 */
 };
 
-typedef VEC(char *) text_list;
-
 struct option_spec {
 	enum option_kind kind;
 	char letter;
@@ -25,6 +23,7 @@ struct option_spec {
 	size_t offset; /* of the value in the command's options */
 	const char *help;
 	uint64_t min, max;
+	const char *implied; /* if not NULL, the value may be left out, and is then this */
 };
 
 /* Options that several commands share, whose values lie in a struct of their own. */
@@ -33,7 +32,7 @@ struct option_group {
 	size_t offset;
 };
 
-#define MAX_OPTION_GROUPS 4
+#define MAX_OPTION_GROUPS 6
 
 struct command_spec {
 	const char *name, *summary;

@@ -1,21 +1,24 @@
-#include <limits.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/reading.h"
 #include "cli/record_loop.h"
+#include "cli/values.h"
 #include "collect/host_check.h"
 
 #define DEFAULT_HZ 997
+#define MIN_TIMELINE_NS 10000
 
 struct record_options {
 	text_list pids;
-	bool all, frame_pointers;
-	const char *event, *output;
+	bool all, frame_pointers, no_load, branches;
+	const char *event, *output, *delay, *control;
 	uint64_t hz, period;
-	uint64_t duration_ns, drain_ns, checkpoint_ns;
+	struct schedule schedule;
 	struct format_options format;
 	struct collector_options collector;
 };
@@ -23,7 +26,8 @@ struct record_options {
 static void record_options_free(struct record_options *options)
 {
 	vec_free(&options->pids);
-	vec_free(&options->format.export.search.folders);
+	format_options_free(&options->format);
+	vec_free(&options->collector.labels);
 	vec_free(&options->collector.target.pids);
 }
 
@@ -39,7 +43,7 @@ static const struct option_spec record_specs[] = {
 	{ OPTION_HEADING, .help = "Sampling" },
 	{ OPTION_COUNT, 'F', "frequency", "HZ", AT(hz),
 	  "samples per second of CPU time (default 997)", 1, 100000 },
-	{ OPTION_DURATION, 'd', "duration", "TIME", AT(duration_ns),
+	{ OPTION_DURATION, 'd', "duration", "TIME", AT(schedule.duration_ns),
 	  "stop after 30, 250ms, 1.5m, 2h, ...; a command\nthen gets SIGTERM" },
 	{ OPTION_TEXT, 'e', "event", "EVENT", AT(event),
 	  "cpu-clock (default), cycles, instructions,\n"
@@ -49,10 +53,27 @@ static const struct option_spec record_specs[] = {
 	  INT64_MAX / 2 },
 	{ OPTION_FLAG, 0, "frame-pointers", NULL, AT(frame_pointers),
 	  "follow frame pointers, and build no unwind tables" },
+	{ OPTION_FLAG, 'b', "branches", NULL, AT(branches),
+	  "count the CPU's branch records (LBR, BRS, BRBE);\nautomatic for a compiler format "
+	  "unless -e is given" },
+	{ OPTION_FLAG, 0, "no-load", NULL, AT(no_load),
+	  "keep the scheduler hooks off, and count no load" },
+	{ OPTION_DURATION, 0, "timeline", "PERIOD", AT(collector.timeline_ns),
+	  "keep the load over time (default period 1ms)", .implied = "1ms" },
+	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(collector.labels),
+	  "a label for every sample; may be repeated" },
+	{ OPTION_HEADING, .help = "Control (SIGUSR1 starts sampling, and SIGUSR2 pauses it)" },
+	{ OPTION_TEXT, 'D', "delay", "TIME", AT(delay), "start sampling after this long" },
+	{ OPTION_FLAG, 0, "paused", NULL, AT(schedule.starts_paused),
+	  "start when told to; also -D -1" },
+	{ OPTION_TEXT, 0, "control", "fifo:CTL[,ACK]", AT(control),
+	  "obey enable, disable and stop, as perf does;\nalso fd:CTL[,ACK]" },
+	{ OPTION_TEXT, 0, "ready", "FILE", AT(schedule.ready_path),
+	  "write our process id here once sampling has begun\nor, with --paused, once it can" },
 	{ OPTION_HEADING, .help = "Output" },
 	{ OPTION_TEXT, 'o', "output", "FILE", AT(output),
 	  "default: profile.tally, or profile.* with -f;\n- is standard output" },
-	{ OPTION_DURATION, 0, "checkpoint", "TIME", AT(checkpoint_ns),
+	{ OPTION_DURATION, 0, "checkpoint", "TIME", AT(schedule.checkpoint_ns),
 	  "save the samples so far this often (default 30s)" },
 	{ OPTION_HEADING, .help = "Limits" },
 	{ OPTION_SIZE, 0, "memory-limit", "SIZE", AT(collector.memory_limit),
@@ -63,35 +84,62 @@ static const struct option_spec record_specs[] = {
 	{ OPTION_SIZE, 0, "map-size", "SIZE", AT(collector.map_size),
 	  "of each of the kernel's two count maps (default\n1M to 64M, by CPUs and rate)", KIB,
 	  256 * MIB },
-	{ OPTION_DURATION, 0, "drain-interval", "TIME", AT(drain_ns),
+	{ OPTION_SIZE, 0, "timeline-size", "SIZE", AT(collector.timeline_size),
+	  "beyond this, its period doubles (default 64M)", 16 * KIB, GIB },
+	{ OPTION_DURATION, 0, "drain-interval", "TIME", AT(schedule.drain_ns),
 	  "empty those maps at least this often (default 5s)" },
 	{ 0 },
 };
 
-/* Each list is separated by commas, or by white space as pidof and pgrep print it. */
-static struct error *parse_pids(const text_list *lists, pid_list *pids)
+static struct error *resolve_schedule(struct record_options *options)
 {
-	vec_each (list, lists) {
-		auto_free char *copy = must_strdup(*list);
-		size_t before = pids->len;
-		uint64_t pid;
+	struct schedule *schedule = &options->schedule;
+	struct error *err = NULL;
 
-		for (char *rest = copy, *word; (word = strsep(&rest, ", \t\r\n"));) {
-			struct error *err = *word ? parse_count(word, 1, INT_MAX, &pid) : NULL;
+	if (options->delay && !strcmp(options->delay, "-1"))
+		schedule->starts_paused = true;
+	else if (options->delay)
+		err = parse_duration(options->delay, &schedule->delay_ns);
+	if (err)
+		return error_wrap(err, "-D");
+	if (schedule->starts_paused && schedule->delay_ns)
+		return error_usage("give -D or --paused, not both");
+	return schedule->ready_path ? output_check(schedule->ready_path) : NULL;
+}
 
-			if (err)
-				return error_wrap(err, "-p");
-			if (*word)
-				vec_push(pids, (pid_t)pid);
-		}
-		if (pids->len == before)
-			return error_usage("-p was given no process id");
-	}
-	if (pids->len > MAX_ROOT_PIDS)
+/* What is collected depends on what will be written. format is NULL for a capture. */
+static struct error *resolve_collection(struct record_options *options, const struct format *format)
+{
+	struct collector_options *collector = &options->collector;
+	const struct view *view = &options->format.export.view;
+	bool is_for_compiler = format && format->is_for_compiler,
+	     is_trace = format && format->write == write_perfetto;
+	uint64_t hz = options->hz ? options->hz : DEFAULT_HZ;
+	auto_notes struct notes notes = { 0 };
+
+	if (collector->timeline_ns && format && !is_trace)
 		return error_usage(
-			"-p takes at most %d processes; name their parent, or use --cgroup",
-			MAX_ROOT_PIDS);
-	return NULL;
+			"%s has no place for a timeline; leave out -f, or use -f perfetto",
+			format->name);
+	if (collector->timeline_ns && collector->timeline_ns < MIN_TIMELINE_NS)
+		return error_usage("--timeline takes a period of at least 10us");
+	if (is_trace && !collector->timeline_ns)
+		collector->timeline_ns = NS_PER_MS;
+	if (options->no_load && (collector->timeline_ns || view->real_time || view->load_frames))
+		return error_usage("a timeline, --real-time and --load-frames need the load; leave "
+		                   "out --no-load");
+	collector->count_load = !options->no_load && (!is_for_compiler || view->real_time);
+	collector->wants_lines = !is_for_compiler && !is_trace;
+	if (options->branches)
+		return event_choose_branches(options->event, hz, options->period, &collector->event,
+		                             &notes);
+	if (is_for_compiler && !options->event && !options->period && !view->real_time &&
+	    !failed(event_choose_branches(NULL, hz, 0, &collector->event, NULL))) {
+		say("using the CPU's branch records; -e cpu-clock samples by the timer instead");
+		return NULL;
+	}
+	return event_choose(options->event ? options->event : "cpu-clock", hz, options->period,
+	                    &collector->event, &notes);
 }
 
 static struct error *resolve_options(struct record_options *options, const struct operands *command)
@@ -99,7 +147,6 @@ static struct error *resolve_options(struct record_options *options, const struc
 	struct collector_options *collector = &options->collector;
 	int targets = (options->pids.len > 0) + options->all + (collector->target.cgroup != NULL) +
 	              (command->len > 0);
-	auto_notes struct notes notes = { 0 };
 
 	if (targets != 1)
 		return error_usage("name %s: -- COMMAND, -p PID, --cgroup PATH or -a",
@@ -112,9 +159,13 @@ static struct error *resolve_options(struct record_options *options, const struc
 	if (options->frame_pointers)
 		collector->unwind_memory = 0;
 	collector->search = &options->format.export.search;
-	TRY(parse_pids(&options->pids, &collector->target.pids));
-	return event_choose(options->event, options->hz ? options->hz : DEFAULT_HZ, options->period,
-	                    &collector->event, &notes);
+	TRY(parse_pids(&options->pids, "-p", &collector->target.pids));
+	if (collector->target.pids.len > MAX_ROOT_PIDS)
+		return error_usage(
+			"-p takes at most %d processes; name their parent, or use --cgroup",
+			MAX_ROOT_PIDS);
+	TRY(check_labels(&collector->labels));
+	return resolve_schedule(options);
 }
 
 /* The command's arguments are left out: they may hold secrets. */
@@ -167,7 +218,7 @@ static struct error *sample_and_write(const struct record_loop *loop, int *statu
 {
 	struct watch *watch = loop->watch;
 
-	TRY(collector_enable(loop->collector, true));
+	TRY(record_loop_begin(loop));
 	if (watch->has_command)
 		TRY(command_release(&watch->command));
 
@@ -176,6 +227,8 @@ static struct error *sample_and_write(const struct record_loop *loop, int *statu
 	AUTO(error) stop_error = collector_enable(loop->collector, false);
 
 	watch_stop_command(watch);
+	if (loop_error && loop_error->os_code == EPIPE)
+		return take(loop_error);
 	if (!stop_error)
 		stop_error = collector_finish(loop->collector);
 	say_notes(loop->notes);
@@ -189,16 +242,18 @@ static struct error *sample_and_write(const struct record_loop *loop, int *statu
 static struct error *run_record(int argc, char **argv, int *status)
 {
 	__attribute__((cleanup(record_options_free))) struct record_options options = {
-		.event = "cpu-clock",
-		.drain_ns = 5 * NS_PER_S,
-		.checkpoint_ns = 30 * NS_PER_S,
+
+		.schedule.drain_ns = 5 * NS_PER_S,
+		.schedule.checkpoint_ns = 30 * NS_PER_S,
 		.collector.memory_limit = 256 * MIB,
+		.collector.timeline_size = 64 * MIB,
 		.collector.unwind_memory = DEFAULT_UNWIND_MEMORY,
 	};
 	struct collector_options *collecting = &options.collector;
 	struct operands command;
 	auto_record_output struct record_output output = { 0 };
 	auto_watch struct watch watch = { .fd = -1, .signals = -1 };
+	auto_control struct control control = { -1, -1 };
 	auto_notes struct notes notes = { 0 };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
@@ -206,18 +261,17 @@ static struct error *run_record(int argc, char **argv, int *status)
 	TRY(options_parse(&record_command, argc, argv, &options, &command));
 	TRY(resolve_options(&options, &command));
 	TRY(record_output_open(&output, options.output, &options.format));
+	TRY(resolve_collection(&options, output.format));
+	TRY(control_open(&control, options.control));
 	profile->recording.target = describe_target(profile, &collecting->target, &command);
 	TRY(watch_target(&watch, &collecting->target, &command, output.path));
-	collecting->count_load = !(output.format && output.format->is_for_compiler);
-	collecting->wants_lines = collecting->count_load;
 
 	struct error *err = collector_open(collecting, profile, &notes, &collector);
 
 	if (err)
 		return diagnose(err);
-	return sample_and_write(&(struct record_loop){ collector, profile, &watch, &output, &notes,
-	                                               options.duration_ns, options.drain_ns,
-	                                               options.checkpoint_ns },
+	return sample_and_write(&(struct record_loop){ collector, profile, &watch, &control,
+	                                               &output, &notes, options.schedule },
 	                        status);
 }
 
@@ -230,7 +284,9 @@ const struct command_spec record_command = {
 	.examples = "  sudo tallyprof record -f llvm -o app.prof -- ./app --its-own-flag\n"
 		    "  sudo tallyprof record -p \"$(pidof redis-server)\" -d 30\n"
 		    "  sudo tallyprof record --cgroup /system.slice/nginx.service -F 99 -d 8h\n",
-	.groups = { { record_specs, 0 }, { format_option_specs, AT(format) } },
+	.groups = { { record_specs, 0 },
+	            { format_option_specs, AT(format) },
+	            { view_option_specs, AT(format.export.view) } },
 	.operands_end_options = true,
 	.run = run_record,
 };

@@ -4,56 +4,109 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#include "base/units.h"
+#include "base/output.h"
+#include "cli/messages.h"
 #include "cli/status_line.h"
+#include "cli/timer.h"
 
 #define STATUS_NS (500 * NS_PER_MS)
-#define NEVER UINT64_MAX
 
-struct timer {
-	uint64_t due, interval;
+enum {
+	TIMER_DELAY,
+	TIMER_END,
+	TIMER_DRAIN,
+	TIMER_CHECKPOINT,
+	TIMER_STATUS,
+	TIMERS,
 };
 
-static struct timer timer_every(uint64_t interval)
-{
-	return (struct timer){ interval ? clock_ns(CLOCK_MONOTONIC) + interval : NEVER, interval };
-}
-
-/* Says so once for each time that it falls due. */
-static bool timer_fired(struct timer *timer)
-{
-	if (clock_ns(CLOCK_MONOTONIC) < timer->due)
-		return false;
-	*timer = timer_every(timer->interval);
-	return true;
-}
-
-static struct error *wait_for_news(const struct record_loop *loop, const struct timer *timers,
-                                   size_t count)
+static struct error *wait_for_news(const struct record_loop *loop, const struct timer *timers)
 {
 	struct pollfd fds[] = {
+		{ .fd = output_descriptor(loop->output->path) },
 		{ .fd = collector_fd(loop->collector), .events = POLLIN },
 		{ .fd = loop->watch->fd, .events = POLLIN },
+		{ .fd = loop->control->commands, .events = POLLIN },
 	};
-	uint64_t now = clock_ns(CLOCK_MONOTONIC), due = NEVER;
+	struct timespec timeout = timers_wait(timers, TIMERS);
 
-	for (size_t i = 0; i < count; i++)
-		due = timers[i].due < due ? timers[i].due : due;
-
-	uint64_t wait = due <= now || collector_has_work(loop->collector) ? 0 : due - now;
-	struct timespec timeout = { (time_t)(wait / NS_PER_S), (long)(wait % NS_PER_S) };
-
+	if (collector_has_work(loop->collector))
+		timeout = (struct timespec){ 0 };
 	if (ppoll(fds, ARRAY_LEN(fds), &timeout, NULL) < 0 && errno != EINTR)
 		return error_os(errno, "wait");
+	return fds[0].revents & (POLLERR | POLLHUP)
+	               ? error_os(EPIPE, "the output's reader has gone")
+	               : NULL;
+}
+
+/* Tells whoever waits for it that sampling has begun or, after --paused, that it can. */
+static struct error *announce(const struct record_loop *loop)
+{
+	auto_buffer struct buffer pid = { 0 };
+
+	if (!loop->watch->has_command)
+		say("%s", collector_progress(loop->collector).is_enabled
+		                  ? "sampling"
+		                  : "paused; SIGUSR1 starts sampling");
+	buffer_printf(&pid, "%d\n", getpid());
+	return loop->schedule.ready_path
+	               ? output_write(loop->schedule.ready_path, &pid, OUTPUT_SHARED)
+	               : NULL;
+}
+
+struct error *record_loop_begin(const struct record_loop *loop)
+{
+	if (loop->schedule.delay_ns)
+		return NULL;
+	TRY(collector_enable(loop->collector, !loop->schedule.starts_paused));
+	return announce(loop);
+}
+
+/* Whatever starts or stops the sampling also ends the delay. */
+static struct error *switch_sampling(const struct record_loop *loop, struct timer *timers,
+                                     bool enable)
+{
+	bool was_delayed = timers[TIMER_DELAY].due != NEVER;
+
+	timers[TIMER_DELAY].due = NEVER;
+	TRY(collector_enable(loop->collector, enable));
+	return was_delayed ? announce(loop) : NULL;
+}
+
+static struct error *obey(const struct record_loop *loop, struct timer *timers, bool *should_stop)
+{
+	enum control_command command = control_next(loop->control);
+
+	if (timer_fired(&timers[TIMER_DELAY]))
+		TRY(switch_sampling(loop, timers, true));
+	if (loop->watch->switch_signal)
+		TRY(switch_sampling(loop, timers, loop->watch->switch_signal == SIGUSR1));
+	loop->watch->switch_signal = 0;
+	if (command != CONTROL_NONE && command != CONTROL_PING)
+		TRY(switch_sampling(loop, timers, command == CONTROL_ENABLE));
+	if (command != CONTROL_NONE)
+		control_acknowledge(loop->control);
+	*should_stop = command == CONTROL_STOP;
 	return NULL;
+}
+
+/* Paused time is no part of the duration. */
+static uint64_t time_of_end(const struct record_loop *loop)
+{
+	struct progress progress = collector_progress(loop->collector);
+
+	if (!loop->schedule.duration_ns || !progress.is_enabled)
+		return NEVER;
+	return clock_ns(CLOCK_MONOTONIC) - progress.elapsed_ns + loop->schedule.duration_ns;
 }
 
 static void show_progress(const struct record_loop *loop, struct status_line *line)
 {
 	struct progress progress = collector_progress(loop->collector);
-	auto_free char *text = must_asprintf("[%s, %" PRIu64 " samples, %" PRIu64 " lost]",
-	                                     format_duration(progress.elapsed_ns).text,
-	                                     progress.taken, progress.lost);
+	auto_free char *text =
+		must_asprintf("[%s, %" PRIu64 " samples, %" PRIu64 " lost%s]",
+	                      format_duration(progress.elapsed_ns).text, progress.taken,
+	                      progress.lost, progress.is_enabled ? "" : ", paused");
 
 	status_line_show(line, text);
 }
@@ -72,34 +125,31 @@ static struct error *checkpoint(const struct record_loop *loop)
 
 struct error *record_loop_run(const struct record_loop *loop)
 {
-	enum {
-		END,
-		DRAIN,
-		CHECKPOINT,
-		STATUS
-	};
-	struct timer timers[] = {
-		[END] = timer_every(loop->duration_ns),
-		[DRAIN] = timer_every(loop->drain_ns),
-		[CHECKPOINT] = timer_every(loop->checkpoint_ns),
-		[STATUS] = timer_every(status_line_is_wanted() ? STATUS_NS : 0),
+	struct timer timers[TIMERS] = {
+		[TIMER_DELAY] = timer_every(loop->schedule.delay_ns),
+		[TIMER_DRAIN] = timer_every(loop->schedule.drain_ns),
+		[TIMER_CHECKPOINT] = timer_every(loop->schedule.checkpoint_ns),
+		[TIMER_STATUS] = timer_every(status_line_is_wanted() ? STATUS_NS : 0),
 	};
 	__attribute__((cleanup(status_line_clear))) struct status_line line = {
 		.keeps_right = loop->watch->has_command,
 	};
 
-	for (;;) {
-		TRY(wait_for_news(loop, timers, ARRAY_LEN(timers)));
-		if (watch_update(loop->watch) || timer_fired(&timers[END]))
-			return NULL;
+	for (bool should_stop = false; !should_stop;) {
+		timers[TIMER_END].due = time_of_end(loop);
+		TRY(wait_for_news(loop, timers));
+		if (watch_update(loop->watch) || timer_fired(&timers[TIMER_END]))
+			break;
+		TRY(obey(loop, timers, &should_stop));
 		TRY(collector_poll(loop->collector));
-		if (timer_fired(&timers[CHECKPOINT])) {
+		if (timer_fired(&timers[TIMER_CHECKPOINT])) {
 			TRY(checkpoint(loop));
-			timers[DRAIN] = timer_every(loop->drain_ns);
+			timers[TIMER_DRAIN] = timer_every(loop->schedule.drain_ns);
 		}
-		if (timer_fired(&timers[DRAIN]))
+		if (timer_fired(&timers[TIMER_DRAIN]))
 			TRY(collector_drain(loop->collector));
-		if (timer_fired(&timers[STATUS]))
+		if (timer_fired(&timers[TIMER_STATUS]))
 			show_progress(loop, &line);
 	}
+	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "cli/record_output.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -16,16 +17,11 @@
 struct error *record_output_open(struct record_output *output, const char *path,
                                  const struct format_options *options)
 {
-	TRY(format_options_resolve(options, &output->format, &output->binary));
+	TRY(format_options_resolve(options, path, &output->format, &output->binary));
 	output->options = &options->export;
 	output->path = path             ? path
 	               : output->format ? output->format->default_path
 	                                : "profile.tally";
-	if (!output->format && output_is_stdout(output->path) && isatty(STDOUT_FILENO))
-		return error_usage(
-			"a capture is not text; redirect standard output, or name a file");
-	if (options->binary && output_would_replace(output->path, options->binary))
-		return error_usage("-o would overwrite %s; choose another name", options->binary);
 	TRY(output_check(output->path));
 	if (!output_is_stream(output->path))
 		output->checkpoint_path =
@@ -66,6 +62,11 @@ static void say_accounting(const struct profile *profile)
 	    (double)recording->taken < SHORTFALL_SHARE * (double)recording->expected)
 		say("the kernel gave fewer samples than expected; it may have throttled them, so "
 		    "try a lower -F");
+	if (recording->timeline_missed || recording->edges_lost)
+		say("the kernel's maps had no room for %" PRIu64
+		    " changes of load, which show late, and %" PRIu64
+		    " branch records; --map-size makes them larger",
+		    recording->timeline_missed, recording->edges_lost);
 	if (recording->unfollowed_tasks)
 		say("%" PRIu64 " threads were not sampled, as the kernel was short of memory",
 		    recording->unfollowed_tasks);
@@ -115,7 +116,7 @@ struct error *record_output_write(const struct record_output *output, struct pro
 	                                   : capture_write(profile, output->path);
 
 	if (err) {
-		if (profile->samples.len)
+		if (profile->samples.len && err->os_code != EPIPE)
 			rescue(output, profile);
 		return err;
 	}

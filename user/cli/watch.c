@@ -28,6 +28,8 @@ struct error *watch_open(struct watch *watch)
 	sigaddset(&wanted, SIGINT);
 	sigaddset(&wanted, SIGTERM);
 	sigaddset(&wanted, SIGCHLD);
+	sigaddset(&wanted, SIGUSR1);
+	sigaddset(&wanted, SIGUSR2);
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* not under nohup */
 		sigaddset(&wanted, SIGHUP);
 	/* With these blocked, a write fails with an error that we can report. */
@@ -85,7 +87,10 @@ static bool read_signals(struct watch *watch)
 	bool asked = false;
 
 	while (read(watch->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD)
+		if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2)
+			watch->switch_signal = (int)info.ssi_signo;
+		if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGUSR1 ||
+		    info.ssi_signo == SIGUSR2)
 			continue;
 		asked = true;
 		watch->stop_signal = (int)info.ssi_signo;

@@ -12,6 +12,7 @@ struct watch {
 	VEC(int) processes; /* pidfds; -1 once the process has ended */
 	struct command command;
 	bool has_command;
+	int switch_signal;     /* the last SIGUSR1 or SIGUSR2; the reader clears it */
 	int stop_signal;       /* 0 if none has come */
 	bool command_got_it;   /* the terminal sent it to the command too */
 	bool command_was_told; /* by us, that the time is up */

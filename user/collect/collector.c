@@ -11,7 +11,10 @@
 #include "collect/preload.h"
 #include "collect/sampler.h"
 #include "collect/tasks.h"
+#include "collect/tracks.h"
 #include "profile/shorten.h"
+
+#include "profile/windows.h"
 
 struct collector {
 	const struct collector_options *options;
@@ -27,6 +30,7 @@ struct collector {
 	struct file_registry *files;
 	struct jit_names *jit;
 	struct ingest *ingest;
+	struct tracks tracks;
 	uint64_t enabled_at; /* 0 while disabled */
 	uint64_t earlier_ns; /* time spent enabled before that */
 	uint64_t shorten_at; /* size of the profile */
@@ -67,6 +71,7 @@ static void describe_recording(struct profile *profile, const struct event *even
 	recording->host = profile_string(profile, system.nodename);
 	recording->kernel = profile_string(profile, system.release);
 	recording->start_ns = clock_ns(CLOCK_REALTIME);
+	table_intern(&profile->windows, { new_run_id() });
 }
 
 /* Makes the spare generation current. The kernel returns once every sampler has left the other. */
@@ -102,12 +107,13 @@ static struct error *load_programs(struct collector *collector)
 	const struct collector_options *options = collector->options;
 	uint64_t size = options->map_size ? options->map_size
 	                                  : generation_default_size(options->event.frequency);
+	struct generation_plan plan = { size, options->event.has_branches, options->timeline_ns };
 	uint64_t cgroup = 0;
 
 	if (options->target.cgroup)
 		TRY(cgroup_id_of(options->target.cgroup, &cgroup));
-	TRY(generation_new(size, &collector->current));
-	TRY(generation_new(size, &collector->spare));
+	TRY(generation_new(plan, &collector->current));
+	TRY(generation_new(plan, &collector->spare));
 
 	struct settings settings = {
 		.layout = collector->current->layout,
@@ -118,6 +124,7 @@ static struct error *load_programs(struct collector *collector)
 	};
 
 	TRY(programs_load(settings, collector->current->fd, &collector->bpf));
+	collector->bpf->bss->timeline_period_ns = options->timeline_ns;
 	return swap_generations(collector);
 }
 
@@ -140,6 +147,12 @@ static struct error *listen_to_kernel(struct collector *collector)
 	return NULL;
 }
 
+/* The time since the Unix epoch, on a clock that is never stepped. */
+static uint64_t steady_time(const struct collector *collector)
+{
+	return clock_ns(CLOCK_MONOTONIC) + collector->bpf->rodata->settings.epoch_offset_ns;
+}
+
 struct error *collector_open(const struct collector_options *options, struct profile *profile,
                              struct notes *notes, struct collector **out)
 {
@@ -148,6 +161,8 @@ struct error *collector_open(const struct collector_options *options, struct pro
 	*collector = (struct collector){ options, profile, notes, .news = -1,
 		                         .shorten_at = options->memory_limit };
 	describe_recording(profile, &options->event);
+	collector->tracks = (struct tracks){ profile, profile->windows.at[0].run,
+		                             options->timeline_ns, options->timeline_size };
 	raise_descriptor_limit();
 	TRY(load_programs(collector));
 	TRY(sampler_open(collector->bpf, &options->event, &collector->sampler));
@@ -159,10 +174,12 @@ struct error *collector_open(const struct collector_options *options, struct pro
 	collector->files = file_registry_new(collector->tables, profile, options->search,
 	                                     options->wants_lines, notes);
 	collector->jit = jit_names_new(profile, notes);
-	collector->ingest = ingest_new(profile, collector->files, collector->jit, notes);
+	collector->ingest =
+		ingest_new(profile, collector->files, collector->jit, &options->labels, notes);
 	TRY(listen_to_kernel(collector));
 	TRY(tasks_follow(collector->bpf, &options->target.pids));
 	table_store_wait(collector->tables);
+	collector->tracks.start_ns = profile->recording.start_ns = steady_time(collector);
 	*out = take(collector);
 	return NULL;
 }
@@ -198,6 +215,7 @@ struct error *collector_enable(struct collector *collector, bool enable)
 	if (enable)
 		TRY(tasks_settle(collector->bpf, true));
 	TRY(sampler_enable(collector->sampler, enable));
+	tracks_note_sampling(&collector->tracks, enable, steady_time(collector));
 	collector->earlier_ns = time_enabled(collector);
 	collector->enabled_at = enable ? clock_ns(CLOCK_MONOTONIC) : 0;
 	return enable ? NULL : tasks_settle(collector->bpf, false);
@@ -247,6 +265,8 @@ struct error *collector_drain(struct collector *collector)
 	TRY(swap_generations(collector));
 	TRY(read_rings(collector)); /* now every file of the old generation has been announced */
 	ingest_generation(collector->ingest, collector->spare);
+	tracks_ingest(&collector->tracks, collector->spare);
+	collector->bpf->bss->timeline_period_ns = collector->tracks.period_ns;
 	generation_clear(collector->spare);
 	keep_within_memory_limit(collector);
 	return NULL;
@@ -270,7 +290,8 @@ static void update_totals(struct collector *collector)
 {
 	struct recording *recording = &collector->profile->recording;
 
-	recording->end_ns = clock_ns(CLOCK_REALTIME);
+	recording->end_ns = steady_time(collector);
+	tracks_extend(&collector->tracks, recording->end_ns);
 	recording->duration_ns = time_enabled(collector);
 	recording->cpu_time_ns = collector->bpf->bss->cpu_time_ns;
 	recording->unfollowed_tasks = collector->bpf->bss->tasks_unfollowed;
@@ -298,16 +319,31 @@ struct error *collector_finish(struct collector *collector)
 	collector->profile->recording.is_checkpoint = false;
 	sampler_close(take(collector->sampler));
 	tallyprof_bpf__detach(collector->bpf);
+	if (collector->tracks.period_ns > collector->options->timeline_ns)
+		notes_add(collector->notes,
+		          "the timeline filled its %s, so its period grew to %g ms; "
+		          "--timeline-size raises that",
+		          format_size(collector->tracks.max_bytes).text,
+		          (double)collector->tracks.period_ns / NS_PER_MS);
 	jit_names_finish(collector->jit);
 	file_registry_finish(collector->files);
 	return NULL;
+}
+
+struct error *collector_replay(struct collector *collector, const struct branch_stack *branches)
+{
+	uint32_t is_counted = false;
+
+	TRY(programs_run(collector->bpf->progs.replay_branches, (uintptr_t)branches, &is_counted));
+	return is_counted ? NULL : error_new("the kernel could not read the branches");
 }
 
 struct progress collector_progress(const struct collector *collector)
 {
 	struct cpu_totals pending = generation_totals(collector->current);
 	struct progress progress = { time_enabled(collector),
-		                     collector->profile->recording.taken + pending.taken, 0 };
+		                     collector->profile->recording.taken + pending.taken, 0,
+		                     collector->enabled_at };
 
 	vec_each (loss, &collector->profile->losses)
 		progress.lost += loss->count;

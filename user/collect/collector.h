@@ -18,11 +18,15 @@ struct collector_options {
 	uint64_t map_size;      /* of each of the two generations; 0 for the default */
 	uint64_t memory_limit;  /* for the profile */
 	uint64_t unwind_memory; /* for all tables; 0 to follow frame pointers instead */
+	uint64_t timeline_ns;   /* its period; 0 for no timeline */
+	uint64_t timeline_size;
+	text_list labels; /* KEY=VALUE, for every sample */
 	const struct debug_search *search;
 };
 
 struct progress {
 	uint64_t elapsed_ns, taken, lost;
+	bool is_enabled;
 };
 
 /* Attaches, but does not sample yet. All of the arguments must outlive the collector. */
@@ -45,6 +49,9 @@ struct error *collector_drain(struct collector *collector);
 struct error *collector_checkpoint(struct collector *collector);
 /* Stops, drains, takes the programs off the kernel's hooks, and completes the names. */
 struct error *collector_finish(struct collector *collector);
+
+/* Counts a branch stack as if it had been sampled here: see replay_branches in the BPF code. */
+struct error *collector_replay(struct collector *collector, const struct branch_stack *branches);
 
 struct progress collector_progress(const struct collector *collector);
 /* The open image of one of the profile's binaries, or NULL. */

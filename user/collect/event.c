@@ -1,6 +1,6 @@
 #include "collect/event.h"
 
-#include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -92,7 +92,7 @@ struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struc
 	return NULL;
 }
 
-int event_open(const struct event *event, int cpu, bool with_branch_records)
+int event_open(const struct event *event, int cpu)
 {
 	struct perf_event_attr attributes = {
 		.size = sizeof(attributes),
@@ -103,9 +103,54 @@ int event_open(const struct event *event, int cpu, bool with_branch_records)
 		.exclude_idle = event_is_clock(event), /* some PMUs refuse this */
 	};
 
-	if (with_branch_records) {
+	if (event->has_branches) {
 		attributes.sample_type = PERF_SAMPLE_BRANCH_STACK;
 		attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
 	}
 	return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool opens_everywhere(const struct event *event)
+{
+	bool has_opened = false;
+
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+		auto_close int fd = event_open(event, cpu);
+
+		if (fd < 0 && errno != ENODEV) /* which is for an offline CPU too */
+			return false;
+		has_opened |= fd >= 0;
+	}
+	return has_opened;
+}
+
+static const char *taken_branch_event(void)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_is("amd"))
+		return "rc4";
+	/* On Intel's small cores this code means something else. */
+	if (access("/sys/bus/event_source/devices/cpu_atom", F_OK) &&
+	    !__builtin_cpu_is("silvermont") && !__builtin_cpu_is("goldmont") &&
+	    !__builtin_cpu_is("goldmont-plus") && !__builtin_cpu_is("tremont"))
+		return "r20c4";
+#endif
+	return "branches";
+}
+
+struct error *event_choose_branches(const char *name, uint64_t hz, uint64_t period,
+                                    struct event *out, struct notes *notes)
+{
+	TRY(event_choose(name ? name : taken_branch_event(), hz, period, out, notes));
+	if (out->type == PERF_TYPE_SOFTWARE)
+		return error_usage("-b needs a hardware event, and %s is none; leave out -e",
+		                   out->name);
+	out->has_branches = true;
+	if (opens_everywhere(out))
+		return NULL;
+	if (errno == EACCES || errno == EPERM)
+		return error_os(errno, "open a hardware event");
+	return error_new("this machine has no branch records (LBR, BRS or BRBE), like most virtual "
+	                 "machines; "
+	                 "leave out -b, and counts are estimated from timer samples");
 }

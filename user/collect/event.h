@@ -12,13 +12,18 @@ struct event {
 	uint64_t config;
 	uint64_t period;    /* events per sample; nanoseconds for cpu-clock */
 	uint64_t frequency; /* samples per busy second; only nominal for other events */
+	bool has_branches;  /* each sample comes with the CPU's record of its last branches */
 };
 
 /* A period of 0 is worked out from hz. The rate is lowered to the kernel's limit, with a note. */
 struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struct event *out,
                            struct notes *notes);
+/* The same with branch records, on `name` or, if that is NULL, on taken branches. Fails without the
+ * hardware. */
+struct error *event_choose_branches(const char *name, uint64_t hz, uint64_t period,
+                                    struct event *out, struct notes *notes);
 bool event_is_clock(const struct event *event);
 /* A disabled perf event on one CPU, or -1 with errno set. */
-int event_open(const struct event *event, int cpu, bool with_branch_records);
+int event_open(const struct event *event, int cpu);
 /* kernel.perf_event_max_sample_rate */
 long event_rate_limit(void);

@@ -13,6 +13,7 @@
 #define BYTES_PER_SLOT                                                                             \
 	(sizeof(struct count_slot) + sizeof(struct chain_slot) + WORDS_PER_SLOT * sizeof(__u64))
 #define SECONDS_OF_ROOM 4
+#define EXTRA_SLOTS(slots) ((slots) < (1 << 16) ? 4 * (slots) : 1 << 18)
 
 uint64_t generation_default_size(uint64_t hz)
 {
@@ -23,30 +24,34 @@ uint64_t generation_default_size(uint64_t hz)
 	return slots * BYTES_PER_SLOT;
 }
 
-static struct generation_layout plan_layout(uint64_t bytes)
+static struct generation_layout plan_layout(struct generation_plan plan)
 {
 	struct generation_layout layout = { .slots = MIN_SLOTS };
 
-	while (2 * layout.slots * BYTES_PER_SLOT <= bytes)
+	while (2 * layout.slots * BYTES_PER_SLOT <= plan.bytes)
 		layout.slots *= 2;
 	layout.words = layout.slots * WORDS_PER_SLOT;
 	layout.totals_at = sizeof(struct generation_header);
 	layout.counts_at =
 		layout.totals_at + libbpf_num_possible_cpus() * sizeof(struct cpu_totals);
 	layout.chains_at = layout.counts_at + layout.slots * sizeof(struct count_slot);
-	layout.words_at = layout.chains_at + layout.slots * sizeof(struct chain_slot);
+	layout.edges = plan.with_edges ? EXTRA_SLOTS(layout.slots) : 0;
+	layout.steps = plan.with_steps ? EXTRA_SLOTS(layout.slots) : 0;
+	layout.edges_at = layout.chains_at + layout.slots * sizeof(struct chain_slot);
+	layout.steps_at = layout.edges_at + layout.edges * sizeof(struct edge_slot);
+	layout.words_at = layout.steps_at + layout.steps * sizeof(struct step_slot);
 	layout.size = layout.words_at + (layout.words + MAX_FRAMES) * sizeof(__u64);
 	return layout;
 }
 
-struct error *generation_new(uint64_t bytes, struct generation **out)
+struct error *generation_new(struct generation_plan plan, struct generation **out)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
 
 	if (libbpf_num_possible_cpus() < 0)
 		return error_os(errno, "count the CPUs in /sys/devices/system/cpu/possible");
 
-	struct generation_layout layout = plan_layout(bytes);
+	struct generation_layout layout = plan_layout(plan);
 	auto_close int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "generation", sizeof(__u32),
 	                                   layout.size, 1, &options);
 

@@ -14,8 +14,12 @@ struct generation {
 
 /* A size that holds some seconds of samples on every CPU even if no two are alike. */
 uint64_t generation_default_size(uint64_t hz);
-/* Its tables take at most `bytes`. */
-struct error *generation_new(uint64_t bytes, struct generation **out);
+struct generation_plan {
+	uint64_t bytes; /* the most that counts and chains take */
+	bool with_edges, with_steps;
+};
+
+struct error *generation_new(struct generation_plan plan, struct generation **out);
 void generation_free(struct generation *generation);
 
 /* Summed over the CPUs. May be read while the sampler runs. */
@@ -25,6 +29,21 @@ struct cpu_totals generation_totals(const struct generation *generation);
 bool generation_wants_drain(const struct generation *generation);
 
 /* The rest is only for a generation that is not in use. */
+static inline const struct generation_header *generation_header(const struct generation *generation)
+{
+	return (const struct generation_header *)generation->memory;
+}
+
+static inline const struct edge_slot *generation_edges(const struct generation *generation)
+{
+	return (const struct edge_slot *)(generation->memory + generation->layout.edges_at);
+}
+
+static inline const struct step_slot *generation_steps(const struct generation *generation)
+{
+	return (const struct step_slot *)(generation->memory + generation->layout.steps_at);
+}
+
 static inline const struct count_slot *generation_counts(const struct generation *generation)
 {
 	return (const struct count_slot *)(generation->memory + generation->layout.counts_at);

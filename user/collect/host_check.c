@@ -80,7 +80,9 @@ static int try_event(const char *name, bool with_branch_records)
 	if (failed(event_choose(name, DEFAULT_HZ, 0, &event, NULL)))
 		return EINVAL;
 
-	auto_close int fd = event_open(&event, sched_getcpu(), with_branch_records);
+	event.has_branches = with_branch_records;
+
+	auto_close int fd = event_open(&event, sched_getcpu());
 
 	return fd < 0 ? errno : 0;
 }

@@ -2,19 +2,29 @@
 
 #include "collect/cgroups.h"
 #include "collect/kernel_names.h"
+#include "collect/service.h"
+#include "profile/labels.h"
 
 struct cgroup_name {
 	uint64_t id;
 	uint64_t path;
 };
 
+struct known_context {
+	struct context_key key;
+	uint64_t context;
+};
+
 struct ingest {
+	const text_list *labels;
 	struct profile *profile;
 	struct file_registry *files;
 	struct jit_names *jit;
 	struct kernel_names *kernel;
 	char *cgroup_mount;
-	TABLE(struct cgroup_name) cgroups; /* for one generation, since cgroups come and go */
+	/* For one generation, since cgroups come and go: */
+	TABLE(struct cgroup_name) cgroups;
+	TABLE(struct known_context) contexts;
 };
 
 static const char *const loss_names[LOSS_REASONS] = {
@@ -22,7 +32,7 @@ static const char *const loss_names[LOSS_REASONS] = {
 };
 
 struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
-                          struct jit_names *jit, struct notes *notes)
+                          struct jit_names *jit, const text_list *labels, struct notes *notes)
 {
 	struct ingest *ingest = must_calloc(1, sizeof(*ingest));
 
@@ -31,7 +41,9 @@ struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
 	ingest->jit = jit;
 	ingest->kernel = kernel_names_new(profile, notes);
 	ingest->cgroup_mount = cgroup_mount_point();
+	ingest->labels = labels;
 	table_init(&ingest->cgroups, path);
+	table_init(&ingest->contexts, context);
 	return ingest;
 }
 
@@ -55,6 +67,35 @@ static uint32_t cgroup_name(struct ingest *ingest, uint64_t id)
 		known->path = profile_string(ingest->profile, path);
 	}
 	return known->path;
+}
+
+static uint32_t context_of(struct ingest *ingest, const struct context_key *key)
+{
+	struct known_context *known = table_row(&ingest->contexts, { *key, NOT_FOUND });
+	struct profile *profile = ingest->profile;
+	auto_buffer struct buffer labels = { 0 };
+
+	if (known->context != NOT_FOUND)
+		return known->context;
+
+	struct context context = {
+		.period = profile->recording.period,
+		.pid = key->pid,
+		.comm = strings_intern_bytes(&profile->strings, key->comm, sizeof(key->comm)),
+		.cgroup = cgroup_name(ingest, key->cgroup),
+		.program =
+			strings_intern_bytes(&profile->strings, key->program, sizeof(key->program)),
+		.is_init = key->is_init,
+	};
+
+	labels_set(&labels, "host", profile_text(profile, profile->recording.host));
+	service_add_labels(&labels, profile_text(profile, context.cgroup),
+	                   profile_text(profile, context.program));
+	vec_each (pair, ingest->labels)
+		labels_set_pair(&labels, *pair);
+	context.labels = profile_string(profile, labels.data);
+	known->context = table_intern(&profile->contexts, context);
+	return known->context;
 }
 
 static uint32_t locate(struct ingest *ingest, uint32_t pid, uint64_t frame)
@@ -98,14 +139,9 @@ static void add_slot(struct ingest *ingest, const struct generation *generation,
 {
 	struct profile *profile = ingest->profile;
 	const struct count_key *key = &slot->key;
-	struct context context = {
-		.period = profile->recording.period,
-		.pid = key->pid,
-		.comm = strings_intern_bytes(&profile->strings, key->comm, sizeof(key->comm)),
-		.cgroup = cgroup_name(ingest, key->cgroup),
-	};
+	uint32_t pid = key->context.pid;
 	struct sample sample = {
-		.context = table_intern(&profile->contexts, context),
+		.context = context_of(ingest, &key->context),
 		.running = key->running,
 		.cut = key->cut,
 		.sums = { slot->count, slot->running, slot->runnable, slot->busy, slot->real_time },
@@ -115,14 +151,34 @@ static void add_slot(struct ingest *ingest, const struct generation *generation,
 
 	if (count) {
 		if (!chain_nodes[slot->chain] || !are_all_in_files(callers, count))
-			chain_nodes[slot->chain] = add_frames(ingest, key->pid, 0, callers, count);
+			chain_nodes[slot->chain] = add_frames(ingest, pid, 0, callers, count);
 		sample.node = chain_nodes[slot->chain];
 	} else {
-		sample.node = add_frames(ingest, key->pid, 0, &key->caller, key->caller != 0);
+		sample.node = add_frames(ingest, pid, 0, &key->caller, key->caller != 0);
 		sample.cut = key->has_chain ? CUT_MAP_FULL : sample.cut;
 	}
-	sample.node = add_frames(ingest, key->pid, sample.node, &key->leaf, 1);
+	sample.node = add_frames(ingest, pid, sample.node, &key->leaf, 1);
 	profile_add_sample(profile, sample);
+}
+
+static void add_edges(struct ingest *ingest, const struct generation *generation)
+{
+	const struct edge_slot *slots = generation_edges(generation);
+
+	ingest->profile->recording.edges_lost += generation_header(generation)->edges_lost;
+	for (const struct edge_slot *slot = slots; slot < slots + generation->layout.edges;
+	     slot++) {
+		if (!slot->hash)
+			continue;
+
+		struct edge edge = { context_of(ingest, &slot->context),
+			             slot->is_branch ? EDGE_BRANCH : EDGE_RANGE,
+			             .count = slot->count, .mispredicted = slot->mispredicted };
+
+		edge.from = locate(ingest, 0, slot->from);
+		edge.to = locate(ingest, 0, slot->to);
+		profile_add_edge(ingest->profile, edge);
+	}
 }
 
 void ingest_generation(struct ingest *ingest, const struct generation *generation)
@@ -138,7 +194,9 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 	for (size_t i = 0; totals.taken && i < generation->layout.slots; i++)
 		if (slots[i].hash)
 			add_slot(ingest, generation, &slots[i], chain_nodes);
+	add_edges(ingest, generation);
 	table_free(&ingest->cgroups);
+	table_free(&ingest->contexts);
 	file_registry_report_use(ingest->files);
 	jit_names_sweep(ingest->jit);
 }

@@ -8,6 +8,6 @@
 struct ingest;
 
 struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
-                          struct jit_names *jit, struct notes *notes);
+                          struct jit_names *jit, const text_list *labels, struct notes *notes);
 void ingest_free(struct ingest *ingest);
 void ingest_generation(struct ingest *ingest, const struct generation *generation);

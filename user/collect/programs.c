@@ -14,7 +14,7 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 	                                                          : 0;
 }
 
-static struct error *run_once(struct bpf_program *program, uint64_t argument, uint32_t *result)
+struct error *programs_run(struct bpf_program *program, uint64_t argument, uint32_t *result)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
 
@@ -42,7 +42,7 @@ struct error *programs_key_of(struct tallyprof_bpf *bpf, int fd, struct file_key
 		return error_os(errno, "map a file");
 	/* The walk fails if another of our threads changes the tree meanwhile. */
 	for (int attempt = 0; attempt < 8 && !err && !found; attempt++)
-		err = run_once(bpf->progs.probe_address, (uintptr_t)mapped + inside, &found);
+		err = programs_run(bpf->progs.probe_address, (uintptr_t)mapped + inside, &found);
 	munmap(mapped, 2 * page);
 	if (err)
 		return err;
@@ -59,7 +59,7 @@ static struct error *check_against_ourselves(struct tallyprof_bpf *bpf)
 	struct file_key key = { 0 };
 	uint32_t pid = 0;
 
-	TRY(run_once(bpf->progs.learn_namespace, 0, &pid));
+	TRY(programs_run(bpf->progs.learn_namespace, 0, &pid));
 	if (pid != (uint32_t)getpid())
 		return misread("process ids");
 	/* Under a file size limit the file stays empty, which serves too. */
@@ -81,7 +81,11 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 		settings.hash_seed = clock_ns(CLOCK_MONOTONIC);
 	settings.cpus_per_shard = (cpus + BUSY_SHARDS - 1) / BUSY_SHARDS;
 	settings.shards = (cpus + settings.cpus_per_shard - 1) / settings.cpus_per_shard;
+	settings.epoch_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
 	bpf->rodata->settings = settings;
+	bpf_map__set_max_entries(bpf->maps.shown_cpus, cpus);
+	bpf_program__set_autoload(bpf->progs.on_queue_change, settings.layout.steps);
+	bpf_program__set_autoload(bpf->progs.replay_branches, settings.layout.edges);
 	bpf->rodata->page_shift = __builtin_ctz(getpagesize());
 	bpf->rodata->max_helper_frames = max_stack < MAX_USER_FRAMES ? max_stack : MAX_USER_FRAMES;
 	for (size_t i = 0; i < ARRAY_LEN(load_programs); i++)

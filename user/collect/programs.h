@@ -18,6 +18,8 @@ void programs_unload(struct tallyprof_bpf *bpf);
 DEFINE_AUTO(tallyprof_bpf, programs_unload)
 
 struct error *programs_attach(struct bpf_program *program, struct bpf_link **link);
+/* Runs a raw_tp program once, as ourselves. */
+struct error *programs_run(struct bpf_program *program, uint64_t argument, uint32_t *result);
 /* Runs an iterator program over every task in our PID namespace. */
 struct error *programs_iterate(struct bpf_program *program);
 /* The key under which the sampler would know this open file. */

@@ -23,7 +23,7 @@ struct error *sampler_open(struct tallyprof_bpf *bpf, const struct event *event,
 	AUTO(sampler) sampler = must_calloc(1, sizeof(*sampler));
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		int fd = event_open(event, cpu, false);
+		int fd = event_open(event, cpu);
 
 		if (fd < 0 && errno == ENODEV) /* offline */
 			continue;

@@ -5,8 +5,6 @@
 
 #include "base/vec.h"
 
-typedef VEC(pid_t) pid_list;
-
 /* With no member set: everything in our PID namespace and those below it. */
 struct target {
 	pid_list pids;       /* these, and their descendants */

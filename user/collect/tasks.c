@@ -11,6 +11,8 @@ static struct error *attach_hooks(struct tallyprof_bpf *bpf)
 	TRY(programs_attach(bpf->progs.on_free, &bpf->links.on_free));
 	if (!bpf->rodata->settings.count_load)
 		return NULL;
+	if (bpf->rodata->settings.layout.steps)
+		TRY(programs_attach(bpf->progs.on_queue_change, &bpf->links.on_queue_change));
 	TRY(programs_attach(bpf->progs.on_switch, &bpf->links.on_switch));
 	TRY(programs_attach(bpf->progs.on_wakeup, &bpf->links.on_wakeup));
 	return programs_attach(bpf->progs.on_first_wakeup, &bpf->links.on_first_wakeup);

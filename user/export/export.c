@@ -7,9 +7,12 @@
 #include "profile/symbolize.h"
 
 static const struct format formats[] = {
-	{ "llvm", "profile.prof", true, write_llvm },
-	{ "autofdo", "profile.txt", true, write_autofdo },
-	{ "folded", "profile.folded", false, write_folded },
+	{ "llvm", "profile.prof", true, false, write_llvm },
+	{ "autofdo", "profile.txt", true, false, write_autofdo },
+	{ "pprof", "profile.pb.gz", false, true, write_pprof },
+	{ "folded", "profile.folded", false, false, write_folded },
+	{ "flamegraph", "profile.html", false, false, write_flamegraph },
+	{ "perfetto", "profile.pftrace", false, true, write_perfetto },
 };
 
 struct error *format_find(const char *name, const struct format **out)
@@ -43,7 +46,8 @@ static struct error *export_program(struct export_job *job, const struct format 
 	               : program_choose(job->profile, &job->binary, job->notes));
 	if (!job->image && open_images)
 		job->image = open_images->get(open_images->context, job->binary);
-	address_counts_collect(&job->counts, job->profile, job->binary);
+	address_counts_collect(&job->counts, job->profile, job->binary,
+	                       job->options->view.real_time);
 
 	struct error *err = job->counts.in_binary
 	                            ? format->write(job, out)
@@ -57,6 +61,24 @@ static struct error *export_program(struct export_job *job, const struct format 
 	return err;
 }
 
+static struct error *check_samples(const struct profile *profile, const struct view *view)
+{
+	if (!profile->samples.len && !profile->edges.len)
+		return error_new("there are no samples to write; record for longer or at a higher "
+		                 "rate (-F), while the target is busy");
+	return view_check(view, profile);
+}
+
+struct error *export_prepare_view(struct profile *profile, const struct export_options *options,
+                                  struct image *given, struct notes *notes)
+{
+	TRY(check_samples(profile, &options->view));
+	if (given)
+		TRY(profile_symbolize_image(profile, given, notes));
+	profile_symbolize_by_id(profile, &options->search, notes);
+	return NULL;
+}
+
 struct error *export_profile(struct profile *profile, const struct format *format,
                              const struct export_options *options, struct image *given,
                              const struct image_source *open_images, struct notes *notes,
@@ -64,14 +86,11 @@ struct error *export_profile(struct profile *profile, const struct format *forma
 {
 	struct export_job job = { profile, options, notes, .image = given };
 
-	if (!profile->samples.len)
-		return error_new("there are no samples to write; record for longer or at a higher "
-		                 "rate (-F), while the target is busy");
-	if (format->is_for_compiler)
+	if (format->is_for_compiler) {
+		TRY(check_samples(profile, &options->view));
 		return export_program(&job, format, open_images, out);
-	if (given)
-		TRY(profile_symbolize_image(profile, given, notes));
-	if (!open_images) /* a recording has looked already */
-		profile_symbolize_by_id(profile, &options->search, notes);
+	}
+	if (format->write != write_perfetto)
+		TRY(export_prepare_view(profile, options, given, notes));
 	return format->write(&job, out);
 }

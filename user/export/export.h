@@ -5,11 +5,13 @@
 #include "base/notes.h"
 #include "binary/image.h"
 #include "fdo/address_counts.h"
-#include "profile/profile.h"
+#include "profile/measure.h"
 
 struct export_options {
 	struct debug_search search;
-	bool legacy_addresses; /* autofdo: count from the first segment's address */
+	struct view view;
+	const struct profile *base; /* flamegraph: what to compare with, or NULL */
+	bool legacy_addresses;      /* autofdo: count from the first segment's address */
 };
 
 /* What a format's writer is given. */
@@ -27,6 +29,7 @@ struct format {
 	const char *name;
 	const char *default_path; /* for `record` */
 	bool is_for_compiler;     /* describes one program, and has no use for load counts */
+	bool is_binary;           /* not for a terminal */
 	struct error *(*write)(const struct export_job *job, struct buffer *out);
 };
 
@@ -47,6 +50,14 @@ struct error *export_profile(struct profile *profile, const struct format *forma
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out);
 
+/* Checks that the view suits the profile, and improves its names from `given` and the debug files.
+ */
+struct error *export_prepare_view(struct profile *profile, const struct export_options *options,
+                                  struct image *given, struct notes *notes);
+
 struct error *write_llvm(const struct export_job *job, struct buffer *out);
 struct error *write_autofdo(const struct export_job *job, struct buffer *out);
 struct error *write_folded(const struct export_job *job, struct buffer *out);
+struct error *write_pprof(const struct export_job *job, struct buffer *out);
+struct error *write_flamegraph(const struct export_job *job, struct buffer *out);
+struct error *write_perfetto(const struct export_job *job, struct buffer *out);

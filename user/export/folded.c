@@ -33,7 +33,10 @@ static void spell_stack(const struct profile *profile, struct frames *frames,
 
 struct error *write_folded(const struct export_job *job, struct buffer *out)
 {
-	AUTO(frames) frames = frames_new(job->profile);
+	AUTO(frames) frames = frames_new(job->profile, job->options->view.load_frames);
+	bool real_time = job->options->view.real_time;
+	double scale =
+		real_time ? (double)job->profile->recording.period / 1000 : 1; /* microseconds */
 	auto_buffer struct buffer text = { 0 };
 	auto_vec VEC(struct line) lines = { 0 };
 	auto_free double *weights = must_calloc(job->profile->samples.len + 1, sizeof(*weights));
@@ -45,7 +48,7 @@ struct error *write_folded(const struct export_job *job, struct buffer *out)
 
 		uint32_t index = strings_intern(&texts, buffer_text(&text));
 
-		weights[index] += profile_weight(job->profile, sample);
+		weights[index] += scale * sample_weight(job->profile, sample, real_time);
 	}
 	for (uint32_t i = 1; i < texts.rows.len; i++)
 		vec_push(&lines, { strings_get(&texts, i), weights[i] });

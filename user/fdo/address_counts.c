@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "profile/measure.h"
+
 void address_counts_collect(struct address_counts *counts, const struct profile *profile,
-                            uint32_t binary)
+                            uint32_t binary, bool real_time)
 {
 	auto_free double *weights = must_calloc(profile->locations.len, sizeof(*weights));
 	auto_vec segment_list segments = { 0 };
@@ -12,7 +14,7 @@ void address_counts_collect(struct address_counts *counts, const struct profile 
 	profile_list_segments(profile, binary, &segments);
 	vec_each (sample, &profile->samples)
 		weights[profile->nodes.at[sample->node].location] +=
-			profile_weight(profile, sample);
+			sample_weight(profile, sample, real_time);
 	for (uint32_t i = 0; i < profile->locations.len; i++) {
 		const struct location *location = &profile->locations.at[i];
 		struct address_count row = { .offset = location->offset,

@@ -15,5 +15,5 @@ struct address_counts {
 };
 
 void address_counts_collect(struct address_counts *counts, const struct profile *profile,
-                            uint32_t binary);
+                            uint32_t binary, bool real_time);
 void address_counts_free(struct address_counts *counts);

@@ -1,17 +1,16 @@
 #include "profile/capture.h"
 
-#include <errno.h>
-#include <fts.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
+
 #include <zlib.h>
 
 #include "base/input.h"
 #include "base/output.h"
 #include "base/units.h"
 #include "profile/capture_body.h"
-#include "profile/merge.h"
+#include "profile/totals.h"
+#include "profile/windows.h"
 
 #define MAGIC "\x89TALLY\r\n"
 #define MAGIC_SIZE 8
@@ -33,6 +32,8 @@ void capture_encode(const struct profile *profile, struct buffer *out)
 		abort(); /* out of memory */
 	buffer_add(out, MAGIC, MAGIC_SIZE);
 	buffer_add_uint(out, CAPTURE_VERSION, 4);
+	buffer_add_uint(out, profile_count_windows(profile), 8);
+	buffer_add_uint(out, profile_totals(profile).samples, 8);
 	buffer_add_uint(out, body.len, 8);
 	buffer_add_uint(out, packed_size, 8);
 	buffer_add(out, packed, packed_size);
@@ -51,7 +52,11 @@ static struct error *unpack(const void *bytes, size_t size, struct buffer *body)
 		return error_new(
 			"not a tallyprof capture; `tallyprof record` without -f makes one");
 
-	uint64_t version = cursor_uint(&file, 4), body_size = cursor_uint(&file, 8);
+	uint64_t version = cursor_uint(&file, 4);
+
+	cursor_bytes(&file, sizeof(struct capture_extent));
+
+	uint64_t body_size = cursor_uint(&file, 8);
 	struct cursor packed = cursor_slice(&file, cursor_uint(&file, 8));
 	uint64_t checksum = cursor_uint(&file, CHECKSUM_SIZE);
 
@@ -99,18 +104,7 @@ struct error *capture_write(const struct profile *profile, const char *path)
 	return output_write(path, &bytes, OUTPUT_PRIVATE);
 }
 
-static struct error *add_bytes(const struct buffer *bytes, struct profile **total)
-{
-	AUTO(profile) profile = NULL;
-
-	TRY(capture_decode(bytes->data, bytes->len, &profile));
-	if (*total)
-		return profile_merge(*total, profile);
-	*total = take(profile);
-	return NULL;
-}
-
-static struct error *add_file(const char *path, struct profile **total)
+struct error *capture_load(const char *path, struct profile **out)
 {
 	auto_buffer struct buffer bytes = { 0 };
 	bool is_stdin = !strcmp(path, "-");
@@ -121,49 +115,21 @@ static struct error *add_file(const char *path, struct profile **total)
 	TRY(is_stdin ? read_all(STDIN_FILENO, MAX_BODY_SIZE, &bytes)
 	             : read_file(path, MAX_BODY_SIZE, &bytes));
 
-	struct error *err = add_bytes(&bytes, total);
+	struct error *err = capture_decode(bytes.data, bytes.len, out);
 
 	return err ? error_wrap(err, "%s", is_stdin ? "standard input" : path) : NULL;
 }
 
-static int compare_entries(const FTSENT **a, const FTSENT **b)
+struct capture_extent capture_peek(const char *path)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
+	uint8_t head[MAGIC_SIZE + 4 + sizeof(struct capture_extent)] = { 0 };
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct cursor fields =
+		cursor_over(head, fd >= 0 && read(fd, head, sizeof(head)) > 0 ? sizeof(head) : 0);
+	struct capture_extent extent;
 
-static struct error *add_directory(char *path, struct profile **total)
-{
-	char *roots[] = { path, NULL };
-	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
-	struct error *err = NULL;
-	size_t found = 0;
-
-	if (!tree)
-		return error_os(errno, "read %s", path);
-	for (FTSENT *entry; !err && (entry = fts_read(tree));) {
-		const char *suffix = strrchr(entry->fts_name, '.');
-
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-			err = error_os(entry->fts_errno, "read %s", entry->fts_path);
-		} else if (entry->fts_info == FTS_F && suffix && !strcmp(suffix, ".tally")) {
-			err = add_file(entry->fts_path, total);
-			found++;
-		}
-	}
-	fts_close(tree);
-	return err || found ? err : error_new("%s holds no *.tally files", path);
-}
-
-struct error *capture_read(char *const *inputs, size_t count, struct profile **out)
-{
-	AUTO(profile) total = NULL;
-
-	for (size_t i = 0; i < count; i++) {
-		struct stat status;
-		bool is_directory = !stat(inputs[i], &status) && S_ISDIR(status.st_mode);
-
-		TRY(is_directory ? add_directory(inputs[i], &total) : add_file(inputs[i], &total));
-	}
-	*out = take(total);
-	return NULL;
+	cursor_bytes(&fields, MAGIC_SIZE + 4);
+	extent.windows = cursor_uint(&fields, 8);
+	extent.samples = cursor_uint(&fields, 8);
+	return extent;
 }

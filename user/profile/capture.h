@@ -11,5 +11,12 @@ void capture_encode(const struct profile *profile, struct buffer *out);
 struct error *capture_decode(const void *bytes, size_t size, struct profile **out);
 
 struct error *capture_write(const struct profile *profile, const char *path);
-/* Reads and sums captures. Each input is a file, a directory of *.tally files, or "-". */
-struct error *capture_read(char *const *inputs, size_t count, struct profile **out);
+/* "-" is standard input. */
+struct error *capture_load(const char *path, struct profile **out);
+
+struct capture_extent {
+	uint64_t windows, samples;
+};
+
+/* From the first bytes of a regular file, unchecked. */
+struct capture_extent capture_peek(const char *path);

@@ -17,7 +17,11 @@ enum tag {
 	TAG_NODES = 18,
 	TAG_CONTEXTS = 20,
 	TAG_SAMPLES = 22,
-	TAG_LIMIT = 23,
+	TAG_EDGES = 23,
+	TAG_TRACKS = 25,
+	TAG_STEPS = 27,
+	TAG_WINDOWS = 29,
+	TAG_LIMIT = 30,
 };
 
 #define MAX_COLUMNS 24
@@ -49,13 +53,26 @@ static const struct section sections[] = {
 	{ TAG_RECORDING,
 	  AT(recording),
 	  0,
-	  { STRING(recording, event), STRING(recording, target), STRING(recording, host),
-	    STRING(recording, kernel), NUMBER(recording, period), NUMBER(recording, frequency),
-	    NUMBER(recording, start_ns), NUMBER(recording, end_ns), NUMBER(recording, duration_ns),
-	    NUMBER(recording, taken), NUMBER(recording, expected), NUMBER(recording, cpu_time_ns),
-	    NUMBER(recording, unfollowed_tasks), NUMBER(recording, is_checkpoint),
-	    NUMBER(recording, tables.built), NUMBER(recording, tables.peak_bytes),
-	    NUMBER(recording, tables.cpu_time_ns) } },
+	  { STRING(recording, event),
+	    STRING(recording, target),
+	    STRING(recording, host),
+	    STRING(recording, kernel),
+	    NUMBER(recording, period),
+	    NUMBER(recording, frequency),
+	    NUMBER(recording, start_ns),
+	    NUMBER(recording, end_ns),
+	    NUMBER(recording, duration_ns),
+	    NUMBER(recording, taken),
+	    NUMBER(recording, expected),
+	    NUMBER(recording, cpu_time_ns),
+	    NUMBER(recording, unfollowed_tasks),
+	    NUMBER(recording, is_checkpoint),
+	    NUMBER(recording, tables.built),
+	    NUMBER(recording, tables.peak_bytes),
+	    NUMBER(recording, tables.cpu_time_ns),
+	    NUMBER(recording, filtered),
+	    NUMBER(recording, timeline_missed),
+	    NUMBER(recording, edges_lost) } },
 	{ TAG_LOSSES, AT(losses), 0, { STRING(loss, reason), NUMBER(loss, count) } },
 	{ TAG_BINARIES,
 	  AT(binaries),
@@ -90,7 +107,8 @@ static const struct section sections[] = {
 	  AT(contexts),
 	  0,
 	  { NUMBER(context, period), NEARBY(context, pid, NO_TAG), STRING(context, comm),
-	    STRING(context, cgroup) } },
+	    STRING(context, cgroup), STRING(context, program), STRING(context, labels),
+	    NUMBER(context, is_init) } },
 	{ TAG_SAMPLES,
 	  AT(samples),
 	  0,
@@ -98,6 +116,29 @@ static const struct section sections[] = {
 	    NUMBER(sample, running), NUMBER(sample, cut), NUMBER(sample, sums.count),
 	    NUMBER(sample, sums.running), NUMBER(sample, sums.runnable), NUMBER(sample, sums.busy),
 	    NUMBER(sample, sums.real_time) } },
+	{ TAG_EDGES,
+	  AT(edges),
+	  0,
+	  { INDEX(edge, context, TAG_CONTEXTS), NUMBER(edge, kind),
+	    NEARBY(edge, from, TAG_LOCATIONS), NEARBY(edge, to, TAG_LOCATIONS), NUMBER(edge, count),
+	    NUMBER(edge, mispredicted) } },
+	{ TAG_TRACKS,
+	  AT(tracks),
+	  0,
+	  { NEARBY(track, run, NO_TAG), NUMBER(track, kind), NUMBER(track, pid),
+	    STRING(track, name), NUMBER(track, period_ns), NEARBY(track, start_ns, NO_TAG),
+	    NEARBY(track, end_ns, NO_TAG) } },
+	{ TAG_STEPS,
+	  AT(steps),
+	  0,
+	  { INDEX(step, track, TAG_TRACKS), NEARBY(step, end_ns, NO_TAG),
+	    NEARBY(step, running.change, NO_TAG), NEARBY(step, running.area, NO_TAG),
+	    NEARBY(step, runnable.change, NO_TAG), NEARBY(step, runnable.area, NO_TAG) } },
+	{ TAG_WINDOWS,
+	  AT(windows),
+	  0,
+	  { NEARBY(window_span, run, NO_TAG), NUMBER(window_span, first), NUMBER(window_span, last),
+	    STRING(window_span, selection) } },
 };
 
 /* The recording is a table of one row that has no index. */
@@ -160,6 +201,8 @@ void capture_body_encode(const struct profile *profile, struct buffer *out)
 	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
 		struct table table = rows_of(profile, &sections[i]);
 
+		if (sections[i].tag % 2 && !table.len)
+			continue;
 		buffer_truncate(&payload, 0);
 		encode_table(&table, &sections[i], &payload);
 		add_section(out, sections[i].tag, &payload);
@@ -262,6 +305,15 @@ static struct error *check_meaning(const struct profile *profile)
 	vec_each (sample, &profile->samples)
 		if (!sample->node || !sample->sums.count || sample->cut >= CUT_REASONS)
 			return damaged("an impossible sample", TAG_SAMPLES);
+	vec_each (edge, &profile->edges)
+		if (edge->kind > EDGE_BRANCH)
+			return damaged("an unknown kind of edge", TAG_EDGES);
+	vec_each (track, &profile->tracks)
+		if (track->kind >= TRACK_KINDS || !track->period_ns)
+			return damaged("an impossible track", TAG_TRACKS);
+	vec_each (span, &profile->windows)
+		if (span->first > span->last || span->last == UINT64_MAX)
+			return damaged("an impossible span", TAG_WINDOWS);
 	return NULL;
 }
 
@@ -273,7 +325,7 @@ static struct error *split_sections(struct cursor body, struct cursor payloads[T
 
 		if (body.overrun)
 			return error_new("the capture is damaged: a section is cut short");
-		if (tag % 2)
+		if (tag % 2 && (tag < TAG_EDGES || tag >= TAG_LIMIT))
 			continue;
 		if (tag == NO_TAG || tag >= TAG_LIMIT)
 			return error_new("the capture has a section (%" PRIu64 ") that this "
@@ -297,7 +349,8 @@ struct error *capture_body_decode(struct cursor body, struct profile *profile)
 	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
 		const struct section *section = &sections[i];
 
-		TRY(decode_table(payloads[section->tag], section, row_counts, profile));
+		if (section->tag % 2 == 0 || payloads[section->tag].at)
+			TRY(decode_table(payloads[section->tag], section, row_counts, profile));
 		row_counts[section->tag] = rows_of(profile, section).len;
 	}
 	return check_meaning(profile);

@@ -1,24 +1,28 @@
 #include "profile/frames.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "profile/measure.h"
 #include "profile/totals.h"
 
 struct frames {
 	const struct profile *profile;
+	bool with_load_frames;
 	struct strings names;
 	/* Names worked out so far, or 0. */
 	uint32_t *of_function[2]; /* in user code, and in the kernel */
 	uint32_t *of_location;
 };
 
-struct frames *frames_new(const struct profile *profile)
+struct frames *frames_new(const struct profile *profile, bool with_load_frames)
 {
 	struct frames *frames = must_calloc(1, sizeof(*frames));
 
 	frames->profile = profile;
+	frames->with_load_frames = with_load_frames;
 	strings_init(&frames->names);
 	for (size_t i = 0; i < ARRAY_LEN(frames->of_function); i++)
 		frames->of_function[i] = must_calloc(profile->functions.len, sizeof(uint32_t));
@@ -43,7 +47,7 @@ static char *unnamed_text(const struct profile *profile, const struct location *
 	                     location->offset);
 }
 
-static uint32_t name_of(struct frames *frames, uint32_t location_index, uint32_t site)
+uint32_t frames_name_at(struct frames *frames, uint32_t location_index, uint32_t site)
 {
 	const struct profile *profile = frames->profile;
 	const struct location *location = &profile->locations.at[location_index];
@@ -73,15 +77,30 @@ void frames_of_sample(struct frames *frames, const struct sample *sample, frame_
 		uint32_t site = profile->locations.at[location].site;
 
 		do {
-			vec_push(out, { name_of(frames, location, site), location, site });
+			vec_push(out, { frames_name_at(frames, location, site), location, site });
 			site = profile->sites.at[site].inlined_at;
 		} while (site);
 	}
-	if (sample->cut) {
-		auto_free char *marker = must_asprintf("[cut:%s]", cut_name(sample->cut));
+	frames_add_markers(frames, sample, out);
+}
 
-		vec_push(out, { strings_intern(&frames->names, marker), NOT_FOUND, 0 });
+void frames_add_markers(struct frames *frames, const struct sample *sample, frame_list *out)
+{
+	char text[64];
+
+	if (sample->cut) {
+		snprintf(text, sizeof(text), "[cut:%s]", cut_name(sample->cut));
+		vec_push(out, { strings_intern(&frames->names, text), NOT_FOUND, 0 });
 	}
+	if (frames->with_load_frames) {
+		snprintf(text, sizeof(text), "LOAD %s", format_load(sample->running).text);
+		vec_push(out, { strings_intern(&frames->names, text), NOT_FOUND, 0 });
+	}
+}
+
+uint32_t frames_count_names(const struct frames *frames)
+{
+	return frames->names.rows.len;
 }
 
 const char *frames_name(const struct frames *frames, uint32_t name)

@@ -13,11 +13,17 @@ struct frame {
 typedef VEC(struct frame) frame_list;
 
 /* The profile must not change while the result is in use. */
-struct frames *frames_new(const struct profile *profile);
+struct frames *frames_new(const struct profile *profile, bool with_load_frames);
 void frames_free(struct frames *frames);
 DEFINE_AUTO(frames, frames_free)
 
 /* Replaces out with a sample's frames, leaf first. `[cut:REASON]` stands for missing callers. */
 void frames_of_sample(struct frames *frames, const struct sample *sample, frame_list *out);
+/* The name of one function at a location; site is the location's own, or one that it is inlined at.
+ */
+uint32_t frames_name_at(struct frames *frames, uint32_t location, uint32_t site);
+/* Appends the markers that stand beyond a sample's outermost frame. */
+void frames_add_markers(struct frames *frames, const struct sample *sample, frame_list *out);
+uint32_t frames_count_names(const struct frames *frames);
 /* `function`, `function_[k]` or `file+0xoffset`. Not yet escaped for any output. */
 const char *frames_name(const struct frames *frames, uint32_t name);

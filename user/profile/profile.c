@@ -16,6 +16,10 @@ struct profile *profile_new(void)
 	table_init_set(&profile->nodes);
 	table_init_set(&profile->contexts);
 	table_init(&profile->samples, sums);
+	table_init(&profile->edges, count);
+	table_init_set(&profile->windows);
+	table_init(&profile->tracks, name);
+	table_init(&profile->steps, running);
 	table_intern(&profile->sites, { .function = NOT_FOUND });
 	table_intern(&profile->nodes, { .location = NOT_FOUND });
 	return profile;
@@ -24,7 +28,8 @@ struct profile *profile_new(void)
 #define ALL_TABLES(profile)                                                                        \
 	{ &(profile)->losses.base,    &(profile)->binaries.base, &(profile)->segments.base,        \
 	  &(profile)->functions.base, &(profile)->sites.base,    &(profile)->locations.base,       \
-	  &(profile)->nodes.base,     &(profile)->contexts.base, &(profile)->samples.base }
+	  &(profile)->nodes.base,     &(profile)->contexts.base, &(profile)->samples.base,         \
+	  &(profile)->edges.base,     &(profile)->windows.base }
 
 void profile_free(struct profile *profile)
 {
@@ -35,6 +40,8 @@ void profile_free(struct profile *profile)
 
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		table_release(tables[i]);
+	table_free(&profile->tracks);
+	table_free(&profile->steps);
 	strings_free(&profile->strings);
 	free(profile);
 }
@@ -112,11 +119,13 @@ void profile_add_loss(struct profile *profile, const char *reason, uint64_t coun
 	table_row(&profile->losses, { .reason = profile_string(profile, reason) })->count += count;
 }
 
-double profile_weight(const struct profile *profile, const struct sample *sample)
+void profile_add_edge(struct profile *profile, struct edge edge)
 {
-	double period = (double)profile->contexts.at[sample->context].period;
+	struct edge *total =
+		table_row(&profile->edges, { edge.context, edge.kind, edge.from, edge.to });
 
-	return (double)sample->sums.count * (period / (double)profile->recording.period);
+	total->count += edge.count;
+	total->mispredicted += edge.mispredicted;
 }
 
 void profile_list_segments(const struct profile *profile, uint32_t binary, segment_list *out)

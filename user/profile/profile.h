@@ -61,7 +61,9 @@ struct node {
 struct context {
 	uint64_t period;
 	uint32_t pid, comm, cgroup;
-	uint32_t unused;
+	uint32_t program; /* the base name of the process's executable */
+	uint32_t labels;  /* see labels.h */
+	uint32_t is_init; /* the process had not yet run on two CPUs at once */
 };
 
 struct sums {
@@ -74,6 +76,51 @@ struct sample {
 	uint32_t running; /* as in count_key */
 	uint32_t cut;     /* enum stack_cut */
 	struct sums sums;
+};
+
+enum edge_kind {
+	EDGE_RANGE,  /* the instructions from one location to the other ran in a row */
+	EDGE_BRANCH, /* a branch was taken */
+};
+
+/* From branch records. */
+struct edge {
+	uint32_t context, kind;
+	uint32_t from, to; /* locations */
+	uint64_t count, mispredicted;
+};
+
+/* Consecutive windows of one run. A recording is a run of one window. */
+struct window_span {
+	uint64_t run, first, last;
+	uint64_t selection; /* a string: the filters that chose among their samples */
+};
+
+enum track_kind {
+	TRACK_SAMPLING, /* "running" is 1 while samples are taken */
+	TRACK_HOST,
+	TRACK_PROCESS,
+	TRACK_OTHERS, /* the processes for which there was no room */
+	TRACK_KINDS,
+};
+
+/* Running and runnable counts over time. */
+struct track {
+	uint64_t run;
+	uint32_t kind, pid;
+	uint64_t name;
+	uint64_t period_ns, start_ns, end_ns;
+};
+
+/* How one count moved within a bucket. Its mean there is the level before + area / period. */
+struct movement {
+	int64_t change, area;
+};
+
+struct step {
+	uint64_t track;
+	uint64_t end_ns; /* of the bucket; a multiple of the period */
+	struct movement running, runnable;
 };
 
 struct loss {
@@ -95,6 +142,9 @@ struct recording {
 	uint64_t unfollowed_tasks;
 	uint32_t is_checkpoint;
 	struct table_totals tables;
+	uint64_t filtered;        /* samples that filters left out */
+	uint64_t timeline_missed; /* changes of load that found no room, and show late */
+	uint64_t edges_lost;
 };
 
 struct profile {
@@ -109,6 +159,10 @@ struct profile {
 	TABLE(struct node) nodes;
 	TABLE(struct context) contexts;
 	TABLE(struct sample) samples;
+	TABLE(struct edge) edges;
+	TABLE(struct window_span) windows;
+	TABLE(struct track) tracks;
+	TABLE(struct step) steps;
 };
 
 struct profile *profile_new(void);
@@ -146,12 +200,11 @@ uint32_t profile_find_file(const struct profile *profile, const struct identity 
 
 /* Adds to the sample with the same key. */
 void profile_add_sample(struct profile *profile, struct sample sample);
+void profile_add_edge(struct profile *profile, struct edge edge);
 void profile_add_loss(struct profile *profile, const char *reason, uint64_t count);
 void sums_add(struct sums *total, const struct sums *more);
 
-/* The sample's count in units of recording.period. A fraction if captures of two rates were summed.
- */
-double profile_weight(const struct profile *profile, const struct sample *sample);
+/* Without the timeline, which has a limit of its own. */
 size_t profile_bytes(const struct profile *profile);
 
 /* One binary's segments, for turning its file offsets into link-time addresses. */

@@ -54,6 +54,7 @@ static void rebuild(struct profile *profile)
 	table_init_set(&profile->nodes);
 	table_init_set(&profile->contexts);
 	table_init(&profile->samples, sums);
+	table_init(&profile->edges, count);
 	table_intern(&profile->nodes, old.nodes.at[0]);
 	vec_each (sample, &old.samples)
 		for (uint32_t i = sample->node; i && !new_node[i]; i = old.nodes.at[i].caller)
@@ -70,6 +71,11 @@ static void rebuild(struct profile *profile)
 			table_intern(&profile->contexts, old.contexts.at[sample->context]);
 		profile_add_sample(profile, *sample);
 	}
+	vec_each (edge, &old.edges) {
+		edge->context = table_intern(&profile->contexts, old.contexts.at[edge->context]);
+		profile_add_edge(profile, *edge);
+	}
+	table_free(&old.edges);
 	table_free(&old.nodes);
 	table_free(&old.contexts);
 	table_free(&old.samples);

@@ -1,0 +1,105 @@
+/* Counts the branches of a hardware branch stack, and the ranges of code that ran between them. */
+#pragma once
+
+#include "generation.bpf.h"
+#include "mappings.bpf.h"
+
+#define BRANCH_MISPREDICTED 1
+#define IS_WRONG_PATH(flags) (((flags) >> 24 & 3) == 1)
+#define MAX_RANGE_SIZE (1 << 20)
+/* A repeat of the newest entry that spans more than this is the hardware's doing, and not a loop.
+ */
+#define LONGEST_REPEATED 0x1000
+#define FOREIGN (FRAME_ANONYMOUS | FRAME_UNMAPPED)
+
+struct branch_walk {
+	struct branch_stack records;
+	__u64 context_hash;
+	struct context_key context;
+	__u64 newer_from; /* where the branch after the current one was taken */
+};
+
+VERIFIED_ONCE int count_edge(struct branch_walk *walk, __u64 from, __u64 to, __u32 is_branch,
+                             __u32 mispredicted)
+{
+	struct generation_header *generation = current_generation();
+	struct claim claim;
+
+	if (!walk || !generation || !settings.layout.edges)
+		return 0;
+
+	__u64 hash = hash_word(hash_word(walk->context_hash + is_branch, from), to);
+	struct edge_slot *slot = claim_slot(generation, settings.layout.edges_at,
+	                                    settings.layout.edges, sizeof(*slot), hash, &claim);
+
+	if (!slot) {
+		__sync_fetch_and_add(&generation->edges_lost, 1);
+		return 0;
+	}
+	if (claim.is_new) {
+		use_up(generation, &generation->edges_used, 1, settings.layout.edges);
+		slot->from = from;
+		slot->to = to;
+		slot->is_branch = is_branch;
+		slot->context = walk->context;
+	}
+	__sync_fetch_and_add(&slot->count, 1);
+	if (mispredicted)
+		__sync_fetch_and_add(&slot->mispredicted, 1);
+	return 0;
+}
+
+static __always_inline __u64 frame_in_file(struct address_space *space, __u64 address)
+{
+	if (!address || (address & FRAME_KERNEL) || !find_mapping(space, address) ||
+	    space->found.frame_bias == FRAME_ANONYMOUS)
+		return FOREIGN;
+	return address + space->found.frame_bias;
+}
+
+/* An end outside any file stays in its place, so that no range spans it. */
+VERIFIED_ONCE int count_record(struct branch_walk *walk, struct address_space *space, __u64 index)
+{
+	if (!walk || !space || !AT_MOST(index, MAX_BRANCHES - 1))
+		return 0;
+
+	const struct branch *newest = walk->records.newest_first;
+	struct branch record = newest[index];
+
+	if (IS_WRONG_PATH(record.flags) ||
+	    (index == 1 && record.from == newest->from && record.to == newest->to &&
+	     (__s64)(record.from - record.to) > LONGEST_REPEATED))
+		return 0;
+
+	__u64 from = frame_in_file(space, record.from), to = frame_in_file(space, record.to);
+
+	if (to != FOREIGN && walk->newer_from - to < MAX_RANGE_SIZE)
+		count_edge(walk, to, walk->newer_from, false, false);
+	if (from != FOREIGN || to != FOREIGN)
+		count_edge(walk, from, to, true, record.flags & BRANCH_MISPREDICTED);
+	walk->newer_from = from;
+	return 0;
+}
+
+struct branch_loop {
+	struct branch_walk *walk;
+	struct address_space *space;
+};
+
+static long count_next_record(__u32 index, struct branch_loop *loop)
+{
+	count_record(loop->walk, loop->space, index);
+	return LOOP_CONTINUE;
+}
+
+/* walk->records must be set. */
+static __always_inline void count_branches(struct branch_walk *walk, struct address_space *space,
+                                           const struct context_key *context)
+{
+	struct branch_loop loop = { walk, space };
+
+	walk->context_hash = hash_words(settings.hash_seed, context, sizeof(*context));
+	walk->context = *context;
+	walk->newer_from = FOREIGN;
+	bpf_loop(walk->records.count, count_next_record, &loop, 0);
+}

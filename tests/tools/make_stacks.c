@@ -1,0 +1,74 @@
+/*
+ * make_stacks OUT [START-SECONDS [RUN FIRST LAST]]: a capture at 1000 Hz from lines on standard
+ * input: "COUNT RUNNING RUNNABLE PID THREAD\tOUTERMOST\t...\tLEAF". In a name, | stands for a line
+ * break.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "profile/capture.h"
+#include "profile/digest.h"
+#include "profile/symbolize.h"
+#include "profile/windows.h"
+
+static void add_line(struct profile *profile, char *line)
+{
+	uint64_t count = strtoull(line, &line, 10), running = strtoull(line, &line, 10);
+	uint64_t runnable = strtoull(line, &line, 10), pid = strtoull(line, &line, 10);
+	uint32_t binary = profile_add_local(profile, "made", "/bin/made", 0);
+	struct sample sample = { .running = running,
+		                 .sums = { count, count * running, count * runnable,
+		                           count * running,
+		                           running ? count * REAL_TIME_UNIT / running : 0 } };
+
+	line[strcspn(line, "\n")] = '\0';
+	for (char *bar = line++; (bar = strchr(bar, '|'));)
+		*bar = '\n';
+
+	uint32_t thread = profile_string(profile, strsep(&line, "\t"));
+	auto_free char *cgroup = must_asprintf("/group/%d", (int)pid);
+	auto_free char *labels = must_asprintf("host=h%d\nservice=made\n", (int)pid);
+	struct context context = { NS_PER_MS,
+		                   pid,
+		                   thread,
+		                   profile_string(profile, cgroup),
+		                   profile_string(profile, "made"),
+		                   profile_string(profile, labels) };
+
+	sample.context = table_intern(&profile->contexts, context);
+	for (const char *name; (name = strsep(&line, "\t"));) {
+		uint64_t offset = digest_string(profile, profile_string(profile, name)) >> 30;
+		struct location location = { offset, binary, profile_symbol_site(profile, name) };
+		struct node node = { sample.node, table_intern(&profile->locations, location) };
+
+		sample.node = table_intern(&profile->nodes, node);
+	}
+	profile_add_sample(profile, sample);
+	profile->recording.taken += count;
+}
+
+int main(int argc, char **argv)
+{
+	AUTO(profile) profile = profile_new();
+	uint64_t start = argc > 2 ? strtoull(argv[2], NULL, 10) * NS_PER_S : NS_PER_S;
+	struct window_span span = { new_run_id() };
+	auto_free char *line = NULL;
+	size_t size = 0;
+
+	if (argc > 5)
+		span = (struct window_span){ strtoull(argv[3], NULL, 10),
+			                     strtoull(argv[4], NULL, 10),
+			                     strtoull(argv[5], NULL, 10) };
+	table_intern(&profile->windows, span);
+	profile->recording = (struct recording){ .event = profile_string(profile, "cpu-clock"),
+		                                 .period = NS_PER_MS,
+		                                 .frequency = 1000,
+		                                 .start_ns = start,
+		                                 .end_ns = start + 60 * NS_PER_S,
+		                                 .duration_ns = 60 * NS_PER_S };
+	while (getline(&line, &size, stdin) > 0)
+		add_line(profile, line);
+	profile->recording.target = profile->contexts.len ? profile->contexts.at[0].comm : 0;
+	return argc < 2 || failed(capture_write(profile, argv[1]));
+}

@@ -1,0 +1,74 @@
+#include <inttypes.h>
+
+#include "base/output.h"
+#include "cli/commands.h"
+#include "cli/format_options.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "profile/canonical.h"
+#include "profile/capture.h"
+#include "profile/totals.h"
+#include "profile/windows.h"
+
+struct merge_settings {
+	struct reading_options reading;
+	struct view view;
+	const char *output;
+};
+
+#define AT(member) offsetof(struct merge_settings, member)
+
+static const struct option_spec merge_specs[] = {
+	{ OPTION_HEADING, .help = "Output" },
+	{ OPTION_TEXT, 'o', "output", "FILE", AT(output),
+	  "the capture to write; - is standard output" },
+	{ 0 },
+};
+
+static void merge_settings_free(struct merge_settings *settings)
+{
+	reading_options_free(&settings->reading);
+}
+
+static struct error *run_merge(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(merge_settings_free))) struct merge_settings settings = { 0 };
+	struct operands inputs;
+	const struct format *none;
+	AUTO(profile) sum = NULL;
+
+	TRY(options_parse(&merge_command, argc, argv, &settings, &inputs));
+	if (!settings.output)
+		return error_usage("name the capture to write with -o");
+	TRY(reading_options_resolve(&settings.reading, &inputs, settings.output));
+	TRY(format_options_resolve(&(struct format_options){ 0 }, settings.output, &none, NULL));
+	TRY(output_check(settings.output));
+	TRY(read_inputs(&settings.reading, &inputs, &sum));
+	if (settings.view.real_time || settings.view.load_frames)
+		say("a capture keeps both times and the load; give --real-time and --load-frames "
+		    "to `report` or `export`");
+
+	AUTO(profile) ordered = profile_canonical(sum);
+
+	profile_free(take(sum));
+	TRY(capture_write(ordered, settings.output));
+	say("wrote %" PRIu64 " samples from %" PRIu64 " windows to %s",
+	    profile_totals(ordered).samples, profile_count_windows(ordered), settings.output);
+	return NULL;
+}
+
+const struct command_spec merge_command = {
+	.name = "merge",
+	.summary = "sum captures into one",
+	.usage = "-o FILE [OPTION...] INPUT...",
+	.description =
+		"Sums captures by build ID, across hosts, paths and rates. The result is the same\n"
+		"in any order or grouping. An input that another contains is skipped.",
+	.examples = "  tallyprof merge -o week.tally --since 7d captures/\n"
+		    "  tallyprof merge -o fdo.tally --label service=db --drop pid,thread,load \\\n"
+		    "      --max-depth 2 captures/\n",
+	.groups = { { merge_specs, 0 },
+	            { filter_option_specs, AT(reading) },
+	            { view_option_specs, AT(view) } },
+	.run = run_merge,
+};

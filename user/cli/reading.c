@@ -1,0 +1,183 @@
+#include "cli/reading.h"
+
+#include <string.h>
+
+#include "base/output.h"
+#include "cli/messages.h"
+#include "cli/status_line.h"
+#include "cli/values.h"
+#include "collect/cgroups.h"
+#include "profile/capture.h"
+
+#define PROGRESS_NS (250 * NS_PER_MS)
+#define MIN_ID_PREFIX 4
+
+#define AT(member) offsetof(struct reading_options, member)
+
+const struct option_spec filter_option_specs[] = {
+	{ OPTION_HEADING, .help = "Filters" },
+	{ OPTION_TEXTS, 0, "pid", "PID[,PID...]", AT(pids), "only these processes" },
+	{ OPTION_TEXTS, 0, "comm", "PATTERN", AT(inputs.filter.comms),
+	  "only threads or programs of this name, like 'db*'" },
+	{ OPTION_TEXTS, 0, "cgroup", "PATH", AT(inputs.filter.cgroups),
+	  "only this cgroup and those below it" },
+	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(inputs.filter.labels),
+	  "only this host, service, container, pod, ..." },
+	{ OPTION_TEXTS, 0, "build-id", "ID", AT(inputs.filter.build_ids),
+	  "only stacks that pass through this build" },
+	{ OPTION_TEXT, 0, "since", "TIME", AT(since),
+	  "only captures since 2026-03-01T12:30 (UTC), or 7d" },
+	{ OPTION_TEXT, 0, "until", "TIME", AT(until), "only captures before that" },
+	{ OPTION_TEXT, 0, "load", "N[-M]", AT(load), "only while the process ran on so many CPUs" },
+	{ OPTION_FLAG, 0, "skip-init", NULL, AT(inputs.filter.skip_init),
+	  "leave out what a process did before it first ran\non two CPUs" },
+	{ OPTION_TEXTS, 0, "drop", "WHAT[,WHAT...]", AT(drops),
+	  "sum over pid, thread, load, cgroup, timeline,\nhost, service, container, pod or "
+	  "label:KEY" },
+	{ OPTION_COUNT, 0, "max-depth", "N", AT(inputs.filter.max_depth),
+	  "keep the innermost N frames; AutoFDO needs 2", 1, MAX_STACK_DEPTH },
+	{ OPTION_FLAG, 0, "skip-damaged", NULL, AT(inputs.skip_damaged),
+	  "name inputs that cannot be read, and go on" },
+	{ 0 },
+};
+
+const struct option_spec view_option_specs[] = {
+	{ OPTION_HEADING, .help = "View" },
+	{ OPTION_FLAG, 0, "real-time", NULL, offsetof(struct view, real_time),
+	  "weigh each sample by 1 / running CPUs" },
+	{ OPTION_FLAG, 0, "load-frames", NULL, offsetof(struct view, load_frames),
+	  "add LOAD n as the root frame" },
+	{ 0 },
+};
+
+void reading_options_free(struct reading_options *options)
+{
+	vec_free(&options->pids);
+	vec_free(&options->drops);
+	filter_free(&options->inputs.filter);
+}
+
+static struct error *add_drop(struct filter *filter, char *word)
+{
+	/* The first are in the order of enum dimension, and the rest are labels. */
+	static const char *const names[] = { "pid",  "thread",  "load",      "cgroup", "timeline",
+		                             "host", "service", "container", "pod" };
+	size_t index = 0;
+
+	while (index < ARRAY_LEN(names) && strcasecmp(word, names[index]) != 0)
+		index++;
+	if (1U << index <= DROP_TIMELINE)
+		filter->drop |= 1U << index;
+	else if (index < ARRAY_LEN(names))
+		vec_push(&filter->drop_labels, (char *)names[index]);
+	else if (!strncmp(word, "label:", 6) && word[6])
+		vec_push(&filter->drop_labels, word + 6);
+	else
+		return error_usage("--drop: '%s' is not pid, thread, load, cgroup, timeline, host, "
+		                   "service, container, pod or label:KEY",
+		                   word);
+	return NULL;
+}
+
+static struct error *about(const char *option, struct error *err)
+{
+	return err ? error_wrap(err, "%s", option) : NULL;
+}
+
+static struct error *resolve_lists(struct reading_options *options)
+{
+	struct filter *filter = &options->inputs.filter;
+	auto_free char *mount_point = filter->cgroups.len ? cgroup_mount_point() : NULL;
+
+	vec_each (list, &options->drops)
+		for (char *rest = *list, *word; (word = strsep(&rest, ", "));)
+			TRY(*word ? add_drop(filter, word) : NULL);
+	vec_each (id, &filter->build_ids)
+		if (strlen(*id) < MIN_ID_PREFIX || (*id)[strspn(*id, "0123456789abcdefABCDEF")])
+			return error_usage("--build-id: '%s' is not the start of a build ID; "
+			                   "`tallyprof info` lists them",
+			                   *id);
+	/* `record` takes a cgroup's directory too. */
+	vec_each (path, &filter->cgroups)
+		if (mount_point && !strncmp(*path, mount_point, strlen(mount_point)))
+			*path += strlen(mount_point);
+	TRY(parse_pids(&options->pids, "--pid", &filter->pids));
+	return about("--label", check_labels(&filter->labels));
+}
+
+struct error *reading_options_resolve(struct reading_options *options,
+                                      const struct operands *inputs, const char *output)
+{
+	struct filter *filter = &options->inputs.filter;
+
+	if (!inputs->len)
+		return error_usage("name a capture to read, such as profile.tally");
+	for (size_t i = 0; output && i < inputs->len; i++)
+		if (output_would_replace(output, inputs->at[i]))
+			return error_usage("-o would overwrite the input %s; choose another name",
+			                   inputs->at[i]);
+	if (options->since)
+		TRY(about("--since", parse_time(options->since, &filter->since_ns)));
+	if (options->until)
+		TRY(about("--until", parse_time(options->until, &filter->until_ns)));
+	if (options->until && filter->since_ns >= filter->until_ns)
+		return error_usage("--since is not before --until");
+	if (options->load)
+		TRY(about("--load",
+		          parse_load(options->load, &filter->min_load, &filter->max_load)));
+	return resolve_lists(options);
+}
+
+struct session {
+	const struct reading_options *options;
+	struct status_line line;
+	uint64_t shown_at;
+};
+
+static void show_progress(void *context, size_t done, size_t total)
+{
+	struct session *session = context;
+
+	if (clock_ns(CLOCK_MONOTONIC) < session->shown_at + PROGRESS_NS)
+		return;
+
+	auto_free char *text = must_asprintf("[read %zu of %zu captures]", done, total);
+
+	status_line_show(&session->line, text);
+	session->shown_at = clock_ns(CLOCK_MONOTONIC);
+}
+
+struct error *read_inputs(const struct reading_options *options, const struct operands *inputs,
+                          struct profile **out)
+{
+	struct session session = { options, .shown_at = clock_ns(CLOCK_MONOTONIC) };
+	struct input_options reading = options->inputs;
+	auto_notes struct notes notes = { 0 };
+
+	reading.show_progress = status_line_is_wanted() ? show_progress : NULL;
+	reading.context = &session;
+
+	struct error *err = inputs_read(inputs->at, inputs->len, &reading, &notes, out);
+
+	status_line_clear(&session.line);
+	return err;
+}
+
+struct error *read_base(const struct reading_options *options, const char *path,
+                        const struct profile *other, struct profile **out)
+{
+	struct reading_options any_time = *options;
+
+	if (!path)
+		return NULL;
+	any_time.inputs.filter.since_ns = any_time.inputs.filter.until_ns = 0;
+	TRY(about("--base", read_inputs(&any_time, &(struct operands){ (char **)&path, 1 }, out)));
+
+	const char *ours = profile_text(other, other->recording.event),
+		   *theirs = profile_text(*out, (*out)->recording.event);
+
+	if (strcmp(ours, theirs) != 0)
+		return error_new("--base counts %s, which cannot be compared with %s", theirs,
+		                 ours);
+	return (*out)->samples.len ? NULL : error_new("--base: %s has no samples", path);
+}

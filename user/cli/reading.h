@@ -1,0 +1,27 @@
+/* What the commands that read captures share: the filters, and the reading itself. */
+#pragma once
+
+#include "cli/options.h"
+#include "profile/inputs.h"
+#include "profile/measure.h"
+
+struct reading_options {
+	text_list pids, drops;
+	const char *since, *until, *load;
+	struct input_options inputs;
+	struct image
+		*text_samples_of; /* what an input in AutoFDO's text format describes, or NULL */
+};
+
+extern const struct option_spec filter_option_specs[]; /* of struct reading_options */
+extern const struct option_spec view_option_specs[];   /* of struct view */
+
+void reading_options_free(struct reading_options *options);
+/* Call once, after options_parse. output, which may be NULL, must not be one of the inputs. */
+struct error *reading_options_resolve(struct reading_options *options,
+                                      const struct operands *inputs, const char *output);
+struct error *read_inputs(const struct reading_options *options, const struct operands *inputs,
+                          struct profile **out);
+/* The same for one more input, which may be of any time. Leaves *out alone if path is NULL. */
+struct error *read_base(const struct reading_options *options, const char *path,
+                        const struct profile *other, struct profile **out);

@@ -1,0 +1,136 @@
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "base/output.h"
+#include "cli/commands.h"
+#include "cli/format_options.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "export/report.h"
+#include "profile/symbolize.h"
+
+#define DEFAULT_TOP 15
+#define COLUMNS 80
+
+struct report_settings {
+	text_list groupings;
+	const char *base;
+	uint64_t top;
+	bool as_json;
+	struct format_options names;
+	struct reading_options reading;
+	struct report report;
+};
+
+#define AT(member) offsetof(struct report_settings, member)
+
+static const struct option_spec report_specs[] = {
+	{ OPTION_HEADING, .help = "Report" },
+	{ OPTION_TEXTS, 0, "by", "WHAT[,WHAT...]", AT(groupings),
+	  "function (default), process, thread, binary,\ncgroup, line or labels" },
+	{ OPTION_COUNT, 'n', "top", "N", AT(top),
+	  "rows in each list (default 15; with --json, all);\n0 for all", 0, UINT32_MAX },
+	{ OPTION_TEXT, 0, "base", "INPUT", AT(base), "show what grew and shrank since this" },
+	{ OPTION_FLAG, 0, "json", NULL, AT(as_json), "write JSON" },
+	{ OPTION_TEXT, 0, "binary", "FILE", AT(names.binary),
+	  "a copy of a profiled binary to take names from" },
+	{ OPTION_TEXTS, 0, "debug-dir", "DIR", AT(names.export.search.folders),
+	  "also look here for debug files; may be repeated" },
+	{ 0 },
+};
+
+static void report_settings_free(struct report_settings *settings)
+{
+	vec_free(&settings->groupings);
+	vec_free(&settings->report.groupings);
+	format_options_free(&settings->names);
+	reading_options_free(&settings->reading);
+}
+
+static struct error *add_grouping(struct report *report, const char *word)
+{
+	enum grouping by = 0;
+
+	while (by < BY_LOAD && strcasecmp(word, grouping_names[by]) != 0)
+		by++;
+	if (by == BY_LOAD)
+		return error_usage("--by: '%s' is not function, process, thread, binary, cgroup, "
+		                   "line or labels",
+		                   word);
+	vec_each (earlier, &report->groupings)
+		if (*earlier == by)
+			return NULL;
+	vec_push(&report->groupings, by);
+	return NULL;
+}
+
+static struct error *plan_report(struct report_settings *settings)
+{
+	struct report *report = &settings->report;
+	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	struct winsize size = { 0 };
+
+	vec_each (list, &settings->groupings)
+		for (char *rest = *list, *word; (word = strsep(&rest, ", "));)
+			TRY(*word ? add_grouping(report, word) : NULL);
+	if (!report->groupings.len)
+		vec_push(&report->groupings, BY_FUNCTION);
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	report->view = settings->names.export.view;
+	report->top = settings->top != UINT64_MAX ? settings->top
+	              : settings->as_json         ? 0
+	                                          : DEFAULT_TOP;
+	report->columns = size.ws_col > COLUMNS ? size.ws_col : COLUMNS;
+	report->in_colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+	                    !(terminal && !strcmp(terminal, "dumb"));
+	return NULL;
+}
+
+static struct error *run_report(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(report_settings_free))) struct report_settings settings = {
+		.top = UINT64_MAX, .names.format = "folded"
+	};
+	struct operands inputs;
+	const struct format *unused;
+	auto_buffer struct buffer out = { 0 };
+	auto_notes struct notes notes = { 0 };
+	AUTO(image) binary = NULL;
+	AUTO(profile) profile = NULL;
+	AUTO(profile) base = NULL;
+
+	TRY(options_parse(&report_command, argc, argv, &settings, &inputs));
+	TRY(plan_report(&settings));
+	TRY(reading_options_resolve(&settings.reading, &inputs, NULL));
+	TRY(format_options_resolve(&settings.names, NULL, &unused, &binary));
+	settings.reading.text_samples_of = binary;
+	TRY(read_inputs(&settings.reading, &inputs, &profile));
+	TRY(read_base(&settings.reading, settings.base, profile, &base));
+	TRY(export_prepare_view(profile, &settings.names.export, binary, &notes));
+	if (base && binary)
+		error_free(profile_symbolize_image(base, binary,
+		                                   &notes)); /* it may be of another build */
+	if (base)
+		TRY(export_prepare_view(base, &settings.names.export, NULL, &notes));
+	settings.report.profile = profile;
+	settings.report.base = base;
+	(settings.as_json ? report_write_json : report_write_text)(&settings.report, &out);
+	return output_write("-", &out, OUTPUT_SHARED);
+}
+
+const struct command_spec report_command = {
+	.name = "report",
+	.summary = "show where the CPU time and the real time went",
+	.usage = "[OPTION...] INPUT...",
+	.description =
+		"Sums the inputs, and shows how many CPUs were running and the top functions.\n"
+		"Load is the average number of CPUs that the process ran on meanwhile.",
+	.examples = "  tallyprof report profile.tally\n"
+		    "  tallyprof report --load 1 --skip-init profile.tally   # the serial phases\n"
+		    "  tallyprof report --real-time --by process,line profile.tally\n"
+		    "  tallyprof report --base before.tally after.tally\n",
+	.groups = { { report_specs, 0 },
+	            { view_option_specs, AT(names.export.view) },
+	            { filter_option_specs, AT(reading) } },
+	.run = run_report,
+};

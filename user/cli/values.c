@@ -1,0 +1,105 @@
+#include "cli/values.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "profile/labels.h"
+
+#define MAX_LOAD 65536
+
+struct error *parse_pids(const text_list *lists, const char *option, pid_list *pids)
+{
+	vec_each (list, lists) {
+		auto_free char *copy = must_strdup(*list);
+		size_t before = pids->len;
+		uint64_t pid;
+
+		for (char *rest = copy, *word; (word = strsep(&rest, ", \t\r\n"));) {
+			struct error *err = *word ? parse_count(word, 1, INT_MAX, &pid) : NULL;
+
+			if (err)
+				return error_wrap(err, "%s", option);
+			if (*word)
+				vec_push(pids, (pid_t)pid);
+		}
+		if (pids->len == before)
+			return error_usage("%s was given no process id", option);
+	}
+	return NULL;
+}
+
+static bool ends_a_class(uint64_t running)
+{
+	return running <= EXACT_RUNNING || !(running & (running - 1));
+}
+
+struct error *parse_load(const char *text, uint32_t *min, uint32_t *max)
+{
+	auto_free char *copy = must_strdup(text);
+	char *second = copy, *first = strsep(&second, "-");
+	uint64_t low, high = 0;
+
+	if (failed(parse_count(first, 1, MAX_LOAD, &low)) ||
+	    (second && *second && failed(parse_count(second, low, MAX_LOAD, &high))))
+		return error_usage(
+			"'%s' is not a count of running CPUs; write it like 1, 2-8 or 9-", text);
+	high = second ? high : low;
+	if (!ends_a_class(low - 1) || !ends_a_class(high))
+		return error_usage(
+			"above %d, samples are kept in classes (9-16, 17-32 and so on), and '%s' "
+			"would split one; name whole classes",
+			EXACT_RUNNING, text);
+	*min = low;
+	*max = high;
+	return NULL;
+}
+
+static bool parse_date(const char *text, uint64_t *epoch_ns)
+{
+	static const char *const forms[] = { "%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%T",
+		                             "%Y-%m-%d %H:%M", "%Y-%m-%d %T" };
+
+	for (size_t i = 0; i < ARRAY_LEN(forms); i++) {
+		struct tm fields = { 0 };
+		const char *rest = strptime(text, forms[i], &fields);
+
+		if (rest && *rest && i)
+			rest = strcmp(rest, " UTC") ? strptime(rest, "%z", &fields) : "";
+
+		int day = fields.tm_mday;
+		long zone = fields.tm_gmtoff;
+
+		if (rest && !*rest && timegm(&fields) > zone && fields.tm_mday == day &&
+		    fields.tm_year < 500) {
+			*epoch_ns = (timegm(&fields) - zone) * NS_PER_S;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct error *parse_time(const char *text, uint64_t *epoch_ns)
+{
+	uint64_t now = clock_ns(CLOCK_REALTIME), ago;
+
+	if (parse_date(text, epoch_ns) ||
+	    (*text == '@' && !failed(parse_duration(text + 1, epoch_ns)) && *epoch_ns))
+		return NULL;
+	/* A bare number could as well be seconds since the epoch. */
+	if (text[strspn(text, "0123456789. ")] &&
+	    !failed(parse_duration(text + (*text == '-'), &ago))) {
+		*epoch_ns = ago < now ? now - ago : 1;
+		return NULL;
+	}
+	return error_usage("'%s' is not a time; write it like 2026-03-01, 2026-03-01T12:30 (UTC), "
+	                   "@1772368200, or 7d for so long ago",
+	                   text);
+}
+
+struct error *check_labels(const text_list *pairs)
+{
+	vec_each (pair, pairs)
+		TRY(label_check(*pair));
+	return NULL;
+}

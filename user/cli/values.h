@@ -1,0 +1,13 @@
+/* The values of options that are more than one number. Their errors are usage errors. */
+#pragma once
+
+#include "profile/filter.h"
+
+/* Each list is separated by commas, or by white space as pidof and pgrep print it. */
+struct error *parse_pids(const text_list *lists, const char *option, pid_list *pids);
+/* "2", "2-8" or "9-". *max is 0 for no limit. */
+struct error *parse_load(const char *text, uint32_t *min, uint32_t *max);
+/* "2026-03-01", "2026-03-01T12:30:00+01:00" (UTC if no zone), "@SECONDS", or "7d" for so long ago.
+ */
+struct error *parse_time(const char *text, uint64_t *epoch_ns);
+struct error *check_labels(const text_list *pairs);

@@ -1,0 +1,17 @@
+/* pprof's profile.proto, for files and for the back ends of a fleet. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/measure.h"
+
+struct pprof_options {
+	struct view view;
+	/* CPU time alone, and no labels, of which a server would make series. */
+	bool is_for_push;
+	const uint32_t *samples; /* the rows to write; NULL for all */
+	size_t sample_count;
+};
+
+/* Appends it, gzipped, and gives its size before that. */
+size_t pprof_encode(const struct profile *profile, const struct pprof_options *options,
+                    struct buffer *out);
