@@ -12,14 +12,14 @@ WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-init
 	$(if $(WERROR),-Werror)
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
 BPF_FLAGS := -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux $(WARNINGS)
-LIBS := -lbpf -ldw -lelf -lz -lzstd -llzma -lxxhash -liberty -lm -pthread
+LIBS := -lbpf -ldw -lelf -lz -lzstd -llzma -lxxhash -liberty -lZydis -lm -pthread
 
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/tallyprof.skel.h
 
 .DELETE_ON_ERROR:
-.PHONY: all deps demo clean
+.PHONY: all deps demo bench-fdo clean
 
 # With deps among the goals, nothing else may start before it has finished, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
@@ -27,10 +27,13 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 all: $(BUILD)/tallyprof
 
 deps:
-	$(Q)tools/deps.sh $(filter demo test test-vm lint ci,$(MAKECMDGOALS))
+	$(Q)tools/deps.sh $(filter demo test test-vm lint bench%,$(MAKECMDGOALS))
 
 demo: $(BUILD)/tallyprof
 	$(Q)CLANG=$(CLANG) tools/demo.sh $(BUILD)
+
+bench-fdo: $(BUILD)/tallyprof
+	$(Q)python3 -B tools/bench/fdo.py $(BUILD) $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

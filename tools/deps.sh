@@ -4,7 +4,7 @@
 set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev)
+	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev)
 guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 
 goals=("$@")
@@ -13,12 +13,16 @@ for goal in "${goals[@]}"; do
 	case $goal in
 	demo) packages+=(duktape-dev) ;;
 	test)
-		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 autofdo duktape-dev binutils
+		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 bolt-19 autofdo duktape-dev binutils
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
 			libdebuginfod1 iproute2 python3-venv chromium)
 		command -v go >/dev/null || packages+=(golang-go)
 		command -v rustc >/dev/null || packages+=(rustc)
 		command -v node >/dev/null || packages+=(nodejs)
+		;;
+	bench-fdo)
+		packages+=(python3 g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind
+			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core)
 		;;
 	test-vm) packages+=("${guest[@]}") ;;
 	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv libcmocka-dev duktape-dev) ;;

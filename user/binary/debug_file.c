@@ -192,7 +192,7 @@ struct error *debug_file_find_shared(struct elf_file *dwarf, const struct file_p
 }
 
 /* Loaded on demand: with libcurl behind it, it takes longer to start than all of tallyprof. */
-static int ask_debuginfod(const char *build_id, char **path)
+static int ask_debuginfod(const char *function, const char *build_id, char **path)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
 
@@ -202,7 +202,7 @@ static int ask_debuginfod(const char *build_id, char **path)
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
 	void (*end)(void *) = dlsym(library, "debuginfod_end");
 	int (*find)(void *, const char *, int, char **) =
-		dlsym(library, "debuginfod_find_debuginfo");
+		dlsym(library, function);
 	void *client = begin && end && find ? begin() : NULL;
 
 	if (!client)
@@ -221,21 +221,29 @@ bool debug_file_can_download(void)
 	return servers && servers[strspn(servers, " ")];
 }
 
-bool debug_file_download(const char *build_id, struct notes *notes, struct debug_file *out)
+static char *download(const char *function, const char *build_id, struct notes *notes)
 {
-	auto_free char *path = NULL;
-
-	if (!debug_file_can_download())
-		return false;
-
-	auto_close int fd = ask_debuginfod(build_id, &path);
-	struct hunt hunt = { build_id, .place = &(struct file_place){ OWN_ROOT, build_id },
-		             .notes = notes, .found = out };
+	char *path = NULL;
+	auto_close int fd = debug_file_can_download() ? ask_debuginfod(function, build_id, &path) : -ENOENT;
 
 	if (fd == -ELIBACC)
 		notes_add(notes, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
 	else if (fd < 0 && fd != -ENOENT)
 		notes_add(notes, "debuginfod did not answer: %s; check DEBUGINFOD_URLS",
 		          strerror(-fd));
-	return fd >= 0 && try_path(&hunt, OWN_ROOT, "%s", path);
+	return fd >= 0 ? path : NULL;
+}
+
+bool debug_file_download(const char *build_id, struct notes *notes, struct debug_file *out)
+{
+	auto_free char *path = download("debuginfod_find_debuginfo", build_id, notes);
+	struct hunt hunt = { build_id, .place = &(struct file_place){ OWN_ROOT, build_id },
+		             .notes = notes, .found = out };
+
+	return path && try_path(&hunt, OWN_ROOT, "%s", path);
+}
+
+char *executable_download(const char *build_id, struct notes *notes)
+{
+	return download("debuginfod_find_executable", build_id, notes);
 }

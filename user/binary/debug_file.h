@@ -43,6 +43,8 @@ struct error *debug_file_find_shared(struct elf_file *dwarf, const struct file_p
                                      const struct debug_search *search, struct debug_file *out);
 /* From the debuginfod servers in DEBUGINFOD_URLS. False at once if that is not set. */
 bool debug_file_download(const char *build_id, struct notes *notes, struct debug_file *out);
+/* The same for the binary itself: its path in the cache, or NULL. Free it. */
+char *executable_download(const char *build_id, struct notes *notes);
 bool debug_file_can_download(void);
 /* The build ID of the file that debug_file_find_shared looks for. False if there is none. */
 bool debug_file_shared_id(struct elf_file *dwarf, struct buffer *id);

@@ -21,7 +21,7 @@ struct source_stack {
 	bool has_discriminators; /* anywhere in the unit */
 };
 
-typedef VEC(uint64_t) address_list;
+
 
 /* All of this stays the caller's, and must outlive the debuginfo. */
 struct debuginfo_source {

@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+typedef VEC(uint64_t) address_list;
+
 struct elf_file {
 	int fd;
 	uint64_t size;

@@ -125,6 +125,17 @@ struct image *image_find_by_id(const char *build_id, const char *path,
 	return image;
 }
 
+void image_use_debug_file(struct image *image, const char *path)
+{
+	int fd = -1;
+
+	if (failed(open_regular(OWN_ROOT, path, &fd)))
+		return;
+	debug_file_close(&image->debug);
+	image->debug = (struct debug_file){ fd, must_strdup(path) };
+	use_debug_file(image);
+}
+
 void image_download_debug_files(struct image *image, struct notes *notes)
 {
 	struct debug_file downloaded = NO_DEBUG_FILE;

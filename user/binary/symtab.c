@@ -137,14 +137,14 @@ size_t symtab_count(const struct symtab *tab)
 	return tab->symbols.len;
 }
 
-const char *symtab_lookup(const struct symtab *tab, uint64_t address, uint64_t *start)
+const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct symbol_extent *extent)
 {
 	const struct symbol *symbol = vec_floor(&tab->symbols, address);
 
 	for (int i = 0; symbol && i <= MAX_NESTED; i++) {
 		if (address - symbol->address < symbol->size) {
-			if (start)
-				*start = symbol->address;
+			if (extent)
+ *extent = (struct symbol_extent){ symbol->address, symbol->size };
 			return tab->names.data + symbol->name;
 		}
 		symbol = symbol > tab->symbols.at ? symbol - 1 : NULL;

@@ -20,8 +20,12 @@ void symtab_add_elf(struct symtab *tab, const struct elf_file *file);
 void symtab_seal(struct symtab *tab);
 
 size_t symtab_count(const struct symtab *tab);
-/* The name covering address, or NULL in a gap; never the nearest neighbour. start may be NULL. */
-const char *symtab_lookup(const struct symtab *tab, uint64_t address, uint64_t *start);
+struct symbol_extent {
+	uint64_t start, size;
+};
+
+/* The name covering address, or NULL in a gap; never the nearest neighbour. extent may be NULL. */
+const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct symbol_extent *extent);
 
 typedef bool (*symbol_visitor)(const GElf_Sym *symbol, const char *name, void *context);
 /* Visits defined symbols until the visitor returns true, and says whether it did. */

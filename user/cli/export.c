@@ -49,6 +49,7 @@ static struct error *run_export(int argc, char **argv, int *status)
 		return error_usage("-o would overwrite %s; choose another name", settings.base);
 	TRY(output_check(settings.output));
 	settings.reading.text_samples_of = binary;
+	settings.reading.legacy_addresses = options->legacy_addresses;
 	TRY(read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
 	if (base)

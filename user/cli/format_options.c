@@ -12,7 +12,9 @@ const struct option_spec format_option_specs[] = {
 	{ OPTION_HEADING, .help = "Format" },
 	{ OPTION_TEXT, 'f', "format", "FORMAT", AT(format),
 	  "llvm        for clang -fprofile-sample-use\n"
-	  "autofdo     for create_llvm_prof --profiler=text\n"
+	  "gcc         for gcc -fauto-profile\n"
+"bolt        for llvm-bolt -data\n"
+"autofdo     for create_llvm_prof --profiler=text\n"
 	  "pprof       for pprof and go build -pgo\n"
 	  "folded      one line per stack\n"
 	  "flamegraph  an HTML page\n"
@@ -21,11 +23,15 @@ const struct option_spec format_option_specs[] = {
 	  "the program or library that a compiler format\n"
 	  "describes, matched by build ID (default: the one\n"
 	  "launched); otherwise, a copy to take names from" },
+	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(export.binary_dir), "llvm, gcc: sum the builds that are in DIR or on\ndebuginfod, by source line" },
+	{ OPTION_TEXT, 0, "counts", "estimate|raw", AT(counts), "llvm, gcc, bolt: execution counts estimated from\nthe samples (default), or the samples themselves" },
+	{ OPTION_COUNT, 0, "min-samples", "N", AT(export.min_samples), "fail if a compiler format would rest on fewer", 1, UINT64_MAX / 2 },
+	{ OPTION_COUNT, 0, "gcc-version", "N", AT(export.gcc_version), "gcc: its major version (default: the binary's)", 12, 99 },
 	{ OPTION_TEXTS, 0, "debug-dir", "DIR", AT(export.search.folders),
 	  "also look here for debug files; may be repeated" },
 	{ OPTION_FLAG, 0, "legacy-addresses", NULL, AT(export.legacy_addresses),
-	  "autofdo: addresses as AutoFDO 0.19 reads them,\n"
-	  "in place of file offsets" },
+	  "AutoFDO text, written or read, has the addresses\n"
+	  "of version 0.19 in place of file offsets" },
 	{ 0 },
 };
 
@@ -34,7 +40,33 @@ void format_options_free(struct format_options *options)
 	vec_free(&options->export.search.folders);
 }
 
-struct error *format_options_resolve(const struct format_options *options, const char *output,
+static struct error *check_suits_format(struct format_options *options, const struct format *format)
+{
+	struct export_options *export = &options->export;
+	const char *name = format ? format->name : "";
+	const struct {
+		bool is_given;
+		const char *option, *formats;
+	} limits[] = {
+		{ export->legacy_addresses, "--legacy-addresses", "llvm, gcc, bolt or autofdo" },
+		{ export->gcc_version, "--gcc-version", "gcc" },
+		{ export->binary_dir, "--binary-dir", "llvm or gcc" },
+		{ options->counts, "--counts", "llvm, gcc or bolt" },
+		{ export->min_samples, "--min-samples", "llvm, gcc, bolt or autofdo" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(limits); i++)
+		if (limits[i].is_given && (!format || !strstr(limits[i].formats, name)))
+			return error_usage("%s is for -f %s", limits[i].option, limits[i].formats);
+	if (export->binary_dir && options->binary)
+		return error_usage("give --binary or --binary-dir, not both");
+	export->raw_counts = options->counts && !strcasecmp(options->counts, "raw");
+	if (options->counts && !export->raw_counts && strcasecmp(options->counts, "estimate") != 0)
+		return error_usage("--counts takes estimate or raw, not '%s'", options->counts);
+	return NULL;
+}
+
+struct error *format_options_resolve(struct format_options *options, const char *output,
                                      const struct format **format, struct image **binary)
 {
 	auto_notes struct notes notes = { 0 };
@@ -43,8 +75,7 @@ struct error *format_options_resolve(const struct format_options *options, const
 	*format = NULL;
 	if (options->format)
 		TRY(format_find(options->format, format));
-	if (options->export.legacy_addresses && (!*format || (*format)->write != write_autofdo))
-		return error_usage("--legacy-addresses is for -f autofdo");
+	TRY(check_suits_format(options, *format));
 	if (output && output_is_stdout(output) && isatty(STDOUT_FILENO) &&
 	    (!*format || (*format)->is_binary))
 		return error_usage(

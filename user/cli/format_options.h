@@ -5,7 +5,7 @@
 #include "export/export.h"
 
 struct format_options {
-	const char *format, *binary;
+	const char *format, *binary, *counts;
 	struct export_options export;
 };
 
@@ -13,5 +13,5 @@ extern const struct option_spec format_option_specs[];
 
 void format_options_free(struct format_options *options);
 /* Sets *format and *binary, each to NULL if it was not asked for. output may be NULL. */
-struct error *format_options_resolve(const struct format_options *options, const char *output,
+struct error *format_options_resolve(struct format_options *options, const char *output,
                                      const struct format **format, struct image **binary);

@@ -7,6 +7,7 @@
 #include "cli/status_line.h"
 #include "cli/values.h"
 #include "collect/cgroups.h"
+#include "fdo/text_samples.h"
 #include "profile/capture.h"
 
 #define PROGRESS_NS (250 * NS_PER_MS)
@@ -130,6 +131,7 @@ struct error *reading_options_resolve(struct reading_options *options,
 
 struct session {
 	const struct reading_options *options;
+	struct notes *notes;
 	struct status_line line;
 	uint64_t shown_at;
 };
@@ -147,14 +149,32 @@ static void show_progress(void *context, size_t done, size_t total)
 	session->shown_at = clock_ns(CLOCK_MONOTONIC);
 }
 
+static struct error *load_input(void *context, const char *path, struct profile **out)
+{
+	const struct session *session = context;
+	const struct reading_options *options = session->options;
+	auto_buffer struct buffer bytes = { 0 };
+	struct error *err;
+
+	TRY(capture_read_bytes(path, &bytes));
+	if (!looks_like_text_samples(cursor_over(bytes.data, bytes.len)))
+		err = capture_decode(bytes.data, bytes.len, out);
+	else if (options->text_samples_of)
+		err = text_samples_parse(cursor_over(bytes.data, bytes.len), options->text_samples_of, options->legacy_addresses, session->notes, out);
+	else
+		err = error_new("not a tallyprof capture; if it is an AutoFDO text file, give it to `export` with --binary FILE");
+	return err ? error_wrap(err, "%s", strcmp(path, "-") ? path : "standard input") : NULL;
+}
+
 struct error *read_inputs(const struct reading_options *options, const struct operands *inputs,
                           struct profile **out)
 {
-	struct session session = { options, .shown_at = clock_ns(CLOCK_MONOTONIC) };
-	struct input_options reading = options->inputs;
 	auto_notes struct notes notes = { 0 };
+	struct session session = { options, &notes, .shown_at = clock_ns(CLOCK_MONOTONIC) };
+	struct input_options reading = options->inputs;
 
 	reading.show_progress = status_line_is_wanted() ? show_progress : NULL;
+	reading.load = load_input;
 	reading.context = &session;
 
 	struct error *err = inputs_read(inputs->at, inputs->len, &reading, &notes, out);

@@ -11,6 +11,7 @@ struct reading_options {
 	struct input_options inputs;
 	struct image
 		*text_samples_of; /* what an input in AutoFDO's text format describes, or NULL */
+	bool legacy_addresses;
 };
 
 extern const struct option_spec filter_option_specs[]; /* of struct reading_options */

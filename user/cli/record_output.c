@@ -15,7 +15,7 @@
 #define SHORTFALL_MIN_EXPECTED 200
 
 struct error *record_output_open(struct record_output *output, const char *path,
-                                 const struct format_options *options)
+                                 struct format_options *options)
 {
 	TRY(format_options_resolve(options, path, &output->format, &output->binary));
 	output->options = &options->export;

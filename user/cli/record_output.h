@@ -15,7 +15,7 @@ struct record_output {
 
 /* Fails now if the output could not be written later. path may be NULL for the default. */
 struct error *record_output_open(struct record_output *output, const char *path,
-                                 const struct format_options *options);
+                                 struct format_options *options);
 void record_output_close(struct record_output *output);
 #define auto_record_output __attribute__((cleanup(record_output_close)))
 

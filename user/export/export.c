@@ -1,15 +1,17 @@
 #include "export/export.h"
 
-#include <inttypes.h>
+
 #include <string.h>
 
-#include "fdo/program.h"
+#include "export/builds.h"
 #include "profile/symbolize.h"
 
 static const struct format formats[] = {
 	{ "llvm", "profile.prof", true, false, write_llvm },
 	{ "autofdo", "profile.txt", true, false, write_autofdo },
-	{ "pprof", "profile.pb.gz", false, true, write_pprof },
+	{ "gcc", "profile.afdo", true, true, write_gcc },
+{ "bolt", "profile.fdata", true, false, write_bolt },
+{ "pprof", "profile.pb.gz", false, true, write_pprof },
 	{ "folded", "profile.folded", false, false, write_folded },
 	{ "flamegraph", "profile.html", false, false, write_flamegraph },
 	{ "perfetto", "profile.pftrace", false, true, write_perfetto },
@@ -27,38 +29,6 @@ struct error *format_find(const char *name, const struct format **out)
 		buffer_printf(&names, "%s%s", i ? ", " : "", formats[i].name);
 	}
 	return error_usage("'%s' is not a format; choose from %s", name, names.data);
-}
-
-static struct error *match_given(const struct profile *profile, const struct image *given,
-                                 uint32_t *binary)
-{
-	struct error *err = profile_match_image(profile, given, binary);
-
-	return err ? error_advise(err, "give the build that ran, or build with " AUTOFDO_FLAGS
-	                               " and record again")
-	           : NULL;
-}
-
-static struct error *export_program(struct export_job *job, const struct format *format,
-                                    const struct image_source *open_images, struct buffer *out)
-{
-	TRY(job->image ? match_given(job->profile, job->image, &job->binary)
-	               : program_choose(job->profile, &job->binary, job->notes));
-	if (!job->image && open_images)
-		job->image = open_images->get(open_images->context, job->binary);
-	address_counts_collect(&job->counts, job->profile, job->binary,
-	                       job->options->view.real_time);
-
-	struct error *err = job->counts.in_binary
-	                            ? format->write(job, out)
-	                            : error_new("none of the %" PRIu64
-	                                        " samples fell in the code of %s; record "
-	                                        "for longer, while it is busy",
-	                                        job->counts.in_profile,
-	                                        profile_path(job->profile, job->binary));
-
-	address_counts_free(&job->counts);
-	return err;
 }
 
 static struct error *check_samples(const struct profile *profile, const struct view *view)
@@ -84,13 +54,13 @@ struct error *export_profile(struct profile *profile, const struct format *forma
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out)
 {
-	struct export_job job = { profile, options, notes, .image = given };
+	__attribute__((cleanup(builds_free))) struct export_job job = { profile, options, notes };
 
 	if (format->is_for_compiler) {
 		TRY(check_samples(profile, &options->view));
-		return export_program(&job, format, open_images, out);
-	}
-	if (format->write != write_perfetto)
+		TRY(builds_choose(&job, format, given, open_images));
+	} else if (format->write != write_perfetto) {
 		TRY(export_prepare_view(profile, options, given, notes));
+	}
 	return format->write(&job, out);
 }

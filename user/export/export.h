@@ -4,14 +4,26 @@
 #include "base/buffer.h"
 #include "base/notes.h"
 #include "binary/image.h"
-#include "fdo/address_counts.h"
+#include "fdo/observed.h"
 #include "profile/measure.h"
 
 struct export_options {
 	struct debug_search search;
 	struct view view;
 	const struct profile *base; /* flamegraph: what to compare with, or NULL */
+	const char *binary_dir; /* llvm, gcc: sum the builds that are there */
+	uint64_t min_samples;
+	uint64_t gcc_version; /* 0 for that of the binary */
+	bool raw_counts;
 	bool legacy_addresses;      /* autofdo: count from the first segment's address */
+};
+
+struct build {
+	uint32_t binary;
+	struct observed observed;
+	struct image *image;
+	bool owns_image;
+	struct error *trouble; /* why there is no image */
 };
 
 /* What a format's writer is given. */
@@ -19,10 +31,7 @@ struct export_job {
 	const struct profile *profile;
 	const struct export_options *options;
 	struct notes *notes;
-	/* For a compiler format: */
-	uint32_t binary;
-	struct image *image; /* NULL if it is not open yet */
-	struct address_counts counts;
+	VEC(struct build) builds; /* for a compiler format */
 };
 
 struct format {
@@ -57,6 +66,8 @@ struct error *export_prepare_view(struct profile *profile, const struct export_o
 
 struct error *write_llvm(const struct export_job *job, struct buffer *out);
 struct error *write_autofdo(const struct export_job *job, struct buffer *out);
+struct error *write_gcc(const struct export_job *job, struct buffer *out);
+struct error *write_bolt(const struct export_job *job, struct buffer *out);
 struct error *write_folded(const struct export_job *job, struct buffer *out);
 struct error *write_pprof(const struct export_job *job, struct buffer *out);
 struct error *write_flamegraph(const struct export_job *job, struct buffer *out);

@@ -3,114 +3,65 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "export/export.h"
-#include "fdo/line_profile.h"
+#include "export/builds.h"
+#include "fdo/listing.h"
 
-/* A line of the file: a count, or the head of an instance. Sorted, an owner's entries adjoin. */
-struct entry {
-	uint32_t owner;    /* the instance that it is listed under, or NOT_FOUND */
-	uint32_t instance; /* NOT_FOUND for a count */
-	struct line_key line;
-	uint64_t count;
-	const char *name;
-};
-
-struct listing {
-	VEC(struct entry) entries;
-	size_t *first_entry; /* by instance */
-};
-
-static int compare_entries(const void *left, const void *right)
+static void write_name(struct buffer *out, const struct listed *listed)
 {
-	const struct entry *a = left, *b = right;
+	const char *name = listed->name;
 
-	if (a->owner != b->owner)
-		return COMPARE(a->owner, b->owner);
-	if (!a->name != !b->name)
-		return a->name ? 1 : -1;
-	if (a->line.offset != b->line.offset)
-		return COMPARE(a->line.offset, b->line.offset);
-	if (a->line.discriminator != b->line.discriminator)
-		return COMPARE(a->line.discriminator, b->line.discriminator);
-	if (a->count != b->count)
-		return COMPARE(b->count, a->count);
-	return a->name ? strcmp(a->name, b->name) : 0;
-}
-
-static void write_name(struct buffer *out, const char *name)
-{
 	/* At the start of a name, these mean something else to LLVM's parser. */
 	if (strchr("0123456789[#! ", *name))
 		buffer_printf(out, "\\x%02x", *name++);
 	text_add_escaped(out, name, "");
+	buffer_printf(out, ":%" PRIu64, listed->count);
 }
 
-static void write_entries(const struct listing *listing, size_t first, uint32_t owner, int depth,
-                          struct buffer *out)
+static void write_place(struct buffer *out, int depth, struct line_key line)
 {
-	for (size_t i = first; i < listing->entries.len; i++) {
-		const struct entry *entry = &listing->entries.at[i];
-
-		if (entry->owner != owner)
-			break;
-		if (depth) {
-			buffer_printf(out, "%*s%" PRIu32, depth, "", entry->line.offset);
-			if (entry->line.discriminator)
-				buffer_printf(out, ".%" PRIu32, entry->line.discriminator);
-			buffer_puts(out, ": ");
-		}
-		if (!entry->name) {
-			buffer_printf(out, "%" PRIu64 "\n", entry->count);
-			continue;
-		}
-		write_name(out, entry->name);
-		buffer_printf(out, ":%" PRIu64 "%s\n", entry->count, depth ? "" : ":0");
-		write_entries(listing, listing->first_entry[entry->instance], entry->instance,
-		              depth + 1, out);
-	}
+	buffer_printf(out, "%*s%" PRIu32, depth, "", line.offset);
+	if (line.discriminator)
+		buffer_printf(out, ".%" PRIu32, line.discriminator);
+	buffer_puts(out, ": ");
 }
 
-static void write_profile(const struct line_profile *profile, struct buffer *out)
+static void write_body(const struct listing *listing, uint32_t instance, int depth, struct buffer *out)
 {
-	auto_free size_t *first_entry = must_calloc(profile->instances.len, sizeof(*first_entry));
-	struct listing listing = { .first_entry = first_entry };
-	size_t first_function = 0;
+	struct listed_span lines = listing_lines(listing, instance), callees = listing_instances(listing, instance);
 
-	vec_each (line, &profile->lines)
-		vec_push(&listing.entries,
-		         { line->instance, NOT_FOUND, line->line, line->count, NULL });
-	vec_each (instance, &profile->instances)
-		vec_push(&listing.entries,
-		         { instance->caller, instance - profile->instances.at, instance->call,
-		           instance->total, strings_get(&profile->names, instance->name) });
-	vec_sort(&listing.entries, compare_entries);
-	for (size_t i = listing.entries.len; i-- > 0;) {
-		uint32_t owner = listing.entries.at[i].owner;
+	vec_each (line, &lines) {
+		struct listed_span targets = listing_targets(listing, line->index);
 
-		*(owner == NOT_FOUND ? &first_function : &first_entry[owner]) = i;
+		write_place(out, depth, line->line);
+		buffer_printf(out, "%" PRIu64, line->count);
+		vec_each (target, &targets) {
+			buffer_putc(out, ' ');
+			write_name(out, target);
+		}
+		buffer_putc(out, '\n');
 	}
-	write_entries(&listing, first_function, NOT_FOUND, 0, out);
-	vec_free(&listing.entries);
+	vec_each (callee, &callees) {
+		write_place(out, depth, callee->line);
+		write_name(out, callee);
+		buffer_putc(out, '\n');
+		write_body(listing, callee->index, depth + 1, out);
+	}
 }
 
 struct error *write_llvm(const struct export_job *job, struct buffer *out)
 {
-	AUTO(image) reopened = NULL;
-	auto_program_source struct program_source source = { 0 };
+	AUTO(line_profile) profile = line_profile_new((struct line_dialect){ false, true, true });
+	auto_listing struct listing listing = { 0 };
 
-	if (!job->image)
-		TRY(program_reopen(job->profile, job->binary, &job->options->search, job->notes,
-		                   &reopened));
+	TRY(builds_add_lines(job, profile));
+	listing_init(&listing, profile);
 
-	struct image *image = job->image ? job->image : reopened;
+	struct listed_span functions = listing_instances(&listing, NOT_FOUND);
 
-	TRY(program_source_open(&source, image, job->notes));
-
-	AUTO(line_profile) lines = line_profile_build(&job->counts, &source);
-
-	if (debuginfo_trouble(source.info))
-		notes_add(job->notes, "%s: %s", image->path, debuginfo_trouble(source.info));
-	TRY(coverage_report(&lines->coverage, &job->counts, image->path, job->notes));
-	write_profile(lines, out);
+	vec_each (function, &functions) {
+		write_name(out, function);
+		buffer_printf(out, ":%" PRIu64 "\n", profile->instances.at[function->index].entries);
+		write_body(&listing, function->index, 1, out);
+	}
 	return NULL;
 }

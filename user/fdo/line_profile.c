@@ -1,12 +1,8 @@
 #include "fdo/line_profile.h"
 
-#include <inttypes.h>
+#include <string.h>
 
-#include "base/units.h"
 #include "fdo/discriminator.h"
-
-/* A fault that touches fewer samples than this is not worth a line of the user's attention. */
-#define NOTEWORTHY_PERCENT 5
 
 struct builder {
 	struct line_profile *profile;
@@ -14,6 +10,29 @@ struct builder {
 	struct source_stack stack;
 	TABLE(uint64_t) seen_functions;
 };
+
+struct line_profile *line_profile_new(struct line_dialect dialect)
+{
+	struct line_profile *profile = must_calloc(1, sizeof(*profile));
+
+	profile->dialect = dialect;
+	strings_init(&profile->names);
+	table_init(&profile->instances, total);
+	table_init(&profile->lines, count);
+	table_init(&profile->targets, count);
+	return profile;
+}
+
+void line_profile_free(struct line_profile *profile)
+{
+	if (!profile)
+		return;
+	strings_free(&profile->names);
+	table_free(&profile->instances);
+	table_free(&profile->lines);
+	table_free(&profile->targets);
+	free(profile);
+}
 
 bool source_stack_is_usable(const struct source_stack *stack)
 {
@@ -25,16 +44,31 @@ bool source_stack_is_usable(const struct source_stack *stack)
 	return true;
 }
 
-static struct discriminator discriminator_of(const struct builder *builder,
-                                             const struct source_frame *frame)
+static bool look_up(struct builder *builder, uint64_t address)
 {
+	return debuginfo_lookup(builder->source->info, address, &builder->stack) && source_stack_is_usable(&builder->stack);
+}
+
+static struct discriminator discriminator_of(const struct builder *builder, const struct source_frame *frame)
+{
+	const struct line_dialect *dialect = &builder->profile->dialect;
+	bool is_innermost = frame == &builder->stack.frames.at[builder->stack.frames.len - 1];
+
+	if (!(is_innermost ? dialect->has_line_discriminators : dialect->has_call_discriminators))
+		return (struct discriminator){ 0, 1 };
 	if (builder->stack.is_from_llvm && !builder->source->is_flow_sensitive)
 		return discriminator_unpack(frame->discriminator);
 	return (struct discriminator){ frame->discriminator, 1 };
 }
 
-/* Counts the instruction that builder->stack describes. */
-static void add_instruction(struct builder *builder, uint64_t count)
+/* GCC cuts a name at its first dot, and of two that are then alike it would keep only one. */
+static uint32_t name_of(struct line_profile *profile, const char *name)
+{
+	return strings_intern_bytes(&profile->names, name, profile->dialect.is_for_gcc ? 1 + strcspn(name + 1, ".") : strlen(name));
+}
+
+/* Counts the instruction that builder->stack describes, and gives its line. */
+static uint32_t add_instruction(struct builder *builder, uint64_t count)
 {
 	struct line_profile *profile = builder->profile;
 	const __auto_type frames = &builder->stack.frames;
@@ -42,9 +76,7 @@ static void add_instruction(struct builder *builder, uint64_t count)
 
 	count *= discriminator_of(builder, &frames->at[frames->len - 1]).factor;
 	vec_each (frame, frames) {
-		struct instance instance = { line.instance,
-			                     strings_intern(&profile->names, frame->name),
-			                     line.line, 0 };
+		struct instance instance = { line.instance, name_of(profile, frame->name), line.line };
 
 		line.instance = table_intern(&profile->instances, instance);
 		line.line.offset = (frame->line - frame->start_line) & 0xffff;
@@ -54,7 +86,8 @@ static void add_instruction(struct builder *builder, uint64_t count)
 
 	struct line_count *row = table_row(&profile->lines, line);
 
-	row->count = count > row->count ? count : row->count;
+	row->pending = count > row->pending ? count : row->pending;
+	return row - profile->lines.at;
 }
 
 /* Lists every line of builder->stack's function, the first time that it is met. */
@@ -68,98 +101,54 @@ static void add_unsampled_lines(struct builder *builder)
 		return;
 	debuginfo_list_changes(builder->source->info, &builder->stack, &changes);
 	vec_each (address, &changes)
-		if (debuginfo_lookup(builder->source->info, *address, &builder->stack) &&
-		    source_stack_is_usable(&builder->stack))
+		if (look_up(builder, *address))
 			add_instruction(builder, 0);
 }
 
-static void add_samples(struct builder *builder, const struct address_count *row)
+static void add_calls(struct builder *builder, const struct executions *executions)
 {
-	struct coverage *coverage = &builder->profile->coverage;
-	struct source_stack *stack = &builder->stack;
+	struct line_profile *profile = builder->profile;
 
-	if (!debuginfo_lookup(builder->source->info, row->address, stack)) {
-		coverage->without_function += row->count;
-		return;
+	vec_each (entry, &executions->entries)
+		if (look_up(builder, entry->address))
+			table_row(&profile->instances, { NOT_FOUND, name_of(profile, builder->stack.frames.at[0].name) })->entries += entry->count;
+	vec_each (call, &executions->calls) {
+		uint32_t name = look_up(builder, call->to) ? name_of(profile, builder->stack.frames.at[0].name) : 0;
+
+		if (name && look_up(builder, call->from))
+			table_row(&profile->targets, { add_instruction(builder, 0), name })->count += call->count;
 	}
-	if (!source_stack_is_usable(stack)) {
-		coverage->without_start_line += row->count;
-		return;
-	}
-	coverage->used += row->count;
-	if (!stack->frames.at[stack->frames.len - 1].line)
-		coverage->on_line_zero += row->count;
-	if (!stack->is_from_llvm)
-		coverage->not_from_llvm += row->count;
-	else if (!stack->has_discriminators)
-		coverage->without_discriminators += row->count;
-	add_instruction(builder, row->count);
-	add_unsampled_lines(builder);
 }
 
-struct line_profile *line_profile_build(const struct address_counts *counts,
-                                        const struct program_source *source)
+/* A line ran at least as often as it made calls. */
+static void finish_build(struct line_profile *profile)
 {
-	struct line_profile *profile = must_calloc(1, sizeof(*profile));
+	auto_free uint64_t *calls = must_calloc(profile->lines.len, sizeof(*calls));
+
+	vec_each (target, &profile->targets)
+		calls[target->line] += target->count;
+	for (uint32_t i = 0; i < profile->lines.len; i++) {
+		struct line_count *line = &profile->lines.at[i];
+
+		line->count = line->count + line->pending > calls[i] ? line->count + line->pending : calls[i];
+		line->pending = 0;
+	}
+}
+
+void line_profile_add(struct line_profile *profile, const struct executions *executions, const struct program_source *source)
+{
 	struct builder builder = { .profile = profile, .source = source };
 
-	strings_init(&profile->names);
-	table_init(&profile->instances, total);
-	table_init(&profile->lines, count);
 	table_init_set(&builder.seen_functions);
-	vec_each (row, &counts->rows)
-		add_samples(&builder, row);
+	vec_each (row, &executions->instructions) {
+		if (!look_up(&builder, row->address))
+			continue;
+		add_instruction(&builder, row->count);
+		if (executions->method != COUNTS_ESTIMATED)
+			add_unsampled_lines(&builder);
+	}
+	add_calls(&builder, executions);
+	finish_build(profile);
 	table_free(&builder.seen_functions);
 	vec_free(&builder.stack.frames);
-	return profile;
-}
-
-void line_profile_free(struct line_profile *profile)
-{
-	if (!profile)
-		return;
-	strings_free(&profile->names);
-	table_free(&profile->instances);
-	table_free(&profile->lines);
-	free(profile);
-}
-
-struct error *coverage_report(const struct coverage *coverage, const struct address_counts *counts,
-                              const char *path, struct notes *notes)
-{
-	const struct {
-		uint64_t count;
-		const char *what;
-	} faults[] = {
-		{ coverage->without_function,
-		  "are in code without debug information; build all of it with " AUTOFDO_FLAGS },
-		{ coverage->without_start_line,
-		  "are in functions whose first line is unknown; build with " AUTOFDO_FLAGS },
-		{ coverage->without_discriminators,
-		  "are in code without discriminators, so loops will match poorly; build "
-		  "with " AUTOFDO_FLAGS },
-		{ coverage->not_from_llvm,
-		  "are in code that clang did not build, so its lines may not match clang's" },
-		{ coverage->on_line_zero, "are on instructions that the compiler gave no line" },
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(faults); i++) {
-		double share = percent((double)faults[i].count, (double)counts->in_binary);
-
-		if (share >= NOTEWORTHY_PERCENT)
-			notes_add(notes, "%.1f%% of the program's samples %s", share,
-			          faults[i].what);
-	}
-	if (!coverage->used)
-		return error_new("none of the %" PRIu64
-		                 " samples in %s could be used: it lacks the "
-		                 "debug information; build it with " AUTOFDO_FLAGS,
-		                 counts->in_binary, path);
-	notes_add(notes,
-	          "used %" PRIu64 " of the %" PRIu64 " samples in %s (%.1f%%); %.1f%% of all "
-	          "samples were elsewhere",
-	          coverage->used, counts->in_binary, path,
-	          percent((double)coverage->used, (double)counts->in_binary),
-	          100 - percent((double)counts->in_binary, (double)counts->in_profile));
-	return NULL;
 }

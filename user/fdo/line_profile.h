@@ -1,7 +1,7 @@
 /* Counts by source line, nested by inlining: what a compiler's sample profile holds. */
 #pragma once
 
-#include "fdo/address_counts.h"
+#include "fdo/executions.h"
 #include "fdo/program.h"
 
 /* A line, as its distance from the first line of its function. */
@@ -15,36 +15,41 @@ struct instance {
 	uint32_t name;
 	struct line_key call;
 	uint64_t total; /* of all its instructions, those of inlined calls included */
+	uint64_t entries;
 };
 
 struct line_count {
 	uint32_t instance;
 	struct line_key line;
 	uint32_t unused;
-	uint64_t count; /* of its most counted instruction */
+	uint64_t count;   /* over the builds that are finished */
+	uint64_t pending; /* of its most counted instruction in the build at hand */
 };
 
-/* What became of the binary's samples. The last three are parts of `used`. */
-struct coverage {
-	uint64_t used, without_function, without_start_line;
-	uint64_t on_line_zero, without_discriminators, not_from_llvm;
+struct call_target {
+	uint32_t line, name;
+	uint64_t count;
+};
+
+/* How the compiler that is to read the profile names things. */
+struct line_dialect {
+	bool is_for_gcc;
+	bool has_line_discriminators, has_call_discriminators;
 };
 
 struct line_profile {
+	struct line_dialect dialect;
 	struct strings names;
 	TABLE(struct instance) instances;
 	TABLE(struct line_count) lines;
-	struct coverage coverage;
+	TABLE(struct call_target) targets;
 };
 
-/* Each line of a sampled function is listed, with 0 if it has no samples. */
-struct line_profile *line_profile_build(const struct address_counts *counts,
-                                        const struct program_source *source);
+struct line_profile *line_profile_new(struct line_dialect dialect);
 void line_profile_free(struct line_profile *profile);
 DEFINE_AUTO(line_profile, line_profile_free)
 
-/* Notes how much of the profile was usable and what would help. An error if nothing was. */
-struct error *coverage_report(const struct coverage *coverage, const struct address_counts *counts,
-                              const char *path, struct notes *notes);
+/* Adds one build. Unless the counts are estimated, the other lines of a function that ran get 0. */
+void line_profile_add(struct line_profile *profile, const struct executions *executions, const struct program_source *source);
 /* Whether line offsets can be worked out for every frame. */
 bool source_stack_is_usable(const struct source_stack *stack);

@@ -104,20 +104,24 @@ struct error *capture_write(const struct profile *profile, const char *path)
 	return output_write(path, &bytes, OUTPUT_PRIVATE);
 }
 
+struct error *capture_read_bytes(const char *path, struct buffer *bytes)
+{
+	if (strcmp(path, "-") != 0)
+		return read_file(path, MAX_BODY_SIZE, bytes);
+	if (isatty(STDIN_FILENO))
+		return error_usage("standard input is a terminal; pipe a capture in, or name a file");
+	return read_all(STDIN_FILENO, MAX_BODY_SIZE, bytes);
+}
+
 struct error *capture_load(const char *path, struct profile **out)
 {
 	auto_buffer struct buffer bytes = { 0 };
-	bool is_stdin = !strcmp(path, "-");
 
-	if (is_stdin && isatty(STDIN_FILENO))
-		return error_usage(
-			"standard input is a terminal; pipe a capture in, or name a file");
-	TRY(is_stdin ? read_all(STDIN_FILENO, MAX_BODY_SIZE, &bytes)
-	             : read_file(path, MAX_BODY_SIZE, &bytes));
+	TRY(capture_read_bytes(path, &bytes));
 
 	struct error *err = capture_decode(bytes.data, bytes.len, out);
 
-	return err ? error_wrap(err, "%s", is_stdin ? "standard input" : path) : NULL;
+	return err ? error_wrap(err, "%s", path) : NULL;
 }
 
 struct capture_extent capture_peek(const char *path)

@@ -12,6 +12,7 @@ struct error *capture_decode(const void *bytes, size_t size, struct profile **ou
 
 struct error *capture_write(const struct profile *profile, const char *path);
 /* "-" is standard input. */
+struct error *capture_read_bytes(const char *path, struct buffer *bytes);
 struct error *capture_load(const char *path, struct profile **out);
 
 struct capture_extent {

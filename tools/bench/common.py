@@ -1,0 +1,71 @@
+"""What the benchmarks share: running commands, timing them, and printing tables."""
+
+import math
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+Command = Sequence[str | Path | int]
+
+
+def run(*command: str | Path | int, stdin: str | None = None) -> str:
+    """Gives the standard output. A failure ends the benchmark."""
+    words = [str(word) for word in command]
+    done = subprocess.run(words, input=stdin, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        sys.exit(f"failed: {' '.join(words)}\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+@dataclass
+class Cost:
+    wall: float
+    cpu: float
+    peak_mib: float
+
+
+def start(command: Command) -> subprocess.Popen[bytes]:
+    words = [str(word) for word in command]
+    return subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def cost_of(command: Command) -> Cost:
+    began = time.perf_counter()
+    process = start(command)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    wall = time.perf_counter() - began
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The median, and the ranks around it that hold the true one 95% of the time."""
+    ordered = sorted(values)
+    rank = max(0, math.floor(len(values) / 2 - 0.98 * math.sqrt(len(values))))
+    return statistics.median(values), ordered[rank], ordered[-1 - rank]
+
+
+def with_interval(values: Sequence[float], digits: int = 3) -> str:
+    middle, low, high = median_interval(values)
+    return f"{middle:.{digits}f} ({low:.{digits}f}-{high:.{digits}f})"
+
+
+def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
+    """In Markdown; the first row is the heading."""
+    widths = [max(len(row[i]) for row in rows) for i in range(len(rows[0]))]
+    print(f"\n{title}\n")
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,130 @@
+/* BOLT's .fdata file: branches between offsets in symbols or, with raw counts, samples at them. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "export/builds.h"
+
+struct symbol {
+	uint64_t address;
+	uint32_t name;
+	uint32_t number; /* BOLT tells local symbols of one name apart by their order; 0 for a global one */
+};
+
+struct namer {
+	const struct symtab *extents;
+	struct strings names;
+	VEC(struct symbol) symbols;
+};
+
+static bool add_symbol(const GElf_Sym *symbol, const char *name, void *context)
+{
+	struct namer *namer = context;
+
+	if (*name && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
+		vec_push(&namer->symbols, { symbol->st_value, strings_intern(&namer->names, name), GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
+	return false;
+}
+
+static void number_locals(struct namer *namer)
+{
+	auto_free uint32_t *uses = must_calloc(namer->names.rows.len, sizeof(*uses));
+
+	vec_sort(&namer->symbols, compare_leading_u64);
+	vec_each (symbol, &namer->symbols)
+		if (symbol->number)
+			symbol->number = ++uses[symbol->name];
+}
+
+static const struct symbol *symbol_at(const struct namer *namer, uint64_t address)
+{
+	const struct symbol *symbol = vec_floor(&namer->symbols, address);
+	struct symbol_extent extent;
+
+	return symbol && symtab_lookup(namer->extents, address, &extent) && extent.start == symbol->address ? symbol : NULL;
+}
+
+static void write_place(const struct namer *namer, uint64_t address, struct buffer *out)
+{
+	const struct symbol *symbol = symbol_at(namer, address);
+
+	buffer_puts(out, "1 ");
+	text_add_escaped(out, strings_get(&namer->names, symbol->name), " ");
+	if (symbol->number)
+		buffer_printf(out, "/%" PRIu32, symbol->number);
+	buffer_printf(out, " %" PRIx64 " ", address - symbol->address);
+}
+
+static void write_transfers(const struct namer *namer, const transfer_list *transfers, struct buffer *out)
+{
+	vec_each (transfer, transfers) {
+		if (!symbol_at(namer, transfer->from) || !symbol_at(namer, transfer->to))
+			continue;
+		write_place(namer, transfer->from, out);
+		write_place(namer, transfer->to, out);
+		buffer_printf(out, "%" PRIu64 " %" PRIu64 "\n", transfer->mispredicted, transfer->count);
+	}
+}
+
+/* Entries that no listed call accounts for. */
+static void write_other_entries(const struct namer *namer, struct executions *executions, struct buffer *out)
+{
+	struct balance {
+		uint64_t address;
+		int64_t entries;
+	};
+	TABLE(struct balance) balances;
+
+	table_init(&balances, entries);
+	vec_each (entry, &executions->entries)
+		table_row(&balances, { entry->address })->entries += (int64_t)entry->count;
+	vec_each (call, &executions->calls)
+		table_row(&balances, { call->to })->entries -= (int64_t)call->count;
+	vec_each (balance, &balances) {
+		if (balance->entries <= 0 || !symbol_at(namer, balance->address))
+			continue;
+		buffer_puts(out, "0 [unknown] 0 ");
+		write_place(namer, balance->address, out);
+		buffer_printf(out, "0 %" PRId64 "\n", balance->entries);
+	}
+	table_free(&balances);
+}
+
+static void write_samples(const struct namer *namer, const struct export_job *job, const address_counts *samples, struct buffer *out)
+{
+	vec_each (row, samples) {
+		if (!symbol_at(namer, row->address))
+			continue;
+		if (!out->len)
+			buffer_printf(out, "no_lbr %s:\n", profile_is_timed(job->profile) ? "cpu-clock" : "cycles");
+		write_place(namer, row->address, out);
+		buffer_printf(out, "%" PRIu64 "\n", row->count);
+	}
+}
+
+struct error *write_bolt(const struct export_job *job, struct buffer *out)
+{
+	const struct build *build = &job->builds.at[0];
+	auto_executions struct executions executions = { 0 };
+	struct namer namer = { build->image->symbols };
+	AUTO(elf_file) file = NULL;
+
+	TRY(elf_file_open(image_debug_fd(build->image), &file));
+	if (!elf_file_section(file, ".symtab", NULL))
+		return error_new("%s is stripped, and BOLT needs its symbols; give an unstripped copy with --binary FILE", build->image->path);
+	if (!elf_file_section(file, ".rela.text", NULL) && build->image->debug.fd < 0)
+		notes_add(job->notes, "BOLT can reorder the functions of %s only if it is linked with -Wl,--emit-relocs", build->image->path);
+	TRY(builds_check_samples(job, build->observed.in_binary));
+	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts, job->notes));
+	strings_init(&namer.names);
+	elf_file_visit_symbols(file, add_symbol, &namer);
+	number_locals(&namer);
+	if (executions.method == COUNTS_RAW)
+		write_samples(&namer, job, &executions.instructions, out);
+	write_transfers(&namer, &executions.branches, out);
+	write_transfers(&namer, &executions.calls, out);
+	write_other_entries(&namer, &executions, out);
+	strings_free(&namer.names);
+	vec_free(&namer.symbols);
+	return out->len ? NULL : error_new("no sample in %s is in a function that has a symbol", build->image->path);
+}

@@ -1,0 +1,13 @@
+/* The builds of one program that a compiler format describes: one, or with --binary-dir several. */
+#pragma once
+
+#include "export/export.h"
+#include "fdo/line_profile.h"
+
+/* Fills job->builds. Each has its image, unless the format can do without. */
+struct error *builds_choose(struct export_job *job, const struct format *format, struct image *given, const struct image_source *open_images);
+void builds_free(struct export_job *job);
+/* Sums them at source level, and notes how much of each could be used. */
+struct error *builds_add_lines(const struct export_job *job, struct line_profile *profile);
+/* Fails if these are fewer than --min-samples. */
+struct error *builds_check_samples(const struct export_job *job, uint64_t samples);

@@ -1,0 +1,159 @@
+/* GCC's .afdo file, for -fauto-profile: version 2 up to GCC 15, and version 3 from GCC 16. */
+#include <string.h>
+
+#include "export/builds.h"
+#include "fdo/listing.h"
+
+#define MAGIC 0x67636461
+#define TAG_SUMMARY 0xa8000000
+#define TAG_NAMES 0xaa000000
+#define TAG_FUNCTIONS 0xac000000
+#define TAG_MODULES 0xae000000
+#define INDIRECT_CALL_HISTOGRAM 7
+#define UNKNOWN_FILE UINT32_MAX
+#define MILLION 1000000
+
+#define FIRST_WITH_LINE_DISCRIMINATORS 13
+#define FIRST_WITH_VERSION_3 16
+
+static void add_word(struct buffer *out, uint32_t value)
+{
+	buffer_add_uint(out, value, 4);
+}
+
+static void add_count(struct buffer *out, uint64_t value)
+{
+	buffer_add_uint(out, value, 8);
+}
+
+static void add_place(struct buffer *out, struct line_key line)
+{
+	add_word(out, line.offset << 16 | (line.discriminator & 0xffff));
+}
+
+static void write_instance(const struct line_profile *profile, const struct listing *listing, uint32_t instance, struct buffer *out)
+{
+	struct listed_span lines = listing_lines(listing, instance), callees = listing_instances(listing, instance);
+
+	add_word(out, profile->instances.at[instance].name);
+	add_word(out, lines.len);
+	add_word(out, callees.len);
+	vec_each (line, &lines) {
+		struct listed_span targets = listing_targets(listing, line->index);
+
+		add_place(out, line->line);
+		add_word(out, targets.len);
+		add_count(out, line->count);
+		vec_each (target, &targets) {
+			add_word(out, INDIRECT_CALL_HISTOGRAM);
+			add_count(out, profile->targets.at[target->index].name);
+			add_count(out, target->count);
+		}
+	}
+	vec_each (callee, &callees) {
+		add_place(out, callee->line);
+		write_instance(profile, listing, callee->index, out);
+	}
+}
+
+static void write_summary(const struct line_profile *profile, size_t functions, struct buffer *out)
+{
+	static const uint32_t cutoffs[] = { 10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000, 800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999 };
+	auto_vec VEC(uint64_t) counts = { 0 };
+	uint64_t total = 0, most_entries = 0, sum = 0;
+	size_t taken = 0;
+
+	vec_each (line, &profile->lines) {
+		vec_push(&counts, line->count);
+		total += line->count;
+	}
+	vec_each (instance, &profile->instances)
+		most_entries = instance->entries > most_entries ? instance->entries : most_entries;
+	vec_sort(&counts, compare_leading_u64);
+
+	const uint64_t fields[] = { total, counts.len ? counts.at[counts.len - 1] : 0, most_entries, counts.len, functions, ARRAY_LEN(cutoffs) };
+
+	add_word(out, TAG_SUMMARY);
+	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
+		add_count(out, fields[i]);
+	for (size_t i = 0; i < ARRAY_LEN(cutoffs); i++) {
+		while (taken < counts.len && (double)sum < (double)total * cutoffs[i] / MILLION)
+			sum += counts.at[counts.len - ++taken];
+		add_word(out, cutoffs[i]);
+		add_count(out, taken ? counts.at[counts.len - taken] : 0);
+		add_count(out, taken);
+	}
+}
+
+/* GCC ignores the lengths of the sections. */
+static void write_file(const struct line_profile *profile, bool is_version_3, struct buffer *out)
+{
+	auto_listing struct listing listing = { 0 };
+
+	listing_init(&listing, profile);
+
+	struct listed_span functions = listing_instances(&listing, NOT_FOUND);
+
+	add_word(out, MAGIC);
+	add_count(out, is_version_3 ? 3 : 2);
+	if (is_version_3)
+		write_summary(profile, functions.len, out);
+	add_count(out, TAG_NAMES);
+	if (is_version_3)
+		add_word(out, 0); /* source files */
+	add_word(out, profile->names.rows.len);
+	vec_each (name, &profile->names.rows) {
+		add_word(out, strlen(name->text) + 1);
+		buffer_add(out, name->text, strlen(name->text) + 1);
+		if (is_version_3)
+			add_word(out, UNKNOWN_FILE);
+	}
+	add_count(out, TAG_FUNCTIONS);
+	add_word(out, functions.len);
+	vec_each (function, &functions) {
+		add_count(out, profile->instances.at[function->index].entries);
+		if (is_version_3)
+			add_count(out, 0); /* when it first ran */
+		write_instance(profile, &listing, function->index, out);
+	}
+	add_count(out, TAG_MODULES);
+	add_word(out, 0);
+}
+
+/* The newest in .comment, where the C library's start files leave an older one. 0 if there is none. */
+static uint64_t version_in(const struct image *image)
+{
+	AUTO(elf_file) file = NULL;
+	uint64_t newest = 0;
+
+	if (failed(elf_file_open(image_debug_fd(image), &file)))
+		return 0;
+
+	struct cursor comments = elf_file_bytes(file, ".comment");
+
+	for (const char *text; (text = cursor_string(&comments));) {
+		uint64_t version = !strncmp(text, "GCC: ", 5) && strstr(text, ") ") ? strtoull(strstr(text, ") ") + 2, NULL, 10) : 0;
+
+		newest = version > newest ? version : newest;
+	}
+	return newest;
+}
+
+struct error *write_gcc(const struct export_job *job, struct buffer *out)
+{
+	uint64_t version = job->options->gcc_version;
+
+	vec_each (build, &job->builds)
+		if (!job->options->gcc_version && version_in(build->image) > version)
+			version = version_in(build->image);
+	if (!version)
+		return error_new("%s does not say which GCC built it; name the one that will read the profile with --gcc-version N", job->builds.at[0].image->path);
+
+	struct line_dialect dialect = { true, version >= FIRST_WITH_LINE_DISCRIMINATORS, version >= FIRST_WITH_VERSION_3 };
+	AUTO(line_profile) profile = line_profile_new(dialect);
+
+	TRY(builds_add_lines(job, profile));
+	write_file(profile, version >= FIRST_WITH_VERSION_3, out);
+	notes_add(job->notes, "the profile is for GCC %d; --gcc-version chooses another", (int)version);
+	return NULL;
+}

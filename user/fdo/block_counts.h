@@ -1,0 +1,31 @@
+/*
+ * How often each block of one routine ran, from its samples. The unit is that of one sample on one
+ * simple instruction.
+ */
+#pragma once
+
+#include "fdo/routine.h"
+
+/* A word on an arc's flow from outside the routine: samples / cost. */
+struct hint {
+	uint32_t arc;
+	double samples, cost;
+	double variance; /* relative; what would be left however many samples there were */
+};
+
+struct block_counts {
+	struct routine routine;
+	double *samples; /* by instruction */
+	bool *has_run;   /* by block: it was sampled, or on a stack */
+	VEC(struct hint) hints;
+};
+
+/* Call once the routine has been read. */
+void block_counts_init(struct block_counts *counts);
+void block_counts_free(struct block_counts *counts);
+/* Sets the flow of every arc of the routine's graph. */
+void block_counts_estimate(struct block_counts *counts);
+/* How many samples bear on the entry count: those outside loops. */
+double block_counts_entry_evidence(const struct block_counts *counts);
+/* By block: whether the samples show that it runs far less than what leads to it. Free it. */
+bool *block_counts_find_cold(const struct block_counts *counts);

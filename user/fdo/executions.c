@@ -1,0 +1,44 @@
+#include "fdo/executions.h"
+
+#include <string.h>
+
+#include "binary/decode.h"
+
+bool is_function_part(const char *symbol)
+{
+	return strstr(symbol, ".cold") || strstr(symbol, ".__part.");
+}
+
+struct error *executions_count(struct executions *out, const struct observed *observed, const struct image *image, bool wants_raw, struct notes *notes)
+{
+	AUTO(elf_file) file = NULL;
+
+	*out = (struct executions){ COUNTS_RAW };
+	TRY(elf_file_open(image->fd, &file));
+
+	bool has_code = can_decode(file) && !image_has_changed(image);
+
+	if (observed->ranges.len && !has_code)
+		return error_new("branch records need the machine code, and %s has none; give the program itself with --binary FILE", image->path);
+	if (observed->ranges.len)
+		executions_measure(out, observed, file, image->symbols);
+	else if (!wants_raw && has_code)
+		executions_estimate(out, observed, file, image->symbols);
+	else
+		vec_each (row, &observed->samples)
+			vec_push(&out->instructions, *row);
+	if (out->method == COUNTS_RAW && !wants_raw)
+		notes_add(notes, "the counts are plain samples, since %s has no machine code to estimate from; give the program "
+		                 "itself with --binary FILE, and its debug file with --debug-dir DIR", image->path);
+	transfers_settle(&out->calls);
+	transfers_settle(&out->branches);
+	return NULL;
+}
+
+void executions_free(struct executions *executions)
+{
+	vec_free(&executions->instructions);
+	vec_free(&executions->entries);
+	vec_free(&executions->calls);
+	vec_free(&executions->branches);
+}

@@ -1,0 +1,105 @@
+/*
+ * Minimizes the sum of cost x flow - samples x log(flow) by a primal-dual Newton method. At the answer,
+ * each arc's samples / flow, its price, is its cost plus the difference of its ends' potentials.
+ */
+#include "fdo/flow.h"
+
+#include <math.h>
+
+#include "fdo/laplacian.h"
+
+#define MAX_STEPS 80
+#define TOLERANCE 1e-3
+/* A step goes at most this share of the way to 0. */
+#define BOLDNESS 0.9
+
+struct newton {
+	struct flow_graph *graph;
+	double *prices, *conductances, *flow_steps, *price_steps; /* by arc */
+	double *potentials;
+};
+
+static void find_direction(const struct newton *newton)
+{
+	const struct flow_graph *graph = newton->graph;
+	double *potentials = newton->potentials;
+
+	for (uint32_t node = 0; node < graph->nodes; node++)
+		potentials[node] = 0;
+	for (size_t i = 0; i < graph->arcs.len; i++) {
+		const struct arc *arc = &graph->arcs.at[i];
+		double unforced = arc->flow + (arc->samples - arc->flow * arc->cost) / newton->prices[i];
+
+		newton->conductances[i] = arc->flow / newton->prices[i];
+		potentials[arc->to] += unforced;
+		potentials[arc->from] -= unforced;
+	}
+	laplacian_solve(graph->system, newton->conductances, potentials);
+	for (size_t i = 0; i < graph->arcs.len; i++) {
+		const struct arc *arc = &graph->arcs.at[i];
+		double price = arc->cost + potentials[arc->to] - potentials[arc->from];
+
+		newton->price_steps[i] = price - newton->prices[i];
+		newton->flow_steps[i] = (arc->samples - arc->flow * price) / newton->prices[i];
+	}
+}
+
+/* True if it was the last that is needed. */
+static bool take_step(const struct newton *newton)
+{
+	struct flow_graph *graph = newton->graph;
+	double flow_share = 1, price_share = 1, largest = 0;
+
+	for (size_t i = 0; i < graph->arcs.len; i++) {
+		double flow_change = newton->flow_steps[i] / graph->arcs.at[i].flow;
+		double price_change = newton->price_steps[i] / newton->prices[i];
+
+		flow_share = flow_change * flow_share < -BOLDNESS ? -BOLDNESS / flow_change : flow_share;
+		price_share = price_change * price_share < -BOLDNESS ? -BOLDNESS / price_change : price_share;
+		largest = fmax(largest, fabs(flow_change));
+	}
+	for (size_t i = 0; i < graph->arcs.len; i++) {
+		graph->arcs.at[i].flow += flow_share * newton->flow_steps[i];
+		newton->prices[i] += price_share * newton->price_steps[i];
+	}
+	return largest < TOLERANCE;
+}
+
+static void prepare(struct flow_graph *graph)
+{
+	auto_vec VEC(struct link) links = { 0 };
+
+	vec_each (arc, &graph->arcs)
+		vec_push(&links, { arc->from, arc->to });
+	graph->system = laplacian_new(graph->nodes, links.at, links.len);
+}
+
+bool flow_solve(struct flow_graph *graph)
+{
+	size_t count = graph->arcs.len;
+	auto_free double *room = must_calloc(4 * count + graph->nodes, sizeof(double));
+	struct newton newton = { graph, room, room + count, room + 2 * count, room + 3 * count, room + 4 * count };
+	double largest = 0;
+
+	if (!graph->system)
+		prepare(graph);
+	vec_each (arc, &graph->arcs)
+		largest = fmax(largest, arc->samples);
+	/* Far from 0 in both flows and prices, the steps are long. */
+	for (size_t i = 0; i < count; i++) {
+		graph->arcs.at[i].flow = graph->system ? largest : graph->arcs.at[i].samples / graph->arcs.at[i].cost;
+		newton.prices[i] = 1 + graph->arcs.at[i].cost;
+	}
+	for (int step = 0; graph->system && step < MAX_STEPS; step++) {
+		find_direction(&newton);
+		if (take_step(&newton))
+			break;
+	}
+	return graph->system;
+}
+
+void flow_graph_free(struct flow_graph *graph)
+{
+	laplacian_free(graph->system);
+	vec_free(&graph->arcs);
+}

@@ -1,0 +1,28 @@
+/*
+ * The most likely flow through a graph. An arc that carries f is expected to collect f x cost samples,
+ * with Poisson noise, and as much flows out of each node as flows in.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/vec.h"
+
+struct arc {
+	uint32_t from, to;
+	double samples, cost; /* both more than 0 */
+	double flow;
+};
+
+struct flow_graph {
+	uint32_t nodes; /* each can be reached from node 0, and can reach it */
+	VEC(struct arc) arcs;
+	struct laplacian *system;
+};
+
+/*
+ * Sets each arc's flow. Samples and costs may change between calls, but the arcs may not.
+ * False if the graph is too tangled to solve; each arc then has what its own samples say.
+ */
+bool flow_solve(struct flow_graph *graph);
+void flow_graph_free(struct flow_graph *graph);

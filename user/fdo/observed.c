@@ -1,0 +1,108 @@
+#include "fdo/observed.h"
+
+#include <math.h>
+
+#include "profile/measure.h"
+
+struct pair {
+	uint32_t caller, leaf; /* locations */
+	double weight;
+};
+
+static int compare_transfers(const void *left, const void *right)
+{
+	const struct transfer *a = left, *b = right;
+
+	return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+}
+
+void transfers_settle(transfer_list *list)
+{
+	size_t kept = 0;
+
+	vec_sort(list, compare_transfers);
+	vec_each (transfer, list) {
+		if (!kept || compare_transfers(transfer, &list->at[kept - 1])) {
+			list->at[kept++] = *transfer;
+			continue;
+		}
+		list->at[kept - 1].count += transfer->count;
+		list->at[kept - 1].mispredicted += transfer->mispredicted;
+	}
+	list->len = kept;
+}
+
+static void collect_stacks(struct observed *observed, const struct profile *profile, const uint64_t *addresses, bool real_time)
+{
+	auto_free double *weights = must_calloc(profile->locations.len, sizeof(*weights));
+	auto_free bool *calls = must_calloc(profile->locations.len, sizeof(*calls));
+	const struct node *nodes = profile->nodes.at;
+	TABLE(struct pair) pairs;
+
+	table_init(&pairs, weight);
+	vec_each (sample, &profile->samples) {
+		struct node leaf = nodes[sample->node];
+		double weight = sample_weight(profile, sample, real_time);
+
+		weights[leaf.location] += weight;
+		if (addresses[leaf.location] && leaf.caller)
+			table_row(&pairs, { nodes[leaf.caller].location, leaf.location })->weight += weight;
+	}
+	vec_each (node, &profile->nodes)
+		if (node->caller)
+			calls[nodes[node->caller].location] = true;
+	for (uint32_t i = 0; i < profile->locations.len; i++) {
+		uint64_t count = llround(weights[i]);
+
+		observed->in_profile += count;
+		observed->in_binary += addresses[i] ? count : 0;
+		if (addresses[i] && count)
+			vec_push(&observed->samples, { addresses[i], count });
+		if (addresses[i] && calls[i])
+			vec_push(&observed->callers, { addresses[i], 1 });
+	}
+	vec_each (pair, &pairs)
+		vec_push(&observed->leaves, { addresses[pair->caller], addresses[pair->leaf], llround(pair->weight) });
+	table_free(&pairs);
+}
+
+static void collect_edges(struct observed *observed, const struct profile *profile, const uint64_t *addresses)
+{
+	vec_each (edge, &profile->edges) {
+		double rate = (double)profile->contexts.at[edge->context].period / (double)profile->recording.period;
+		struct transfer transfer = { addresses[edge->from], addresses[edge->to], llround(rate * (double)edge->count), llround(rate * (double)edge->mispredicted) };
+
+		if (edge->kind == EDGE_BRANCH && (transfer.from || transfer.to))
+			vec_push(&observed->branches, transfer);
+		else if (edge->kind == EDGE_RANGE && transfer.from && transfer.from <= transfer.to)
+			vec_push(&observed->ranges, transfer);
+	}
+}
+
+void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary, bool real_time)
+{
+	auto_free uint64_t *addresses = must_calloc(profile->locations.len, sizeof(*addresses));
+	auto_vec segment_list segments = { 0 };
+
+	*observed = (struct observed){ 0 };
+	profile_list_segments(profile, binary, &segments);
+	for (uint32_t i = 0; i < profile->locations.len; i++)
+		if (profile->locations.at[i].binary == binary)
+			segments_translate(segments.at, segments.len, profile->locations.at[i].offset, &addresses[i]);
+	collect_stacks(observed, profile, addresses, real_time);
+	collect_edges(observed, profile, addresses);
+	vec_sort(&observed->samples, compare_leading_u64);
+	vec_sort(&observed->callers, compare_leading_u64);
+	transfers_settle(&observed->leaves);
+	transfers_settle(&observed->ranges);
+	transfers_settle(&observed->branches);
+}
+
+void observed_free(struct observed *observed)
+{
+	vec_free(&observed->samples);
+	vec_free(&observed->callers);
+	vec_free(&observed->leaves);
+	vec_free(&observed->ranges);
+	vec_free(&observed->branches);
+}

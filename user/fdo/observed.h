@@ -1,0 +1,32 @@
+/* What a profile saw of one binary, by link-time address. Every list is in the order of addresses. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct address_count {
+	uint64_t address;
+	uint64_t count;
+};
+typedef VEC(struct address_count) address_counts;
+
+/* An end that is outside the binary is 0. */
+struct transfer {
+	uint64_t from, to;
+	uint64_t count, mispredicted;
+};
+typedef VEC(struct transfer) transfer_list;
+
+struct observed {
+	address_counts samples;
+	address_counts callers; /* inside call instructions that were on a stack; the counts are 1 */
+	transfer_list leaves;   /* samples at `to` whose caller was at `from` */
+	transfer_list ranges, branches;
+	uint64_t in_binary, in_profile; /* samples */
+};
+
+void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary, bool real_time);
+void observed_free(struct observed *observed);
+#define auto_observed __attribute__((cleanup(observed_free)))
+
+/* Sorts by `from` and then `to`, and sums those that are alike. */
+void transfers_settle(transfer_list *list);

@@ -1,0 +1,170 @@
+#include "fdo/routine.h"
+
+#define OUTSIDE 0
+/* Where the jumps go whose targets are unknown. */
+#define SWITCHBOARD 1
+
+/* A jump's target; `from` is an instruction. */
+struct jump {
+	uint64_t from, to;
+};
+typedef VEC(struct jump) jump_list;
+
+static bool falls_through(const struct instruction *instruction)
+{
+	return instruction->transfer == TRANSFER_NONE || instruction->transfer == TRANSFER_BRANCH || instruction->transfer == TRANSFER_CALL;
+}
+
+static void list_jumps(const struct routine *routine, struct elf_file *file, jump_list *out)
+{
+	auto_vec address_list targets = { 0 };
+
+	vec_each (instruction, &routine->code) {
+		if (instruction->transfer != TRANSFER_JUMP && instruction->transfer != TRANSFER_BRANCH)
+			continue;
+		targets.len = 0;
+		decode_jump_table(file, &routine->code, instruction, &targets);
+		if (!targets.len)
+			vec_push(&targets, instruction->target);
+		vec_sort(&targets, compare_leading_u64);
+		vec_each (target, &targets)
+			if (target == targets.at || *target != target[-1])
+				vec_push(out, { instruction - routine->code.at, *target });
+	}
+}
+
+static void split_into_blocks(struct routine *routine, const jump_list *jumps)
+{
+	const instruction_list *code = &routine->code;
+	auto_free bool *is_target = must_calloc(code->len, sizeof(bool));
+	bool is_reached = true, begins = true;
+
+	vec_each (jump, jumps)
+		if (instruction_at(code, jump->to))
+			is_target[instruction_at(code, jump->to) - code->at] = true;
+	for (uint32_t i = 0; i < code->len; i++) {
+		bool is_padding = !is_reached && !is_target[i] && code->at[i].work == WORK_PADDING;
+
+		if (begins || is_target[i] || is_padding != routine->blocks.at[routine->blocks.len - 1].is_padding)
+			vec_push(&routine->blocks, { i, 0, is_padding });
+		routine->blocks.at[routine->blocks.len - 1].count++;
+		is_reached = !is_padding && falls_through(&code->at[i]);
+		begins = code->at[i].transfer != TRANSFER_NONE && code->at[i].transfer != TRANSFER_CALL;
+	}
+}
+
+uint32_t routine_block_at(const struct routine *routine, const struct instruction *instruction)
+{
+	uint32_t index = instruction - routine->code.at, low = 0, high = routine->blocks.len;
+
+	while (high - low > 1) {
+		uint32_t middle = low + (high - low) / 2;
+
+		*(routine->blocks.at[middle].first <= index ? &low : &high) = middle;
+	}
+	return low;
+}
+
+static void add_arc(struct routine *routine, uint32_t from, uint32_t to, bool is_last_resort)
+{
+	vec_push(&routine->graph.arcs, { from, to, .cost = is_last_resort });
+}
+
+static void add_known_arcs(struct routine *routine, const jump_list *jumps)
+{
+	const instruction_list *code = &routine->code;
+
+	for (uint32_t i = 0; i < routine->blocks.len; i++)
+		add_arc(routine, BLOCK_IN(i), BLOCK_OUT(i), false);
+	add_arc(routine, OUTSIDE, BLOCK_IN(0), false);
+	for (uint32_t i = 0; i < routine->blocks.len; i++) {
+		const struct block *block = &routine->blocks.at[i];
+		const struct instruction *last = &code->at[block->first + block->count - 1];
+
+		if (last->transfer == TRANSFER_RETURN)
+			add_arc(routine, BLOCK_OUT(i), OUTSIDE, false);
+		else if (falls_through(last) && !block->is_padding && i + 1 < routine->blocks.len)
+			add_arc(routine, BLOCK_OUT(i), BLOCK_IN(i + 1), false);
+	}
+	vec_each (jump, jumps) {
+		const struct instruction *target = instruction_at(code, jump->to);
+
+		add_arc(routine, BLOCK_OUT(routine_block_at(routine, &code->at[jump->from])),
+		        target ? BLOCK_IN(routine_block_at(routine, target)) : jump->to ? OUTSIDE : SWITCHBOARD, false);
+	}
+}
+
+struct search {
+	uint32_t *first_arc, *next_arc; /* 1 + the arcs at each node, in the search's direction */
+	bool *is_seen;
+	bool is_backward;
+};
+
+static void mark_from(const struct flow_graph *graph, const struct search *search, uint32_t start)
+{
+	auto_vec VEC(uint32_t) pending = { 0 };
+
+	vec_push(&pending, start);
+	while (pending.len) {
+		uint32_t node = pending.at[--pending.len];
+
+		if (search->is_seen[node])
+			continue;
+		search->is_seen[node] = true;
+		for (uint32_t arc = search->first_arc[node]; arc; arc = search->next_arc[arc - 1])
+			vec_push(&pending, search->is_backward ? graph->arcs.at[arc - 1].from : graph->arcs.at[arc - 1].to);
+	}
+}
+
+/* Gives a way in to landing pads and unknown cases, or a way out of endless loops and dead ends. */
+static void connect_strays(struct routine *routine, bool is_backward)
+{
+	struct flow_graph *graph = &routine->graph;
+	auto_free uint32_t *first_arc = must_calloc(graph->nodes, sizeof(uint32_t));
+	auto_free uint32_t *next_arc = must_calloc(graph->arcs.len, sizeof(uint32_t));
+	auto_free bool *is_seen = must_calloc(graph->nodes, sizeof(bool));
+	struct search search = { first_arc, next_arc, is_seen, is_backward };
+
+	for (uint32_t i = 0; i < graph->arcs.len; i++) {
+		uint32_t *first = &first_arc[is_backward ? graph->arcs.at[i].to : graph->arcs.at[i].from];
+
+		next_arc[i] = *first;
+		*first = i + 1;
+	}
+	mark_from(graph, &search, OUTSIDE);
+	for (uint32_t step = 0; step < routine->blocks.len; step++) {
+		uint32_t i = is_backward ? routine->blocks.len - 1 - step : step;
+		uint32_t node = is_backward ? BLOCK_OUT(i) : BLOCK_IN(i);
+
+		if (is_seen[node])
+			continue;
+		add_arc(routine, is_backward ? node : SWITCHBOARD, is_backward ? OUTSIDE : node, is_backward || routine->blocks.at[i].is_padding);
+		mark_from(graph, &search, node);
+	}
+}
+
+bool routine_read(struct routine *routine, struct elf_file *file, uint64_t start, uint64_t size)
+{
+	auto_vec jump_list jumps = { 0 };
+
+	*routine = (struct routine){ 0 };
+	decode_code(file, start, size, &routine->code);
+	if (!routine->code.len)
+		return false;
+	list_jumps(routine, file, &jumps);
+	split_into_blocks(routine, &jumps);
+	routine->graph.nodes = BLOCK_IN(routine->blocks.len);
+	add_known_arcs(routine, &jumps);
+	add_arc(routine, SWITCHBOARD, OUTSIDE, false); /* a tail call */
+	connect_strays(routine, false);
+	add_arc(routine, OUTSIDE, SWITCHBOARD, true);
+	connect_strays(routine, true);
+	return true;
+}
+
+void routine_free(struct routine *routine)
+{
+	vec_free(&routine->code);
+	vec_free(&routine->blocks);
+	flow_graph_free(&routine->graph);
+}
