@@ -135,7 +135,7 @@ line_counts() {
 		match($0, /^ */)
 		depth = RLENGTH
 		if (depth == 0) { sub(/:[0-9]+:[0-9]+$/, ""); context[0] = $0; next }
-		if ($2 ~ /^[0-9]+$/) { print context[depth - 1], $1, $2; next }
+		if ($2 ~ /^[0-9]+$/) { $1 = $1; print context[depth - 1], $0; next }
 		sub(/:[0-9]+$/, "", $2)
 		context[depth] = context[depth - 1] " " $1 $2
 	}' "$1" | LC_ALL=C sort
@@ -183,4 +183,18 @@ phases_are_found() {
 # The Python that has Perfetto's schema.
 perfetto_python() {
 	"$BUILD/python/bin/python" "$@"
+}
+
+# head_of FUNCTION PROFILE
+head_of() {
+	sed -n "s/^$1:[0-9]*://p" "$2"
+}
+
+# build_calls COMPILER OUTPUT FLAG...: builds parts/calls.c.
+build_calls() {
+	"$1" -O2 -g -o "$2" "$TESTS/parts/calls.c" "${@:3}"
+}
+
+go_tool() {
+	GOCACHE=$BUILD/go-cache PPROF_TMPDIR=$PWD go tool "$@" 2>&1
 }

@@ -3,7 +3,7 @@
 .PHONY: test test-vm test-programs unit-programs sanitized-programs clang14-build lint format
 
 # Everything that works without a kernel.
-LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/cli/% $(BUILD)/user/collect/%,$(OBJECTS))
+LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect/%),$(OBJECTS))
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
@@ -13,6 +13,9 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/tests/tools/replay_branches: $(filter $(BUILD)/user/collect/%,$(OBJECTS))
+$(BUILD)/tests/unit/fleet_test: $(BUILD)/user/collect/service.o
 
 # workload SUFFIX FLAGS: the rule for one way to build the programs that the tests profile.
 define workload
@@ -43,7 +46,19 @@ $(BUILD)/python/ready: tests/requirements.txt | $(AFTER_DEPS)
 	$(Q)$(@D)/bin/pip install --quiet --requirement $<
 	$(Q)touch $@
 
-test: $(BUILD)/python/ready test-programs unit-programs sanitized-programs
+# Without micromamba, the test that needs an S3 store is skipped.
+$(BUILD)/conda/ready:
+	@echo "  CONDA   seaweedfs"
+	$(Q)! command -v micromamba >/dev/null || { micromamba create -q -y -p $(abspath $(@D)) \
+		--override-channels -c conda-forge seaweedfs && touch $@; }
+
+# Unpacked and not installed, since the package would start a server.
+$(BUILD)/promtool: | $(AFTER_DEPS)
+	$(Q)tools/unpack.sh prometheus $@.package
+	$(Q)mv $@.package/usr/bin/promtool $@
+	$(Q)rm -rf $@.package
+
+test: $(BUILD)/conda/ready $(BUILD)/promtool $(BUILD)/python/ready test-programs unit-programs sanitized-programs
 	$(Q)tests/run.sh $(BUILD) host
 
 test-vm: test-programs

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev)
+	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev)
 guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 
 goals=("$@")
@@ -15,7 +15,7 @@ for goal in "${goals[@]}"; do
 	test)
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 bolt-19 autofdo duktape-dev binutils
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
-			libdebuginfod1 iproute2 python3-venv chromium)
+			libdebuginfod1 iproute2 python3-venv chromium curl openssl systemd)
 		command -v go >/dev/null || packages+=(golang-go)
 		command -v rustc >/dev/null || packages+=(rustc)
 		command -v node >/dev/null || packages+=(nodejs)

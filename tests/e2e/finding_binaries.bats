@@ -25,7 +25,7 @@ is_three_to_one() {
 }
 
 hot_lines() {
-	"$TALLYPROF" export -f llvm "$@" profile.tally 2>/dev/null >app.prof
+	"$TALLYPROF" export -f llvm --counts raw "$@" profile.tally 2>/dev/null >app.prof
 	line_counts app.prof | awk '/^hot_/ && $NF > 20 { sub(/[.:].*/, "", $2); print $1, $2 }' | sort -u | xargs
 }
 

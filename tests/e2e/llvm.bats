@@ -8,7 +8,7 @@ DUKTAPE=/usr/share/duktape
 # equals_profgen BINARY [FUNCTION-PATTERN]
 equals_profgen() {
 	capture_everywhere "$1" made.tally "${2:-.}"
-	"$TALLYPROF" export -f llvm -o ours.prof made.tally
+	"$TALLYPROF" export -f llvm --counts raw -o ours.prof made.tally
 	{
 		wc -l <made.tally.counts
 		awk '{ print $1 "-" $1 ":" $2 }' made.tally.counts
@@ -23,7 +23,7 @@ equals_profgen() {
 	llvm-profdata-14 merge --sample --text ours.prof -o /dev/null
 }
 
-@test "line counts equal llvm-profgen's: DWARF 4 and 5, bfd and lld, PIE or not, shared library" {
+@test "raw line counts equal llvm-profgen's: DWARF 4 and 5, bfd and lld, PIE or not, shared library" {
 	for dwarf in 4 5; do
 		for linker in bfd lld-19; do
 			for layout in "-fPIE -pie" "-fno-PIE -no-pie" "-fPIC -shared"; do
@@ -78,6 +78,7 @@ applies_with() {
 	callee_line=$(grep -n 'pair\[0\] <= pair\[1\]' "$TESTS/workloads/inlined.c" | cut -d: -f1)
 	grep -E "inlined.c:$callee_line:[0-9]+: remark: Applied [1-9][0-9]* samples" <<<"$output"
 	grep -q branch_weights app.ll
+	grep -Eq '"function_entry_count", i64 [1-9]' app.ll
 }
 
 @test "clang 14 reports samples applied, inlined callees included" {

@@ -4,7 +4,7 @@
 load ../helpers
 
 pprof() {
-	GOCACHE=$BUILD/go-cache go tool pprof -symbolize=none "$@" 2>&1
+	go_tool pprof -symbolize=none "$@"
 }
 
 @test "sample types, labels and hostile names are read" {

@@ -37,6 +37,7 @@ make_root() {
 	cp -r "$build"/tests/{workloads,tools} "$root/build/tests/"
 	add_libraries_of "$build/tallyprof" "$build"/tests/{workloads,tools}/*
 	cp -r "$here/.." "$root/tests"
+	cp -r "$here/../../deploy" "$root"
 	cp "$here/init.sh" "$root/init"
 	cp "$work/kernel/overlay.ko" "$root"
 	printf '%s\n' "$@" >"$root/tests-to-run"

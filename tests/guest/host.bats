@@ -63,3 +63,31 @@ start_in_cgroup() {
 	fold
 	between 1 "$(count ';ovl_[a-z_]*_\[k\]')" 100000
 }
+
+# agent_with CAPABILITIES: as an ordinary user, profiles another user's deleted program.
+agent_with() {
+	local set=-all,+${1// /,+}
+	rm -rf /tmp/spool
+	install -d -o 1000 /tmp/spool
+	cp "$WORKLOADS/spin" /tmp/gone
+	start_in_cgroup system.slice/calc.service setpriv --reuid 2000 /tmp/gone 600000
+	eventually grep -q gone "/proc/$pid/comm"
+	rm /tmp/gone
+	start setpriv --reuid 1000 --regid 1000 --clear-groups --no-new-privs --inh-caps "$set" \
+		--ambient-caps "$set" --bounding-set "$set" "$TALLYPROF" agent --dir /tmp/spool -F "$HZ" --window 1
+	eventually compgen -G '/tmp/spool/*-000001.tally'
+	kill "${started[@]: -2}"
+	wait "$pid"
+	fold /tmp/spool --label service=calc
+	between 60 "$(share ';_start;.*;spin_main;hot_[ab]$')" 100
+	fold /tmp/spool
+	between 1 "$(count ';do_syscall_64_\[k\]')" 100000
+}
+
+@test "the systemd unit's capabilities are enough, and with perf_event_paranoid=2 all but CAP_SYS_ADMIN" {
+	capabilities=$(sed -n 's/^AmbientCapabilities=//p' /deploy/tallyprof.service | tr '[:upper:]' '[:lower:]' | sed 's/cap_//g')
+	agent_with "$capabilities"
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	agent_with "${capabilities/ sys_admin/}"
+	echo 3 >/proc/sys/kernel/perf_event_paranoid
+}

@@ -10,18 +10,8 @@ folder=$2
 meta=linux-image-$series-cloud-amd64
 [[ $series == 6.1 ]] && meta=linux-image-cloud-amd64
 
-download() {
-	local package
-	package=$(apt-cache depends "$meta" | awk '/Depends: linux-image/ { print $2; exit }')
-	[[ $package ]] && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package"
-}
-
-rm -rf "$folder"
-mkdir -p "$folder/package"
+"$(dirname "$0")/../../tools/unpack.sh" "$meta" "$folder/package"
 cd "$folder/package"
-# The package lists may be missing, or name a kernel that the archive has since replaced.
-download 2>/dev/null || { apt-get -qq update && download; }
-dpkg -x ./*.deb .
 xz -dcf "$(find . -name 'overlay.ko*')" >../overlay.ko
 mv boot/vmlinuz-* ../vmlinuz
 cd ..

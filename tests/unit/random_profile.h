@@ -66,8 +66,9 @@ static inline char *folded_text(struct profile *profile)
 {
 	struct buffer text = { 0 };
 
-	assert_ok(write_folded(&(struct export_job){ profile, &(struct export_options){ 0 } },
-	                       &text));
+	assert_ok(write_folded(
+		&(struct export_job){ profile, &(struct export_options){ .raw_counts = false } },
+		&text));
 	return text.data;
 }
 

@@ -21,14 +21,12 @@ PROGRAMS_AT = ROOT / "tools/bench/programs"
 DUKTAPE = Path("/usr/share/duktape")
 # DWARF 4 is for valgrind, and the relocations for BOLT. Neither changes the code.
 PROFILING = ["-gdwarf-4", "-fdebug-info-for-profiling", "-Wl,--emit-relocs"]
-RECIPE = ["-fsample-profile-use-profi", "-mllvm", "-enable-ext-tsp-block-placement"]
-THIN_LTO = ["-flto=thin", "-fuse-ld=lld-19"]
-# What --flags tries.
+# What --flags tries on top of tallyprof's profile.
 TRIALS = {
-    "no flags": [],
-    "profi": RECIPE[:1],
-    "recipe + accurate": [*RECIPE, "-fprofile-sample-accurate"],
-    "recipe + ThinLTO": [*RECIPE, *THIN_LTO],
+    "+ profi": ["-fsample-profile-use-profi"],
+    "+ ext-tsp placement": ["-mllvm", "-enable-ext-tsp-block-placement"],
+    "+ sample-accurate": ["-fprofile-sample-accurate"],
+    "+ ThinLTO": ["-flto=thin", "-fuse-ld=lld-19"],
 }
 BOLT = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions"]
 
@@ -61,13 +59,28 @@ class Program:
     def record(self, binary: str, format: str, output: str, wrapper: Command = ()) -> None:
         capture = self.folder / f"{binary}.tally"
         training = self.command(binary, TRAINING_SEED, SAMPLED_SECONDS)
-        run(self.tallyprof, "record", "-F", HZ, "--no-load", "-o", capture, "--", *wrapper, *training)
+        run(
+            self.tallyprof,
+            "record",
+            "-F",
+            HZ,
+            "--no-load",
+            "-o",
+            capture,
+            "--",
+            *wrapper,
+            *training,
+        )
         options: Command = ["-f", format, "--binary", training[0], "-o", self.folder / output]
         run(self.tallyprof, "export", *options, capture)
 
 
 PROGRAMS = [
-    Program("Duktape", [ROOT / "tools/demo/run_js.c", DUKTAPE / "duktape.c"], [ROOT / "tools/demo/orders.js"]),
+    Program(
+        "Duktape",
+        [ROOT / "tools/demo/run_js.c", DUKTAPE / "duktape.c"],
+        [ROOT / "tools/demo/orders.js"],
+    ),
     Program("nlohmann-json", [PROGRAMS_AT / "nlohmann.cc"]),
     Program("toml11", [PROGRAMS_AT / "toml11.cc"]),
     Program("stb_image", [PROGRAMS_AT / "stb_image.c"]),
@@ -95,7 +108,10 @@ def sample_with_both(program: Program) -> None:
     program.record("O2", "llvm", "ours.prof", perf)
     theirs = profiles.write_perf_script(at / "perf.data", at / "perf.script")
     run(*profiles.profgen_command(at / "O2", at / "perf.script", at / "peer.prof"))
-    program.samples = theirs, json.loads(run(program.tallyprof, "info", "--json", at / "O2.tally"))["samples"]
+    program.samples = (
+        theirs,
+        json.loads(run(program.tallyprof, "info", "--json", at / "O2.tally"))["samples"],
+    )
 
 
 def count_exactly(program: Program) -> None:
@@ -115,10 +131,23 @@ def print_overlaps(programs: list[Program]) -> None:
     rows = [["Program", "Samples: perf, ours", "perf", "tallyprof", "Wrongly 0: perf", "tallyprof"]]
     scores = []
     for program in programs:
-        exact, *others = (profiles.read_lines(program.folder / f"{name}.prof") for name in ("exact", "peer", "ours"))
-        scores.append([score(exact, other) for score in (profiles.overlap, profiles.called_cold) for other in others])
-        rows.append([program.name, "{:,}, {:,}".format(*program.samples), *(f"{x:.1%}" for x in scores[-1])])
-    rows.append(["Mean", "", *(f"{statistics.mean(column):.1%}" for column in zip(*scores, strict=True))])
+        exact, *others = (
+            profiles.read_lines(program.folder / f"{name}.prof")
+            for name in ("exact", "peer", "ours")
+        )
+        scores.append(
+            [
+                score(exact, other)
+                for score in (profiles.overlap, profiles.called_cold)
+                for other in others
+            ]
+        )
+        rows.append(
+            [program.name, "{:,}, {:,}".format(*program.samples), *(f"{x:.1%}" for x in scores[-1])]
+        )
+    rows.append(
+        ["Mean", "", *(f"{statistics.mean(column):.1%}" for column in zip(*scores, strict=True))]
+    )
     print_table("Overlap with exact counts, and executions on lines marked 0", rows)
 
 
@@ -129,7 +158,9 @@ def time_in_turns(program: Program, binaries: list[str], turns: int) -> dict[str
         raise SystemExit(f"the builds of {program.name} disagree in their output")
     speed_ups: dict[str, list[float]] = {name: [] for name in binaries[1:]}
     for _ in range(turns):
-        times = {name: cost_of(commands[name]).cpu for name in random.sample(binaries, len(binaries))}
+        times = {
+            name: cost_of(commands[name]).cpu for name in random.sample(binaries, len(binaries))
+        }
         for name, values in speed_ups.items():
             values.append(times[binaries[0]] / times[name])
     return speed_ups
@@ -147,7 +178,14 @@ def print_speed_ups(programs: list[Program], binaries: list[str], turns: int) ->
 
 def bolt(program: Program) -> None:
     at = program.folder
-    run("llvm-bolt-19", at / "tallyprof", "-o", at / "tallyprof + BOLT", f"-data={at / 'bolt.fdata'}", *BOLT)
+    run(
+        "llvm-bolt-19",
+        at / "tallyprof",
+        "-o",
+        at / "tallyprof + BOLT",
+        f"-data={at / 'bolt.fdata'}",
+        *BOLT,
+    )
 
 
 def go_further(programs: list[Program]) -> list[str]:
@@ -155,14 +193,28 @@ def go_further(programs: list[Program]) -> list[str]:
     for program in programs:
         program.record("tallyprof", "llvm", "second.prof")
         at = program.folder
-        run(program.tallyprof, "export", "-f", "bolt", "-o", at / "bolt.fdata", at / "tallyprof.tally")
-    in_parallel([partial(each.use, "tallyprof twice", "second.prof", RECIPE) for each in programs])
+        run(
+            program.tallyprof,
+            "export",
+            "-f",
+            "bolt",
+            "-o",
+            at / "bolt.fdata",
+            at / "tallyprof.tally",
+        )
+    in_parallel([partial(each.use, "tallyprof twice", "second.prof", []) for each in programs])
     in_parallel([partial(bolt, each) for each in programs])
     return ["tallyprof twice", "tallyprof + BOLT"]
 
 
 def try_flags(programs: list[Program]) -> list[str]:
-    in_parallel([partial(each.use, name, "ours.prof", flags) for each in programs for name, flags in TRIALS.items()])
+    in_parallel(
+        [
+            partial(each.use, name, "ours.prof", flags)
+            for each in programs
+            for name, flags in TRIALS.items()
+        ]
+    )
     return list(TRIALS)
 
 
@@ -170,7 +222,17 @@ def compare_with_gcc(programs: list[Program], turns: int) -> None:
     in_parallel([partial(each.build, "gcc-O2", "-g", with_gcc=True) for each in programs])
     for program in programs:
         program.record("gcc-O2", "gcc", "ours.afdo")
-    in_parallel([partial(each.build, "gcc with tallyprof", f"-fauto-profile={each.folder / 'ours.afdo'}", with_gcc=True) for each in programs])
+    in_parallel(
+        [
+            partial(
+                each.build,
+                "gcc with tallyprof",
+                f"-fauto-profile={each.folder / 'ours.afdo'}",
+                with_gcc=True,
+            )
+            for each in programs
+        ]
+    )
     print_speed_ups(programs, ["gcc-O2", "gcc with tallyprof"], turns)
 
 
@@ -192,11 +254,19 @@ def main() -> None:
         calibrate(program)
         sample_with_both(program)
     note("counting exactly, and building with the profiles")
-    in_parallel([partial(job, each) for job in (count_exactly, build_instrumented) for each in programs])
+    in_parallel(
+        [partial(job, each) for job in (count_exactly, build_instrumented) for each in programs]
+    )
     print_overlaps(programs)
     uses = {"perf": "peer.prof", "tallyprof": "ours.prof"}
-    in_parallel([partial(each.use, *use, RECIPE) for each in programs for use in uses.items()])
-    binaries = ["O2", "PGO", *uses, *go_further(programs), *(try_flags(programs) if options.flags else [])]
+    in_parallel([partial(each.use, *use, []) for each in programs for use in uses.items()])
+    binaries = [
+        "O2",
+        "PGO",
+        *uses,
+        *go_further(programs),
+        *(try_flags(programs) if options.flags else []),
+    ]
     note("timing")
     print_speed_ups(programs, binaries, options.turns)
     compare_with_gcc(programs, options.turns)

@@ -111,3 +111,18 @@ const char *path_base(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+char *text_trim(char *text)
+{
+	static const char blanks[] = " \t\r\n";
+	size_t size = strlen(text);
+
+	while (size && strchr(blanks, text[size - 1]))
+		text[--size] = '\0';
+	return text + strspn(text, blanks);
+}
+
+char *text_skip_mark(char *text)
+{
+	return strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
+}

@@ -15,3 +15,7 @@ void text_add_fitted(struct buffer *out, const char *text, int columns);
 void text_add_hex(struct buffer *out, const void *bytes, size_t size);
 /* What follows the last slash. */
 const char *path_base(const char *path);
+/* Cuts white space off both ends, in place. */
+char *text_trim(char *text);
+/* Passes over a UTF-8 byte order mark. */
+char *text_skip_mark(char *text);

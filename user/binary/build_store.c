@@ -24,10 +24,12 @@ static void add_file(struct build_store *store, const char *path)
 	auto_close int fd = -1;
 	AUTO(elf_file) file = NULL;
 
-	if (failed(open_regular(OWN_ROOT, path, &fd)) || failed(elf_file_open(fd, &file)) || failed(identity_read(file, &identity)))
+	if (failed(open_regular(OWN_ROOT, path, &fd)) || failed(elf_file_open(fd, &file)) ||
+	    failed(identity_read(file, &identity)))
 		return;
 
-	struct stored_build *build = table_row(&store->builds, { strings_intern(&store->strings, identity.id) });
+	struct stored_build *build =
+		table_row(&store->builds, { strings_intern(&store->strings, identity.id) });
 
 	if (elf_file_has_dwarf(file))
 		build->dwarf = strings_intern(&store->strings, path);
@@ -42,7 +44,8 @@ struct error *build_store_open(const char *folder, struct build_store **out)
 	FTS *tree = fd < 0 ? NULL : fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
 
 	if (!tree)
-		return error_advise(error_os(errno, "--binary-dir %s", folder), "name a directory that holds the released binaries");
+		return error_advise(error_os(errno, "--binary-dir %s", folder),
+		                    "name a directory that holds the released binaries");
 	*out = must_calloc(1, sizeof(**out));
 	strings_init(&(*out)->strings);
 	table_init(&(*out)->builds, code);
@@ -75,11 +78,14 @@ bool build_store_has(const struct build_store *store, const char *id)
 	return find(store, id).id;
 }
 
-struct image *build_store_find(const struct build_store *store, const char *id, const struct debug_search *search, struct notes *notes)
+struct image *build_store_find(const struct build_store *store, const char *id,
+                               const struct debug_search *search, struct notes *notes)
 {
 	struct stored_build build = find(store, id);
 	auto_free char *downloaded = build.code ? NULL : executable_download(id, notes);
-	const char *path = downloaded ? downloaded : strings_get(&store->strings, build.code ? build.code : build.dwarf);
+	const char *path =
+		downloaded ? downloaded
+			   : strings_get(&store->strings, build.code ? build.code : build.dwarf);
 	AUTO(image) image = NULL;
 
 	if (!*path)

@@ -201,8 +201,7 @@ static int ask_debuginfod(const char *function, const char *build_id, char **pat
 
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
 	void (*end)(void *) = dlsym(library, "debuginfod_end");
-	int (*find)(void *, const char *, int, char **) =
-		dlsym(library, function);
+	int (*find)(void *, const char *, int, char **) = dlsym(library, function);
 	void *client = begin && end && find ? begin() : NULL;
 
 	if (!client)
@@ -224,7 +223,8 @@ bool debug_file_can_download(void)
 static char *download(const char *function, const char *build_id, struct notes *notes)
 {
 	char *path = NULL;
-	auto_close int fd = debug_file_can_download() ? ask_debuginfod(function, build_id, &path) : -ENOENT;
+	auto_close int fd =
+		debug_file_can_download() ? ask_debuginfod(function, build_id, &path) : -ENOENT;
 
 	if (fd == -ELIBACC)
 		notes_add(notes, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");

@@ -21,8 +21,6 @@ struct source_stack {
 	bool has_discriminators; /* anywhere in the unit */
 };
 
-
-
 /* All of this stays the caller's, and must outlive the debuginfo. */
 struct debuginfo_source {
 	int fd;

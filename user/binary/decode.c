@@ -8,12 +8,14 @@ bool can_decode(const struct elf_file *file)
 	GElf_Shdr text;
 
 	/* A separate debug file has no code. */
-	return (file->header.e_machine == EM_X86_64 || file->header.e_machine == EM_AARCH64) && elf_file_section(file, ".text", &text);
+	return (file->header.e_machine == EM_X86_64 || file->header.e_machine == EM_AARCH64) &&
+	       elf_file_section(file, ".text", &text);
 }
 
 void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out)
 {
-	struct cursor bytes = elf_file_at(file, address, size < MAX_FUNCTION_SIZE ? size : MAX_FUNCTION_SIZE);
+	struct cursor bytes =
+		elf_file_at(file, address, size < MAX_FUNCTION_SIZE ? size : MAX_FUNCTION_SIZE);
 
 	out->len = 0;
 	(file->header.e_machine == EM_X86_64 ? decode_x86 : decode_arm64)(bytes, address, out);
@@ -27,7 +29,8 @@ const struct instruction *instruction_at(const instruction_list *code, uint64_t 
 	return found && found->address == address ? found : NULL;
 }
 
-void decode_jump_table(struct elf_file *file, const instruction_list *code, const struct instruction *jump, address_list *out)
+void decode_jump_table(struct elf_file *file, const instruction_list *code,
+                       const struct instruction *jump, address_list *out)
 {
 	uint64_t size = MAX_TABLE_ENTRIES * jump->entry_size;
 
@@ -36,7 +39,8 @@ void decode_jump_table(struct elf_file *file, const instruction_list *code, cons
 	vec_each (other, code)
 		if (other->table > jump->table && other->table - jump->table < size)
 			size = other->table - jump->table;
-	for (struct cursor entries = elf_file_at(file, jump->table, size); entries.left >= jump->entry_size;) {
+	for (struct cursor entries = elf_file_at(file, jump->table, size);
+	     entries.left >= jump->entry_size;) {
 		uint64_t entry = cursor_uint(&entries, jump->entry_size);
 		uint64_t target = jump->entry_size == 8 ? entry : jump->table + (int32_t)entry;
 		const struct instruction *last = &code->at[code->len - 1];

@@ -36,7 +36,8 @@ bool can_decode(const struct elf_file *file);
 /* Replaces out. It ends early at bytes that are no instruction. */
 void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out);
 /* Appends where the jump's table leads, as long as that is to these instructions. */
-void decode_jump_table(struct elf_file *file, const instruction_list *code, const struct instruction *jump, address_list *out);
+void decode_jump_table(struct elf_file *file, const instruction_list *code,
+                       const struct instruction *jump, address_list *out);
 /* NULL unless one begins exactly there. */
 const struct instruction *instruction_at(const instruction_list *code, uint64_t address);
 

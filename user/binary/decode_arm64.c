@@ -39,11 +39,15 @@ void decode_arm64(struct cursor bytes, uint64_t address, instruction_list *out)
 		while ((word & pattern->mask) != pattern->bits)
 			pattern++;
 
-		struct instruction instruction = { address, .size = 4, .transfer = pattern->transfer, .work = pattern->work };
+		struct instruction instruction = { address, .size = 4,
+			                           .transfer = pattern->transfer,
+			                           .work = pattern->work };
 		int spare = 64 - pattern->offset_bits;
 
 		if (pattern->offset_bits)
-			instruction.target = address + 4 * ((int64_t)(word >> pattern->offset_at << spare) >> spare);
+			instruction.target =
+				address +
+				4 * ((int64_t)(word >> pattern->offset_at << spare) >> spare);
 		vec_push(out, instruction);
 	}
 }

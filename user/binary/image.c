@@ -153,17 +153,23 @@ void image_download_debug_files(struct image *image, struct notes *notes)
 		error_free(take(image->shared_trouble));
 }
 
+void image_close_files(struct image *image)
+{
+	debug_file_close(&image->debug);
+	debug_file_close(&image->shared);
+	cleanup_close(&image->root);
+	cleanup_close(&image->fd);
+	image->root = image->fd = -1;
+}
+
 void image_close(struct image *image)
 {
 	if (!image)
 		return;
 	symtab_free(image->symbols);
-	debug_file_close(&image->debug);
-	debug_file_close(&image->shared);
+	image_close_files(image);
 	error_free(image->shared_trouble);
-	cleanup_close(&image->root);
 	identity_free(&image->identity);
-	close(image->fd);
 	free(image->path);
 	free(image);
 }
@@ -179,6 +185,8 @@ bool image_has_changed(const struct image *image)
 {
 	struct stat now;
 
+	if (image->fd < 0)
+		return false;
 	return fstat(image->fd, &now) || now.st_size != image->status.st_size ||
 	       now.st_mtim.tv_sec != image->status.st_mtim.tv_sec ||
 	       now.st_mtim.tv_nsec != image->status.st_mtim.tv_nsec;

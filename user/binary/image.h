@@ -35,6 +35,8 @@ DEFINE_AUTO(image, image_close)
 bool image_is_richer(const struct image *a, const struct image *b);
 /* Whether the file was written to after it was opened. */
 bool image_has_changed(const struct image *image);
+/* Keeps the identity and the symbols, and lets go of every file. */
+void image_close_files(struct image *image);
 /* path must be the debug file of this build. */
 void image_use_debug_file(struct image *image, const char *path);
 /* Asks debuginfod for what was not found nearby. This may take long. */

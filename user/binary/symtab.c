@@ -144,7 +144,7 @@ const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct sym
 	for (int i = 0; symbol && i <= MAX_NESTED; i++) {
 		if (address - symbol->address < symbol->size) {
 			if (extent)
- *extent = (struct symbol_extent){ symbol->address, symbol->size };
+				*extent = (struct symbol_extent){ symbol->address, symbol->size };
 			return tab->names.data + symbol->name;
 		}
 		symbol = symbol > tab->symbols.at ? symbol - 1 : NULL;

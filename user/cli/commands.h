@@ -2,5 +2,5 @@
 
 #include "cli/options.h"
 
-extern const struct command_spec record_command, report_command, merge_command, export_command,
-	info_command, doctor_command;
+extern const struct command_spec agent_command, record_command, report_command, merge_command,
+	export_command, info_command, doctor_command;

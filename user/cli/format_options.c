@@ -13,8 +13,8 @@ const struct option_spec format_option_specs[] = {
 	{ OPTION_TEXT, 'f', "format", "FORMAT", AT(format),
 	  "llvm        for clang -fprofile-sample-use\n"
 	  "gcc         for gcc -fauto-profile\n"
-"bolt        for llvm-bolt -data\n"
-"autofdo     for create_llvm_prof --profiler=text\n"
+	  "bolt        for llvm-bolt -data\n"
+	  "autofdo     for create_llvm_prof --profiler=text\n"
 	  "pprof       for pprof and go build -pgo\n"
 	  "folded      one line per stack\n"
 	  "flamegraph  an HTML page\n"
@@ -23,10 +23,15 @@ const struct option_spec format_option_specs[] = {
 	  "the program or library that a compiler format\n"
 	  "describes, matched by build ID (default: the one\n"
 	  "launched); otherwise, a copy to take names from" },
-	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(export.binary_dir), "llvm, gcc: sum the builds that are in DIR or on\ndebuginfod, by source line" },
-	{ OPTION_TEXT, 0, "counts", "estimate|raw", AT(counts), "llvm, gcc, bolt: execution counts estimated from\nthe samples (default), or the samples themselves" },
-	{ OPTION_COUNT, 0, "min-samples", "N", AT(export.min_samples), "fail if a compiler format would rest on fewer", 1, UINT64_MAX / 2 },
-	{ OPTION_COUNT, 0, "gcc-version", "N", AT(export.gcc_version), "gcc: its major version (default: the binary's)", 12, 99 },
+	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(export.binary_dir),
+	  "llvm, gcc: sum the builds that are in DIR or on\ndebuginfod, by source line" },
+	{ OPTION_TEXT, 0, "counts", "estimate|raw", AT(counts),
+	  "llvm, gcc, bolt: execution counts estimated from\nthe samples (default), or the samples "
+	  "themselves" },
+	{ OPTION_COUNT, 0, "min-samples", "N", AT(export.min_samples),
+	  "fail if a compiler format would rest on fewer", 1, UINT64_MAX / 2 },
+	{ OPTION_COUNT, 0, "gcc-version", "N", AT(export.gcc_version),
+	  "gcc: its major version (default: the binary's)", 12, 99 },
 	{ OPTION_TEXTS, 0, "debug-dir", "DIR", AT(export.search.folders),
 	  "also look here for debug files; may be repeated" },
 	{ OPTION_FLAG, 0, "legacy-addresses", NULL, AT(export.legacy_addresses),

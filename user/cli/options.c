@@ -112,6 +112,43 @@ static struct error *apply(const spec_list *specs, int code, char *const *argv, 
 	return error_usage("%s is not an option", argv[optind - 1]);
 }
 
+static struct error *parse_switch(const char *text, bool *value)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
+
+	for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+		if (!strcasecmp(text, words[i])) {
+			*value = i % 2;
+			return NULL;
+		}
+	}
+	return error_usage("'%s' is not true or false", text);
+}
+
+struct error *options_set(const struct command_spec *command, const char *name, char *text,
+                          void *values)
+{
+	auto_vec spec_list specs = { 0 };
+
+	list_specs(command, &specs);
+	vec_each (spec, &specs) {
+		void *value = (char *)values + spec->offset;
+
+		if (spec->kind == OPTION_HEADING || strcasecmp(spec->name, name) != 0)
+			continue;
+		if (spec->kind != OPTION_FLAG && (!text || !*text))
+			return error_usage("%s needs a value; write %s = %s", name, name,
+			                   spec->value_name);
+
+		struct error *err = spec->kind == OPTION_FLAG && text
+		                            ? parse_switch(text, value)
+		                            : set_value(spec, text, value);
+
+		return err ? error_wrap(err, "%s", name) : NULL;
+	}
+	return error_usage("'%s' is not a key; the keys are the long options", name);
+}
+
 struct error *options_parse(const struct command_spec *command, int argc, char **argv, void *values,
                             struct operands *operands)
 {
@@ -133,6 +170,7 @@ struct error *options_parse(const struct command_spec *command, int argc, char *
 	}
 	vec_push(&long_options, { "help", no_argument, NULL, 'h' });
 	vec_push(&long_options, { 0 });
+	optind = 0;
 	for (int code;
 	     (code = getopt_long(argc, argv, letters.data, long_options.at, NULL)) >= 0;) {
 		if (code == 'h')

@@ -160,9 +160,12 @@ static struct error *load_input(void *context, const char *path, struct profile 
 	if (!looks_like_text_samples(cursor_over(bytes.data, bytes.len)))
 		err = capture_decode(bytes.data, bytes.len, out);
 	else if (options->text_samples_of)
-		err = text_samples_parse(cursor_over(bytes.data, bytes.len), options->text_samples_of, options->legacy_addresses, session->notes, out);
+		err = text_samples_parse(cursor_over(bytes.data, bytes.len),
+		                         options->text_samples_of, options->legacy_addresses,
+		                         session->notes, out);
 	else
-		err = error_new("not a tallyprof capture; if it is an AutoFDO text file, give it to `export` with --binary FILE");
+		err = error_new("not a tallyprof capture; if it is an AutoFDO text file, give it "
+		                "to `export` with --binary FILE");
 	return err ? error_wrap(err, "%s", strcmp(path, "-") ? path : "standard input") : NULL;
 }
 

@@ -7,39 +7,29 @@
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/record_loop.h"
-#include "cli/values.h"
-#include "collect/host_check.h"
+#include "cli/sampling_options.h"
 
 #define DEFAULT_HZ 997
 #define MIN_TIMELINE_NS 10000
 
 struct record_options {
-	text_list pids;
-	bool all, frame_pointers, no_load, branches;
+	struct sampling_options sampling;
+	bool branches;
 	const char *event, *output, *delay, *control;
 	uint64_t hz, period;
 	struct schedule schedule;
 	struct format_options format;
-	struct collector_options collector;
 };
 
 static void record_options_free(struct record_options *options)
 {
-	vec_free(&options->pids);
+	sampling_options_free(&options->sampling);
 	format_options_free(&options->format);
-	vec_free(&options->collector.labels);
-	vec_free(&options->collector.target.pids);
 }
 
 #define AT(member) offsetof(struct record_options, member)
 
 static const struct option_spec record_specs[] = {
-	{ OPTION_HEADING, .help = "Target, in place of a command" },
-	{ OPTION_TEXTS, 'p', "pid", "PID[,PID...]", AT(pids),
-	  "running processes, with their threads and children" },
-	{ OPTION_TEXT, 0, "cgroup", "PATH", AT(collector.target.cgroup),
-	  "a cgroup (v2) and those below it" },
-	{ OPTION_FLAG, 'a', "all", NULL, AT(all), "every process in this PID namespace and below" },
 	{ OPTION_HEADING, .help = "Sampling" },
 	{ OPTION_COUNT, 'F', "frequency", "HZ", AT(hz),
 	  "samples per second of CPU time (default 997)", 1, 100000 },
@@ -51,17 +41,11 @@ static const struct option_spec record_specs[] = {
 	  "ref-cycles, page-faults, or raw like r20c4" },
 	{ OPTION_COUNT, 'c', "period", "N", AT(period), "events per sample, in place of -F", 1,
 	  INT64_MAX / 2 },
-	{ OPTION_FLAG, 0, "frame-pointers", NULL, AT(frame_pointers),
-	  "follow frame pointers, and build no unwind tables" },
 	{ OPTION_FLAG, 'b', "branches", NULL, AT(branches),
 	  "count the CPU's branch records (LBR, BRS, BRBE);\nautomatic for a compiler format "
 	  "unless -e is given" },
-	{ OPTION_FLAG, 0, "no-load", NULL, AT(no_load),
-	  "keep the scheduler hooks off, and count no load" },
-	{ OPTION_DURATION, 0, "timeline", "PERIOD", AT(collector.timeline_ns),
+	{ OPTION_DURATION, 0, "timeline", "PERIOD", AT(sampling.collector.timeline_ns),
 	  "keep the load over time (default period 1ms)", .implied = "1ms" },
-	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(collector.labels),
-	  "a label for every sample; may be repeated" },
 	{ OPTION_HEADING, .help = "Control (SIGUSR1 starts sampling, and SIGUSR2 pauses it)" },
 	{ OPTION_TEXT, 'D', "delay", "TIME", AT(delay), "start sampling after this long" },
 	{ OPTION_FLAG, 0, "paused", NULL, AT(schedule.starts_paused),
@@ -75,19 +59,10 @@ static const struct option_spec record_specs[] = {
 	  "default: profile.tally, or profile.* with -f;\n- is standard output" },
 	{ OPTION_DURATION, 0, "checkpoint", "TIME", AT(schedule.checkpoint_ns),
 	  "save the samples so far this often (default 30s)" },
-	{ OPTION_HEADING, .help = "Limits" },
-	{ OPTION_SIZE, 0, "memory-limit", "SIZE", AT(collector.memory_limit),
-	  "beyond this, the coldest stacks are cut to leaf\nand caller (default 256M)", 16 * KIB,
-	  64 * GIB },
-	{ OPTION_SIZE, 0, "unwind-memory", "SIZE", AT(collector.unwind_memory),
-	  "for the unwind tables in the kernel (default 128M)", 16 * KIB, 64 * GIB },
-	{ OPTION_SIZE, 0, "map-size", "SIZE", AT(collector.map_size),
-	  "of each of the kernel's two count maps (default\n1M to 64M, by CPUs and rate)", KIB,
-	  256 * MIB },
-	{ OPTION_SIZE, 0, "timeline-size", "SIZE", AT(collector.timeline_size),
-	  "beyond this, its period doubles (default 64M)", 16 * KIB, GIB },
+	{ OPTION_SIZE, 0, "timeline-size", "SIZE", AT(sampling.collector.timeline_size),
+	  "beyond this, the timeline's period doubles (default 64M)", 16 * KIB, GIB },
 	{ OPTION_DURATION, 0, "drain-interval", "TIME", AT(schedule.drain_ns),
-	  "empty those maps at least this often (default 5s)" },
+	  "empty the kernel's maps this often (default 5s)" },
 	{ 0 },
 };
 
@@ -110,7 +85,7 @@ static struct error *resolve_schedule(struct record_options *options)
 /* What is collected depends on what will be written. format is NULL for a capture. */
 static struct error *resolve_collection(struct record_options *options, const struct format *format)
 {
-	struct collector_options *collector = &options->collector;
+	struct collector_options *collector = &options->sampling.collector;
 	const struct view *view = &options->format.export.view;
 	bool is_for_compiler = format && format->is_for_compiler,
 	     is_trace = format && format->write == write_perfetto;
@@ -125,11 +100,14 @@ static struct error *resolve_collection(struct record_options *options, const st
 		return error_usage("--timeline takes a period of at least 10us");
 	if (is_trace && !collector->timeline_ns)
 		collector->timeline_ns = NS_PER_MS;
-	if (options->no_load && (collector->timeline_ns || view->real_time || view->load_frames))
+	if (options->sampling.no_load &&
+	    (collector->timeline_ns || view->real_time || view->load_frames))
 		return error_usage("a timeline, --real-time and --load-frames need the load; leave "
 		                   "out --no-load");
-	collector->count_load = !options->no_load && (!is_for_compiler || view->real_time);
-	collector->wants_lines = !is_for_compiler && !is_trace;
+	collector->count_load &= (!is_for_compiler || view->real_time);
+	collector->naming = is_for_compiler ? NAME_AND_KEEP_OPEN
+	                    : is_trace      ? NAME_BY_SYMBOLS
+	                                    : NAME_BY_DWARF;
 	if (options->branches)
 		return event_choose_branches(options->event, hz, options->period, &collector->event,
 		                             &notes);
@@ -144,9 +122,7 @@ static struct error *resolve_collection(struct record_options *options, const st
 
 static struct error *resolve_options(struct record_options *options, const struct operands *command)
 {
-	struct collector_options *collector = &options->collector;
-	int targets = (options->pids.len > 0) + options->all + (collector->target.cgroup != NULL) +
-	              (command->len > 0);
+	int targets = sampling_options_count_targets(&options->sampling) + (command->len > 0);
 
 	if (targets != 1)
 		return error_usage("name %s: -- COMMAND, -p PID, --cgroup PATH or -a",
@@ -156,62 +132,19 @@ static struct error *resolve_options(struct record_options *options, const struc
 	if (command->len && options->output &&
 	    output_would_replace(options->output, command->at[0]))
 		return error_usage("-o would overwrite %s; choose another name", command->at[0]);
-	if (options->frame_pointers)
-		collector->unwind_memory = 0;
-	collector->search = &options->format.export.search;
-	TRY(parse_pids(&options->pids, "-p", &collector->target.pids));
-	if (collector->target.pids.len > MAX_ROOT_PIDS)
-		return error_usage(
-			"-p takes at most %d processes; name their parent, or use --cgroup",
-			MAX_ROOT_PIDS);
-	TRY(check_labels(&collector->labels));
+	options->sampling.collector.search = &options->format.export.search;
 	return resolve_schedule(options);
 }
 
-/* The command's arguments are left out: they may hold secrets. */
-static uint32_t describe_target(struct profile *profile, const struct target *target,
-                                const struct operands *command)
+static struct error *add_command(struct watch *watch, struct target *target,
+                                 const struct operands *command, const char *output)
 {
-	auto_buffer struct buffer text = { 0 };
-
-	if (command->len)
-		return profile_string(profile, command->at[0]);
-	if (target->cgroup)
-		buffer_printf(&text, "cgroup %s", target->cgroup);
-	vec_each (pid, &target->pids)
-		buffer_printf(&text, "%s%d", text.len ? "," : "pid ", *pid);
-	return profile_string(profile, text.len ? text.data : "all processes");
-}
-
-static struct error *watch_target(struct watch *watch, struct target *target,
-                                  const struct operands *command, const char *output)
-{
-	TRY(watch_open(watch));
-	vec_each (pid, &target->pids)
-		TRY(watch_add_process(watch, *pid));
-	if (command->len) {
-		TRY(watch_add_command(watch, command->at, output_is_stdout(output)));
-		vec_push(&target->pids, watch->command.pid);
-		target->command = command->at[0];
-	}
+	if (!command->len)
+		return NULL;
+	TRY(watch_add_command(watch, command->at, output_is_stdout(output)));
+	vec_push(&target->pids, watch->command.pid);
+	target->command = command->at[0];
 	return NULL;
-}
-
-/* Replaces a system call's complaint by what `doctor` would say, if it finds something. */
-static struct error *diagnose(struct error *err)
-{
-	auto_checks struct checks checks = { 0 };
-
-	if (!err->os_code)
-		return err;
-	host_check_essentials(&checks);
-
-	const struct check *failure = checks_first_failure(&checks);
-
-	if (!failure)
-		return error_advise(error_wrap(err, "cannot record"), "try `tallyprof doctor`");
-	error_free(err);
-	return error_new("cannot record: %s; %s", failure->finding, failure->remedy);
 }
 
 static struct error *sample_and_write(const struct record_loop *loop, int *status)
@@ -245,11 +178,9 @@ static struct error *run_record(int argc, char **argv, int *status)
 
 		.schedule.drain_ns = 5 * NS_PER_S,
 		.schedule.checkpoint_ns = 30 * NS_PER_S,
-		.collector.memory_limit = 256 * MIB,
-		.collector.timeline_size = 64 * MIB,
-		.collector.unwind_memory = DEFAULT_UNWIND_MEMORY,
+		.sampling = DEFAULT_SAMPLING_OPTIONS,
 	};
-	struct collector_options *collecting = &options.collector;
+	struct collector_options *collecting = &options.sampling.collector;
 	struct operands command;
 	auto_record_output struct record_output output = { 0 };
 	auto_watch struct watch watch = { .fd = -1, .signals = -1 };
@@ -258,13 +189,18 @@ static struct error *run_record(int argc, char **argv, int *status)
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 
+	collecting->timeline_size = 64 * MIB;
 	TRY(options_parse(&record_command, argc, argv, &options, &command));
 	TRY(resolve_options(&options, &command));
 	TRY(record_output_open(&output, options.output, &options.format));
+	TRY(sampling_options_resolve(&options.sampling, &watch));
 	TRY(resolve_collection(&options, output.format));
 	TRY(control_open(&control, options.control));
-	profile->recording.target = describe_target(profile, &collecting->target, &command);
-	TRY(watch_target(&watch, &collecting->target, &command, output.path));
+	TRY(add_command(&watch, &collecting->target, &command, output.path));
+
+	auto_free char *target = describe_target(&collecting->target);
+
+	profile->recording.target = profile_string(profile, target);
 
 	struct error *err = collector_open(collecting, profile, &notes, &collector);
 
@@ -284,7 +220,9 @@ const struct command_spec record_command = {
 	.examples = "  sudo tallyprof record -f llvm -o app.prof -- ./app --its-own-flag\n"
 		    "  sudo tallyprof record -p \"$(pidof redis-server)\" -d 30\n"
 		    "  sudo tallyprof record --cgroup /system.slice/nginx.service -F 99 -d 8h\n",
-	.groups = { { record_specs, 0 },
+	.groups = { { target_option_specs, AT(sampling) },
+	            { record_specs, 0 },
+	            { limit_option_specs, AT(sampling) },
 	            { format_option_specs, AT(format) },
 	            { view_option_specs, AT(format.export.view) } },
 	.operands_end_options = true,

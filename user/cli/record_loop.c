@@ -5,9 +5,9 @@
 #include <poll.h>
 
 #include "base/output.h"
+#include "base/timer.h"
 #include "cli/messages.h"
 #include "cli/status_line.h"
-#include "cli/timer.h"
 
 #define STATUS_NS (500 * NS_PER_MS)
 

@@ -14,6 +14,7 @@
 #include "collect/tracks.h"
 #include "profile/shorten.h"
 
+#include "profile/symbolize.h"
 #include "profile/windows.h"
 
 struct collector {
@@ -31,9 +32,10 @@ struct collector {
 	struct jit_names *jit;
 	struct ingest *ingest;
 	struct tracks tracks;
-	uint64_t enabled_at; /* 0 while disabled */
-	uint64_t earlier_ns; /* time spent enabled before that */
-	uint64_t shorten_at; /* size of the profile */
+	uint64_t enabled_at;     /* 0 while disabled */
+	uint64_t earlier_ns;     /* time spent enabled before that */
+	uint64_t shorten_at;     /* size of the profile */
+	struct recording sliced; /* the totals of all slices so far */
 };
 
 static int on_jit_event(void *context, void *event, size_t size)
@@ -70,8 +72,6 @@ static void describe_recording(struct profile *profile, const struct event *even
 	recording->frequency = event->frequency;
 	recording->host = profile_string(profile, system.nodename);
 	recording->kernel = profile_string(profile, system.release);
-	recording->start_ns = clock_ns(CLOCK_REALTIME);
-	table_intern(&profile->windows, { new_run_id() });
 }
 
 /* Makes the spare generation current. The kernel returns once every sampler has left the other. */
@@ -107,7 +107,9 @@ static struct error *load_programs(struct collector *collector)
 	const struct collector_options *options = collector->options;
 	uint64_t size = options->map_size ? options->map_size
 	                                  : generation_default_size(options->event.frequency);
-	struct generation_plan plan = { size, options->event.has_branches, options->timeline_ns };
+	struct generation_plan plan = { size,
+		                        options->event.has_branches || options->replays_branches,
+		                        options->timeline_ns };
 	uint64_t cgroup = 0;
 
 	if (options->target.cgroup)
@@ -161,6 +163,7 @@ struct error *collector_open(const struct collector_options *options, struct pro
 	*collector = (struct collector){ options, profile, notes, .news = -1,
 		                         .shorten_at = options->memory_limit };
 	describe_recording(profile, &options->event);
+	table_intern(&profile->windows, { new_run_id() });
 	collector->tracks = (struct tracks){ profile, profile->windows.at[0].run,
 		                             options->timeline_ns, options->timeline_size };
 	raise_descriptor_limit();
@@ -172,7 +175,7 @@ struct error *collector_open(const struct collector_options *options, struct pro
 		options->search);
 	preload_target(collector->tables, &options->target);
 	collector->files = file_registry_new(collector->tables, profile, options->search,
-	                                     options->wants_lines, notes);
+	                                     options->naming, notes);
 	collector->jit = jit_names_new(profile, notes);
 	collector->ingest =
 		ingest_new(profile, collector->files, collector->jit, &options->labels, notes);
@@ -290,12 +293,17 @@ static void update_totals(struct collector *collector)
 {
 	struct recording *recording = &collector->profile->recording;
 
+	const struct recording *sliced = &collector->sliced;
+
 	recording->end_ns = steady_time(collector);
 	tracks_extend(&collector->tracks, recording->end_ns);
-	recording->duration_ns = time_enabled(collector);
-	recording->cpu_time_ns = collector->bpf->bss->cpu_time_ns;
-	recording->unfollowed_tasks = collector->bpf->bss->tasks_unfollowed;
+	recording->duration_ns = time_enabled(collector) - sliced->duration_ns;
+	recording->cpu_time_ns = collector->bpf->bss->cpu_time_ns - sliced->cpu_time_ns;
+	recording->unfollowed_tasks =
+		collector->bpf->bss->tasks_unfollowed - sliced->unfollowed_tasks;
 	recording->tables = table_store_totals(collector->tables, collector->notes);
+	recording->tables.built -= sliced->tables.built;
+	recording->tables.cpu_time_ns -= sliced->tables.cpu_time_ns;
 	if (event_is_clock(&collector->options->event))
 		recording->expected =
 			(recording->cpu_time_ns + recording->period / 2) / recording->period;
@@ -309,6 +317,50 @@ struct error *collector_checkpoint(struct collector *collector)
 	collector->profile->recording.is_checkpoint = true;
 	file_registry_sweep(collector->files);
 	return NULL;
+}
+
+static void count_as_sliced(struct recording *sliced, const struct recording *slice)
+{
+	sliced->duration_ns += slice->duration_ns;
+	sliced->cpu_time_ns += slice->cpu_time_ns;
+	sliced->unfollowed_tasks += slice->unfollowed_tasks;
+	sliced->tables.built += slice->tables.built;
+	sliced->tables.cpu_time_ns += slice->tables.cpu_time_ns;
+}
+
+struct error *collector_take_slice(struct collector *collector, bool sweep_files,
+                                   struct profile **out)
+{
+	struct profile *profile = collector->profile;
+
+	TRY(tasks_settle(collector->bpf, collector->enabled_at != 0));
+	TRY(collector_drain(collector));
+	update_totals(collector);
+	jit_names_finish(collector->jit);
+	file_registry_finish(collector->files);
+	if (sweep_files)
+		file_registry_sweep(collector->files);
+
+	struct profile *slice = profile_new(), empty = *slice;
+
+	*slice = *profile;
+	*profile = empty;
+	describe_recording(profile, &collector->options->event);
+	profile->recording.start_ns = slice->recording.end_ns;
+	file_registry_renew(collector->files, slice);
+	jit_names_renew(collector->jit);
+	ingest_renew(collector->ingest);
+	collector->shorten_at = collector->options->memory_limit;
+	count_as_sliced(&collector->sliced, &slice->recording);
+	slice->recording.is_checkpoint = false;
+	table_free(&slice->windows);
+	*out = slice;
+	return NULL;
+}
+
+bool collector_is_spent(const struct collector *collector)
+{
+	return collector->bpf->bss->file_ids_given > FILE_ID_LIMIT / 4 * 3;
 }
 
 struct error *collector_finish(struct collector *collector)
@@ -327,6 +379,9 @@ struct error *collector_finish(struct collector *collector)
 		          (double)collector->tracks.period_ns / NS_PER_MS);
 	jit_names_finish(collector->jit);
 	file_registry_finish(collector->files);
+	if (collector->options->naming == NAME_BY_DWARF)
+		profile_symbolize_by_id(collector->profile, collector->options->search,
+		                        collector->notes);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "binary/image.h"
 #include "collect/event.h"
+#include "collect/naming.h"
 #include "collect/target.h"
 #include "profile/profile.h"
 
@@ -14,7 +15,8 @@ struct collector_options {
 	struct target target;
 	struct event event;
 	bool count_load;
-	bool wants_lines;       /* name frames from DWARF, and not from symbols alone */
+	bool replays_branches; /* for collector_replay */
+	enum naming naming;
 	uint64_t map_size;      /* of each of the two generations; 0 for the default */
 	uint64_t memory_limit;  /* for the profile */
 	uint64_t unwind_memory; /* for all tables; 0 to follow frame pointers instead */
@@ -47,6 +49,15 @@ struct error *collector_drain(struct collector *collector);
 /* Drains, brings every total in the profile up to date, and lets go of files that are not in use.
  */
 struct error *collector_checkpoint(struct collector *collector);
+/*
+ * Drains, and moves what has been sampled since the last slice into a new profile, which names no
+ * window. Sampling goes on without a gap.
+ */
+struct error *collector_take_slice(struct collector *collector, bool sweep_files,
+                                   struct profile **out);
+/* Whether it has met so many files that it is running out of ids, and should make way for another.
+ */
+bool collector_is_spent(const struct collector *collector);
 /* Stops, drains, takes the programs off the kernel's hooks, and completes the names. */
 struct error *collector_finish(struct collector *collector);
 

@@ -27,7 +27,7 @@ struct file_registry {
 	struct profile *profile;
 	const struct debug_search *search;
 	struct notes *notes;
-	bool wants_lines;
+	enum naming naming;
 	TABLE(struct known_id) ids;
 	VEC(struct source) sources; /* by binary */
 	file_id_list in_use;        /* since the last report */
@@ -55,18 +55,20 @@ static uint32_t add_image(struct file_registry *registry, struct image *image)
 	}
 	image_close(source->image);
 	source->image = image;
+	if (registry->naming == NAME_BY_SYMBOLS)
+		image_close_files(image);
 	profile->binaries.at[binary].path = profile_string(profile, image->path);
 	return binary;
 }
 
 struct file_registry *file_registry_new(struct table_store *store, struct profile *profile,
-                                        const struct debug_search *search, bool wants_lines,
+                                        const struct debug_search *search, enum naming naming,
                                         struct notes *notes)
 {
 	struct file_registry *registry = must_calloc(1, sizeof(*registry));
 
-	*registry = (struct file_registry){ store, profile,     search,
-		                            notes, wants_lines, .crowd = MIN_CROWD };
+	*registry =
+		(struct file_registry){ store, profile, search, notes, naming, .crowd = MIN_CROWD };
 	table_init(&registry->ids, binary);
 	return registry;
 }
@@ -186,7 +188,7 @@ uint32_t file_registry_locate(struct file_registry *registry, uint64_t frame)
 
 static void finish_source(struct file_registry *registry, struct source *source)
 {
-	if (!source->image || !source->unfinished.len || !registry->wants_lines)
+	if (!source->image || !source->unfinished.len || registry->naming != NAME_BY_DWARF)
 		return;
 	profile_symbolize(registry->profile, source - registry->sources.at, &source->unfinished,
 	                  source->image, registry->notes);
@@ -240,8 +242,47 @@ void file_registry_finish(struct file_registry *registry)
 			          "frames are unnamed",
 			          profile_path(registry->profile, binary));
 	}
-	if (registry->wants_lines)
-		profile_symbolize_by_id(registry->profile, registry->search, registry->notes);
+}
+
+static uint32_t carry_over(struct file_registry *registry, struct source *source,
+                           const struct profile *old, const struct binary *binary)
+{
+	const char *path = profile_text(old, binary->path);
+	uint32_t index =
+		source->image ? profile_add_file(registry->profile, &source->image->identity, path)
+			      : profile_add_local(registry->profile, path, path, 0);
+	struct source *fresh = source_of(registry, index);
+
+	registry->profile->binaries.at[index].flags = binary->flags;
+	fresh->image = source->image;
+	fresh->idle_sweeps = source->idle_sweeps;
+	vec_each (id, &source->ids)
+		vec_push(&fresh->ids, *id);
+	return index;
+}
+
+void file_registry_renew(struct file_registry *registry, const struct profile *old)
+{
+	struct file_registry before = *registry;
+	auto_free uint32_t *binaries = must_calloc(before.sources.len, sizeof(*binaries));
+
+	registry->sources = (__typeof__(registry->sources)){ 0 };
+	table_init(&registry->ids, binary);
+	for (size_t i = 0; i < before.sources.len; i++) {
+		struct source *source = &before.sources.at[i];
+
+		binaries[i] = source->image || source->ids.len
+		                      ? carry_over(registry, source, old, &old->binaries.at[i])
+		                      : NOT_FOUND;
+		vec_free(&source->unfinished);
+		vec_free(&source->ids);
+	}
+	vec_each (known, &before.ids)
+		if (known->binary < before.sources.len && binaries[known->binary] != NOT_FOUND)
+			table_intern(&registry->ids,
+			             { known->id, binaries[known->binary], known->failures });
+	vec_free(&before.sources);
+	table_free(&before.ids);
 }
 
 struct image *file_registry_image(struct file_registry *registry, uint32_t binary)

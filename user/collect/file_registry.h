@@ -8,13 +8,13 @@
 #include "base/notes.h"
 #include "binary/image.h"
 #include "collect/intake.h"
+#include "collect/naming.h"
 #include "profile/profile.h"
 
 struct file_registry;
 
-/* Without wants_lines, DWARF is never read. */
 struct file_registry *file_registry_new(struct table_store *store, struct profile *profile,
-                                        const struct debug_search *search, bool wants_lines,
+                                        const struct debug_search *search, enum naming naming,
                                         struct notes *notes);
 void file_registry_free(struct file_registry *registry);
 
@@ -34,5 +34,7 @@ void file_registry_sweep(struct file_registry *registry);
 bool file_registry_is_crowded(const struct file_registry *registry);
 /* Completes the names of all locations. The images stay open. */
 void file_registry_finish(struct file_registry *registry);
+/* Call once the profile has been emptied into `old`. Carries over the files that are in use. */
+void file_registry_renew(struct file_registry *registry, const struct profile *old);
 /* NULL if it is not open. */
 struct image *file_registry_image(struct file_registry *registry, uint32_t binary);

@@ -200,3 +200,8 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 	file_registry_report_use(ingest->files);
 	jit_names_sweep(ingest->jit);
 }
+
+void ingest_renew(struct ingest *ingest)
+{
+	kernel_names_renew(ingest->kernel);
+}

@@ -223,3 +223,11 @@ void jit_names_finish(struct jit_names *names)
 	vec_each (process, &names->processes)
 		name_latecomers(names, process);
 }
+
+void jit_names_renew(struct jit_names *names)
+{
+	vec_each (process, &names->processes) {
+		process->binary = NOT_FOUND;
+		vec_free(&process->unnamed);
+	}
+}

@@ -13,5 +13,7 @@ void jit_names_announce(struct jit_names *names, const struct jit_event *event);
 uint32_t jit_names_locate(struct jit_names *names, uint32_t pid, uint64_t address);
 /* Call after each drain. Lets go of processes that have ended. */
 void jit_names_sweep(struct jit_names *names);
+/* Call once the profile has been emptied. */
+void jit_names_renew(struct jit_names *names);
 /* Names what the maps have come to cover since it was sampled. */
 void jit_names_finish(struct jit_names *names);

@@ -294,3 +294,8 @@ uint32_t kernel_names_locate(struct kernel_names *names, uint64_t address)
 	table_intern(&names->known, { address, index });
 	return index;
 }
+
+void kernel_names_renew(struct kernel_names *names)
+{
+	table_free(&names->known);
+}

@@ -13,5 +13,7 @@ struct kernel_names;
 struct kernel_names *kernel_names_new(struct profile *profile, struct notes *notes);
 void kernel_names_free(struct kernel_names *names);
 uint32_t kernel_names_locate(struct kernel_names *names, uint64_t address);
+/* Call once the profile has been emptied. */
+void kernel_names_renew(struct kernel_names *names);
 /* Whether kallsyms shows us addresses. */
 bool kernel_names_are_visible(void);

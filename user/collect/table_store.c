@@ -365,5 +365,6 @@ struct table_totals table_store_totals(struct table_store *store, struct notes *
 	LOCK_SCOPE(&store->mutex);
 	vec_each (line, &store->notes.lines)
 		notes_add(notes, "%s", *line);
+	notes_free(&store->notes);
 	return store->totals;
 }

@@ -21,7 +21,8 @@ static uint64_t as_written(struct addressing *addressing, uint64_t address)
 	return addressing->is_legacy ? address - addressing->base : offset;
 }
 
-static void write_transfers(struct addressing *addressing, const transfer_list *transfers, const char *separator, struct buffer *out)
+static void write_transfers(struct addressing *addressing, const transfer_list *transfers,
+                            const char *separator, struct buffer *out)
 {
 	size_t count = 0;
 
@@ -30,31 +31,39 @@ static void write_transfers(struct addressing *addressing, const transfer_list *
 	buffer_printf(out, "%zu\n", count);
 	vec_each (transfer, transfers)
 		if (transfer->from && transfer->to)
-			buffer_printf(out, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", as_written(addressing, transfer->from), separator, as_written(addressing, transfer->to), transfer->count);
+			buffer_printf(out, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n",
+			              as_written(addressing, transfer->from), separator,
+			              as_written(addressing, transfer->to), transfer->count);
 }
 
 /* The file needs only the capture, but its reader needs the binary's debug information. */
 static void warn_if_unreadable(const struct export_job *job, const struct build *build)
 {
 	auto_program_source struct program_source source = { 0 };
-	AUTO(error) err = build->image ? program_source_open(&source, build->image, job->notes) : NULL;
+	AUTO(error)
+	err = build->image ? program_source_open(&source, build->image, job->notes) : NULL;
 
 	if (err || build->trouble)
-		notes_add(job->notes, "converting this file will need the binary, but %s", (err ? err : build->trouble)->message);
+		notes_add(job->notes, "converting this file will need the binary, but %s",
+		          (err ? err : build->trouble)->message);
 }
 
 struct error *write_autofdo(const struct export_job *job, struct buffer *out)
 {
 	const struct build *build = &job->builds.at[0];
 	const struct observed *observed = &build->observed;
-	struct addressing addressing = { .base = job->profile->binaries.at[build->binary].base_address, .is_legacy = job->options->legacy_addresses };
+	struct addressing addressing = {
+		.base = job->profile->binaries.at[build->binary].base_address,
+		.is_legacy = job->options->legacy_addresses
+	};
 
 	TRY(builds_check_samples(job, observed->in_binary));
 	profile_list_segments(job->profile, build->binary, &addressing.segments);
 	write_transfers(&addressing, &observed->ranges, "-", out);
 	buffer_printf(out, "%zu\n", observed->samples.len);
 	vec_each (row, &observed->samples)
-		buffer_printf(out, "%" PRIx64 ":%" PRIu64 "\n", as_written(&addressing, row->address), row->count);
+		buffer_printf(out, "%" PRIx64 ":%" PRIu64 "\n",
+		              as_written(&addressing, row->address), row->count);
 	write_transfers(&addressing, &observed->branches, "->", out);
 	vec_free(&addressing.segments);
 
@@ -62,7 +71,9 @@ struct error *write_autofdo(const struct export_job *job, struct buffer *out)
 	if (addressing.conventions_differ && !addressing.is_legacy)
 		notes_add(job->notes, "the addresses are file offsets; for this binary, AutoFDO "
 		                      "0.19 (Debian 12) needs --legacy-addresses");
-	notes_add(job->notes, "used the %" PRIu64 " samples in %s (%.1f%% of all)%s", observed->in_binary, profile_path(job->profile, build->binary),
-	          percent((double)observed->in_binary, (double)observed->in_profile), observed->ranges.len ? "" : "; convert with --use_lbr=false");
+	notes_add(job->notes, "used the %" PRIu64 " samples in %s (%.1f%% of all)%s",
+	          observed->in_binary, profile_path(job->profile, build->binary),
+	          percent((double)observed->in_binary, (double)observed->in_profile),
+	          observed->ranges.len ? "" : "; convert with --use_lbr=false");
 	return NULL;
 }

@@ -8,7 +8,8 @@
 struct symbol {
 	uint64_t address;
 	uint32_t name;
-	uint32_t number; /* BOLT tells local symbols of one name apart by their order; 0 for a global one */
+	uint32_t number; /* BOLT tells local symbols of one name apart by their order; 0 for a
+	                    global one */
 };
 
 struct namer {
@@ -22,7 +23,8 @@ static bool add_symbol(const GElf_Sym *symbol, const char *name, void *context)
 	struct namer *namer = context;
 
 	if (*name && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
-		vec_push(&namer->symbols, { symbol->st_value, strings_intern(&namer->names, name), GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
+		vec_push(&namer->symbols, { symbol->st_value, strings_intern(&namer->names, name),
+		                            GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
 	return false;
 }
 
@@ -41,7 +43,10 @@ static const struct symbol *symbol_at(const struct namer *namer, uint64_t addres
 	const struct symbol *symbol = vec_floor(&namer->symbols, address);
 	struct symbol_extent extent;
 
-	return symbol && symtab_lookup(namer->extents, address, &extent) && extent.start == symbol->address ? symbol : NULL;
+	return symbol && symtab_lookup(namer->extents, address, &extent) &&
+	                       extent.start == symbol->address
+	               ? symbol
+	               : NULL;
 }
 
 static void write_place(const struct namer *namer, uint64_t address, struct buffer *out)
@@ -55,19 +60,22 @@ static void write_place(const struct namer *namer, uint64_t address, struct buff
 	buffer_printf(out, " %" PRIx64 " ", address - symbol->address);
 }
 
-static void write_transfers(const struct namer *namer, const transfer_list *transfers, struct buffer *out)
+static void write_transfers(const struct namer *namer, const transfer_list *transfers,
+                            struct buffer *out)
 {
 	vec_each (transfer, transfers) {
 		if (!symbol_at(namer, transfer->from) || !symbol_at(namer, transfer->to))
 			continue;
 		write_place(namer, transfer->from, out);
 		write_place(namer, transfer->to, out);
-		buffer_printf(out, "%" PRIu64 " %" PRIu64 "\n", transfer->mispredicted, transfer->count);
+		buffer_printf(out, "%" PRIu64 " %" PRIu64 "\n", transfer->mispredicted,
+		              transfer->count);
 	}
 }
 
 /* Entries that no listed call accounts for. */
-static void write_other_entries(const struct namer *namer, struct executions *executions, struct buffer *out)
+static void write_other_entries(const struct namer *namer, struct executions *executions,
+                                struct buffer *out)
 {
 	struct balance {
 		uint64_t address;
@@ -90,13 +98,15 @@ static void write_other_entries(const struct namer *namer, struct executions *ex
 	table_free(&balances);
 }
 
-static void write_samples(const struct namer *namer, const struct export_job *job, const address_counts *samples, struct buffer *out)
+static void write_samples(const struct namer *namer, const struct export_job *job,
+                          const address_counts *samples, struct buffer *out)
 {
 	vec_each (row, samples) {
 		if (!symbol_at(namer, row->address))
 			continue;
 		if (!out->len)
-			buffer_printf(out, "no_lbr %s:\n", profile_is_timed(job->profile) ? "cpu-clock" : "cycles");
+			buffer_printf(out, "no_lbr %s:\n",
+			              profile_is_timed(job->profile) ? "cpu-clock" : "cycles");
 		write_place(namer, row->address, out);
 		buffer_printf(out, "%" PRIu64 "\n", row->count);
 	}
@@ -111,11 +121,17 @@ struct error *write_bolt(const struct export_job *job, struct buffer *out)
 
 	TRY(elf_file_open(image_debug_fd(build->image), &file));
 	if (!elf_file_section(file, ".symtab", NULL))
-		return error_new("%s is stripped, and BOLT needs its symbols; give an unstripped copy with --binary FILE", build->image->path);
+		return error_new("%s is stripped, and BOLT needs its symbols; give an unstripped "
+		                 "copy with --binary FILE",
+		                 build->image->path);
 	if (!elf_file_section(file, ".rela.text", NULL) && build->image->debug.fd < 0)
-		notes_add(job->notes, "BOLT can reorder the functions of %s only if it is linked with -Wl,--emit-relocs", build->image->path);
+		notes_add(job->notes,
+		          "BOLT can reorder the functions of %s only if it is linked with "
+		          "-Wl,--emit-relocs",
+		          build->image->path);
 	TRY(builds_check_samples(job, build->observed.in_binary));
-	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts, job->notes));
+	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts,
+	                     job->notes));
 	strings_init(&namer.names);
 	elf_file_visit_symbols(file, add_symbol, &namer);
 	number_locals(&namer);
@@ -126,5 +142,7 @@ struct error *write_bolt(const struct export_job *job, struct buffer *out)
 	write_other_entries(&namer, &executions, out);
 	strings_free(&namer.names);
 	vec_free(&namer.symbols);
-	return out->len ? NULL : error_new("no sample in %s is in a function that has a symbol", build->image->path);
+	return out->len ? NULL
+	                : error_new("no sample in %s is in a function that has a symbol",
+	                            build->image->path);
 }

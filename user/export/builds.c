@@ -22,31 +22,39 @@ static bool is_empty(const struct build *build)
 	return !build->observed.in_binary && !build->observed.ranges.len;
 }
 
-static struct error *choose_one(struct export_job *job, const struct format *format, struct image *given, const struct image_source *open_images)
+static struct error *choose_one(struct export_job *job, const struct format *format,
+                                struct image *given, const struct image_source *open_images)
 {
 	uint32_t binary;
 	struct error *err = given ? profile_match_image(job->profile, given, &binary) : NULL;
 
 	if (err)
-		return error_advise(err, "give the build that ran, or build with " AUTOFDO_FLAGS " and record again");
+		return error_advise(err, "give the build that ran, or build with " AUTOFDO_FLAGS
+		                         " and record again");
 	if (!given)
 		TRY(program_choose(job->profile, &binary, job->notes));
 
 	struct build *build = add_build(job, binary);
 
 	if (is_empty(build))
-		return error_new("none of the %" PRIu64 " samples fell in the code of %s; record for longer, while it is busy",
-		                 build->observed.in_profile, profile_path(job->profile, binary));
-	build->image = given ? given : open_images ? open_images->get(open_images->context, binary) : NULL;
+		return error_new(
+			"none of the %" PRIu64
+			" samples fell in the code of %s; record for longer, while it is busy",
+			build->observed.in_profile, profile_path(job->profile, binary));
+	build->image = given         ? given
+	               : open_images ? open_images->get(open_images->context, binary)
+	                             : NULL;
 	if (!build->image) {
-		build->trouble = program_reopen(job->profile, binary, &job->options->search, job->notes, &build->image);
+		build->trouble = program_reopen(job->profile, binary, &job->options->search,
+		                                job->notes, &build->image);
 		build->owns_image = true;
 	}
 	return format->write == write_autofdo ? NULL : take(build->trouble);
 }
 
 /* The main programs, and the libraries that the store has or has other builds of. */
-static bool is_candidate(const struct profile *profile, const struct binary *binary, const struct build_store *store)
+static bool is_candidate(const struct profile *profile, const struct binary *binary,
+                         const struct build_store *store)
 {
 	const char *name = path_base(profile_text(profile, binary->path));
 	bool has_any = false;
@@ -75,22 +83,32 @@ static struct error *choose_from_store(struct export_job *job)
 		const char *id = profile_text(profile, binary->id);
 
 		build->owns_image = true;
-		build->image = is_empty(build) ? NULL : build_store_find(store, id, &job->options->search, job->notes);
+		build->image = is_empty(build) ? NULL
+		                               : build_store_find(store, id, &job->options->search,
+		                                                  job->notes);
 		if (build->image && build->image->identity.code_size == binary->code_size)
 			continue;
 		if (!is_empty(build))
-			notes_add(job->notes, "left out the %" PRIu64 " samples of build %s (%s): it is not in %s, nor on debuginfod",
-			          build->observed.in_binary, id, profile_path(profile, build->binary), job->options->binary_dir);
+			notes_add(job->notes,
+			          "left out the %" PRIu64
+			          " samples of build %s (%s): it is not in %s, nor on debuginfod",
+			          build->observed.in_binary, id,
+			          profile_path(profile, build->binary), job->options->binary_dir);
 		image_close(build->image);
 		observed_free(&build->observed);
 		job->builds.len--;
 	}
-	return job->builds.len ? NULL : error_new("%s has none of the builds that were sampled; `tallyprof info` lists their IDs", job->options->binary_dir);
+	return job->builds.len ? NULL
+	                       : error_new("%s has none of the builds that were sampled; "
+	                                   "`tallyprof info` lists their IDs",
+	                                   job->options->binary_dir);
 }
 
-struct error *builds_choose(struct export_job *job, const struct format *format, struct image *given, const struct image_source *open_images)
+struct error *builds_choose(struct export_job *job, const struct format *format,
+                            struct image *given, const struct image_source *open_images)
 {
-	return job->options->binary_dir ? choose_from_store(job) : choose_one(job, format, given, open_images);
+	return job->options->binary_dir ? choose_from_store(job)
+	                                : choose_one(job, format, given, open_images);
 }
 
 void builds_free(struct export_job *job)
@@ -108,20 +126,30 @@ struct error *builds_check_samples(const struct export_job *job, uint64_t sample
 {
 	if (samples >= job->options->min_samples)
 		return NULL;
-	return error_new("%" PRIu64 " samples could be used, and --min-samples asks for %" PRIu64 "; give more captures", samples, job->options->min_samples);
+	return error_new("%" PRIu64 " samples could be used, and --min-samples asks for %" PRIu64
+	                 "; give more captures",
+	                 samples, job->options->min_samples);
 }
 
-static struct error *add_lines(const struct export_job *job, const struct build *build, struct line_profile *profile, uint64_t *used)
+static struct error *add_lines(const struct export_job *job, const struct build *build,
+                               struct line_profile *profile, uint64_t *used)
 {
 	auto_program_source struct program_source source = { 0 };
 	auto_executions struct executions executions = { 0 };
-	auto_free char *name = job->options->binary_dir ? must_asprintf("build %.12s, %s", build->image->identity.id, build->image->path) : must_strdup(build->image->path);
+	auto_free char *name = job->options->binary_dir
+	                               ? must_asprintf("build %.12s, %s", build->image->identity.id,
+	                                               build->image->path)
+	                               : must_strdup(build->image->path);
 
 	TRY(program_source_open(&source, build->image, job->notes));
-	TRY(coverage_report(&build->observed, &source, profile->dialect.is_for_gcc, name, job->notes, used));
-	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts, job->notes));
+	TRY(coverage_report(&build->observed, &source, profile->dialect.is_for_gcc, name,
+	                    job->notes, used));
+	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts,
+	                     job->notes));
 	if (job->builds.len > 1 && executions.method == COUNTS_RAW && !job->options->raw_counts)
-		return error_new("its plain samples cannot be added to estimated counts; add the program itself to %s", job->options->binary_dir);
+		return error_new("its plain samples cannot be added to estimated counts; add the "
+		                 "program itself to %s",
+		                 job->options->binary_dir);
 	line_profile_add(profile, &executions, &source);
 	return NULL;
 }
@@ -137,7 +165,9 @@ struct error *builds_add_lines(const struct export_job *job, struct line_profile
 		if (err && job->builds.len == 1)
 			return take(err);
 		if (err)
-			notes_add(job->notes, "left out the %" PRIu64 " samples of build %s: %s", build->observed.in_binary, build->image->identity.id, err->message);
+			notes_add(job->notes, "left out the %" PRIu64 " samples of build %s: %s",
+			          build->observed.in_binary, build->image->identity.id,
+			          err->message);
 		total += err ? 0 : used;
 	}
 	if (!profile->lines.len)

@@ -5,7 +5,8 @@
 #include "fdo/line_profile.h"
 
 /* Fills job->builds. Each has its image, unless the format can do without. */
-struct error *builds_choose(struct export_job *job, const struct format *format, struct image *given, const struct image_source *open_images);
+struct error *builds_choose(struct export_job *job, const struct format *format,
+                            struct image *given, const struct image_source *open_images);
 void builds_free(struct export_job *job);
 /* Sums them at source level, and notes how much of each could be used. */
 struct error *builds_add_lines(const struct export_job *job, struct line_profile *profile);

@@ -1,6 +1,5 @@
 #include "export/export.h"
 
-
 #include <string.h>
 
 #include "export/builds.h"
@@ -10,8 +9,8 @@ static const struct format formats[] = {
 	{ "llvm", "profile.prof", true, false, write_llvm },
 	{ "autofdo", "profile.txt", true, false, write_autofdo },
 	{ "gcc", "profile.afdo", true, true, write_gcc },
-{ "bolt", "profile.fdata", true, false, write_bolt },
-{ "pprof", "profile.pb.gz", false, true, write_pprof },
+	{ "bolt", "profile.fdata", true, false, write_bolt },
+	{ "pprof", "profile.pb.gz", false, true, write_pprof },
 	{ "folded", "profile.folded", false, false, write_folded },
 	{ "flamegraph", "profile.html", false, false, write_flamegraph },
 	{ "perfetto", "profile.pftrace", false, true, write_perfetto },

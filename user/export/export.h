@@ -11,11 +11,11 @@ struct export_options {
 	struct debug_search search;
 	struct view view;
 	const struct profile *base; /* flamegraph: what to compare with, or NULL */
-	const char *binary_dir; /* llvm, gcc: sum the builds that are there */
+	const char *binary_dir;     /* llvm, gcc: sum the builds that are there */
 	uint64_t min_samples;
 	uint64_t gcc_version; /* 0 for that of the binary */
 	bool raw_counts;
-	bool legacy_addresses;      /* autofdo: count from the first segment's address */
+	bool legacy_addresses; /* autofdo: count from the first segment's address */
 };
 
 struct build {

@@ -31,9 +31,11 @@ static void add_place(struct buffer *out, struct line_key line)
 	add_word(out, line.offset << 16 | (line.discriminator & 0xffff));
 }
 
-static void write_instance(const struct line_profile *profile, const struct listing *listing, uint32_t instance, struct buffer *out)
+static void write_instance(const struct line_profile *profile, const struct listing *listing,
+                           uint32_t instance, struct buffer *out)
 {
-	struct listed_span lines = listing_lines(listing, instance), callees = listing_instances(listing, instance);
+	struct listed_span lines = listing_lines(listing, instance),
+			   callees = listing_instances(listing, instance);
 
 	add_word(out, profile->instances.at[instance].name);
 	add_word(out, lines.len);
@@ -58,7 +60,9 @@ static void write_instance(const struct line_profile *profile, const struct list
 
 static void write_summary(const struct line_profile *profile, size_t functions, struct buffer *out)
 {
-	static const uint32_t cutoffs[] = { 10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000, 800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999 };
+	static const uint32_t cutoffs[] = { 10000,  100000, 200000, 300000, 400000, 500000,
+		                            600000, 700000, 800000, 900000, 950000, 990000,
+		                            999000, 999900, 999990, 999999 };
 	auto_vec VEC(uint64_t) counts = { 0 };
 	uint64_t total = 0, most_entries = 0, sum = 0;
 	size_t taken = 0;
@@ -71,7 +75,9 @@ static void write_summary(const struct line_profile *profile, size_t functions, 
 		most_entries = instance->entries > most_entries ? instance->entries : most_entries;
 	vec_sort(&counts, compare_leading_u64);
 
-	const uint64_t fields[] = { total, counts.len ? counts.at[counts.len - 1] : 0, most_entries, counts.len, functions, ARRAY_LEN(cutoffs) };
+	const uint64_t fields[] = { total,        counts.len ? counts.at[counts.len - 1] : 0,
+		                    most_entries, counts.len,
+		                    functions,    ARRAY_LEN(cutoffs) };
 
 	add_word(out, TAG_SUMMARY);
 	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
@@ -120,7 +126,8 @@ static void write_file(const struct line_profile *profile, bool is_version_3, st
 	add_word(out, 0);
 }
 
-/* The newest in .comment, where the C library's start files leave an older one. 0 if there is none. */
+/* The newest in .comment, where the C library's start files leave an older one. 0 if there is none.
+ */
 static uint64_t version_in(const struct image *image)
 {
 	AUTO(elf_file) file = NULL;
@@ -132,7 +139,9 @@ static uint64_t version_in(const struct image *image)
 	struct cursor comments = elf_file_bytes(file, ".comment");
 
 	for (const char *text; (text = cursor_string(&comments));) {
-		uint64_t version = !strncmp(text, "GCC: ", 5) && strstr(text, ") ") ? strtoull(strstr(text, ") ") + 2, NULL, 10) : 0;
+		uint64_t version = !strncmp(text, "GCC: ", 5) && strstr(text, ") ")
+		                           ? strtoull(strstr(text, ") ") + 2, NULL, 10)
+		                           : 0;
 
 		newest = version > newest ? version : newest;
 	}
@@ -147,13 +156,17 @@ struct error *write_gcc(const struct export_job *job, struct buffer *out)
 		if (!job->options->gcc_version && version_in(build->image) > version)
 			version = version_in(build->image);
 	if (!version)
-		return error_new("%s does not say which GCC built it; name the one that will read the profile with --gcc-version N", job->builds.at[0].image->path);
+		return error_new("%s does not say which GCC built it; name the one that will read "
+		                 "the profile with --gcc-version N",
+		                 job->builds.at[0].image->path);
 
-	struct line_dialect dialect = { true, version >= FIRST_WITH_LINE_DISCRIMINATORS, version >= FIRST_WITH_VERSION_3 };
+	struct line_dialect dialect = { true, version >= FIRST_WITH_LINE_DISCRIMINATORS,
+		                        version >= FIRST_WITH_VERSION_3 };
 	AUTO(line_profile) profile = line_profile_new(dialect);
 
 	TRY(builds_add_lines(job, profile));
 	write_file(profile, version >= FIRST_WITH_VERSION_3, out);
-	notes_add(job->notes, "the profile is for GCC %d; --gcc-version chooses another", (int)version);
+	notes_add(job->notes, "the profile is for GCC %d; --gcc-version chooses another",
+	          (int)version);
 	return NULL;
 }

@@ -25,9 +25,11 @@ static void write_place(struct buffer *out, int depth, struct line_key line)
 	buffer_puts(out, ": ");
 }
 
-static void write_body(const struct listing *listing, uint32_t instance, int depth, struct buffer *out)
+static void write_body(const struct listing *listing, uint32_t instance, int depth,
+                       struct buffer *out)
 {
-	struct listed_span lines = listing_lines(listing, instance), callees = listing_instances(listing, instance);
+	struct listed_span lines = listing_lines(listing, instance),
+			   callees = listing_instances(listing, instance);
 
 	vec_each (line, &lines) {
 		struct listed_span targets = listing_targets(listing, line->index);
@@ -60,7 +62,8 @@ struct error *write_llvm(const struct export_job *job, struct buffer *out)
 
 	vec_each (function, &functions) {
 		write_name(out, function);
-		buffer_printf(out, ":%" PRIu64 "\n", profile->instances.at[function->index].entries);
+		buffer_printf(out, ":%" PRIu64 "\n",
+		              profile->instances.at[function->index].entries);
 		write_body(&listing, function->index, 1, out);
 	}
 	return NULL;

@@ -1,8 +1,9 @@
 /*
- * An interrupt comes after an instruction retires, so a sample is on the one that follows the one that
- * took the time. An instruction is therefore expected to collect its block's count times the cost of
- * its predecessor. Cache misses and mispredictions add far more to a few, so those are capped, and no
- * block's word counts for more than the cost model can bear, however many samples it has.
+ * An interrupt comes after an instruction retires, so a sample is on the one that follows the one
+ * that took the time. An instruction is therefore expected to collect its block's count times the
+ * cost of its predecessor. Cache misses and mispredictions add far more to a few, so those are
+ * capped, and no block's word counts for more than the cost model can bear, however many samples it
+ * has.
  */
 #include "fdo/block_counts.h"
 
@@ -49,7 +50,10 @@ void block_counts_free(struct block_counts *counts)
 /* What a sample on this instruction stands for. `before` is NULL at the start of a block. */
 static double cost_after(const struct instruction *before)
 {
-	const double costs[WORK_KINDS] = { [WORK_PADDING] = 1, [WORK_SIMPLE] = 1, [WORK_STORE] = 1.5, [WORK_LOAD] = 3, [WORK_MEDIUM] = 2.5, [WORK_SLOW] = 20 };
+	const double costs[WORK_KINDS] = {
+		[WORK_PADDING] = 1, [WORK_SIMPLE] = 1,   [WORK_STORE] = 1.5,
+		[WORK_LOAD] = 3,    [WORK_MEDIUM] = 2.5, [WORK_SLOW] = 20
+	};
 
 	return !before ? 1.5 : before->transfer == TRANSFER_CALL ? 2 : costs[before->work];
 }
@@ -57,11 +61,15 @@ static double cost_after(const struct instruction *before)
 /* How far its samples are to be trusted. */
 static double trust_after(const struct instruction *before)
 {
-	return !before ? 0.5 : before->work == WORK_SLOW ? 0.05 : before->work == WORK_LOAD ? 0.25 : 1;
+	return !before                     ? 0.5
+	       : before->work == WORK_SLOW ? 0.05
+	       : before->work == WORK_LOAD ? 0.25
+	                                   : 1;
 }
 
 /* With a flow of 0, nothing is known yet, and nothing is capped. */
-static struct evidence weigh_block(const struct block_counts *counts, const struct block *block, double flow)
+static struct evidence weigh_block(const struct block_counts *counts, const struct block *block,
+                                   double flow)
 {
 	const struct instruction *code = counts->routine.code.at;
 	struct evidence sum = { 0 };
@@ -101,10 +109,13 @@ void block_counts_estimate(struct block_counts *counts)
 			arc->samples = i < blocks && counts->has_run[i] ? PRIOR_IF_RUN : PRIOR;
 			arc->cost = NEGLIGIBLE_COST;
 			if (i < blocks)
-				add_evidence(arc, weigh_block(counts, &counts->routine.blocks.at[i], arc->flow));
+				add_evidence(arc, weigh_block(counts, &counts->routine.blocks.at[i],
+				                              arc->flow));
 		}
 		vec_each (hint, &counts->hints)
-			add_evidence(&graph->arcs.at[hint->arc], (struct evidence){ hint->samples, hint->cost, hint->variance });
+			add_evidence(
+				&graph->arcs.at[hint->arc],
+				(struct evidence){ hint->samples, hint->cost, hint->variance });
 		flow_solve(graph);
 	}
 }
@@ -124,7 +135,8 @@ bool *block_counts_find_cold(const struct block_counts *counts)
 {
 	const struct routine *routine = &counts->routine;
 	const struct arc *arcs = routine->graph.arcs.at, *end = arcs + routine->graph.arcs.len;
-	auto_free double *ceilings = must_calloc(routine->blocks.len, sizeof(double)); /* the flow of what leads to it */
+	auto_free double *ceilings =
+		must_calloc(routine->blocks.len, sizeof(double)); /* the flow of what leads to it */
 	bool *is_cold = must_calloc(routine->blocks.len, sizeof(bool));
 
 	for (bool has_risen = true; has_risen;) {
@@ -133,8 +145,12 @@ bool *block_counts_find_cold(const struct block_counts *counts)
 			double offered = routine_entry(routine)->flow;
 
 			if (arc->from >= FIRST_BLOCK_NODE)
-				offered = fmax(arcs[BLOCK_OF(arc->from)].flow, counts->has_run[BLOCK_OF(arc->from)] ? 0 : ceilings[BLOCK_OF(arc->from)]);
-			if (arc->to >= FIRST_BLOCK_NODE && offered > 1.5 * ceilings[BLOCK_OF(arc->to)]) {
+				offered = fmax(arcs[BLOCK_OF(arc->from)].flow,
+				               counts->has_run[BLOCK_OF(arc->from)]
+				                       ? 0
+				                       : ceilings[BLOCK_OF(arc->from)]);
+			if (arc->to >= FIRST_BLOCK_NODE &&
+			    offered > 1.5 * ceilings[BLOCK_OF(arc->to)]) {
 				ceilings[BLOCK_OF(arc->to)] = offered;
 				has_risen = true;
 			}
@@ -142,6 +158,7 @@ bool *block_counts_find_cold(const struct block_counts *counts)
 	}
 	for (size_t i = 0; i < routine->blocks.len; i++)
 		is_cold[i] = !counts->has_run[i] && arcs[i].flow < COLD_SHARE * ceilings[i] &&
-		             ceilings[i] * weigh_block(counts, &routine->blocks.at[i], 0).cost >= TELLING_SAMPLES;
+		             ceilings[i] * weigh_block(counts, &routine->blocks.at[i], 0).cost >=
+		                     TELLING_SAMPLES;
 	return is_cold;
 }

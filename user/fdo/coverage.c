@@ -13,7 +13,8 @@ struct coverage {
 	uint64_t on_line_zero, without_discriminators, from_other_compiler;
 };
 
-static void add(struct coverage *coverage, const struct program_source *source, bool is_for_gcc, struct source_stack *stack, struct address_count row)
+static void add(struct coverage *coverage, const struct program_source *source, bool is_for_gcc,
+                struct source_stack *stack, struct address_count row)
 {
 	coverage->all += row.count;
 	if (!debuginfo_lookup(source->info, row.address, stack)) {
@@ -40,30 +41,41 @@ static void note_faults(const struct coverage *coverage, bool is_for_gcc, struct
 		uint64_t count;
 		const char *what, *remedy;
 	} faults[] = {
-		{ coverage->without_function, "are in code without debug information; build all of it with ", flags },
-		{ coverage->without_start_line, "are in functions whose first line is unknown; build with ", flags },
-		{ coverage->without_discriminators, "are in code without discriminators, so loops will match poorly; build with ", flags },
-		{ coverage->from_other_compiler, is_for_gcc ? "are in code that gcc did not build" : "are in code that clang did not build", ", so its lines may not match" },
-		{ coverage->on_line_zero, "are on instructions that the compiler gave no line", "" },
+		{ coverage->without_function,
+		  "are in code without debug information; build all of it with ", flags },
+		{ coverage->without_start_line,
+		  "are in functions whose first line is unknown; build with ", flags },
+		{ coverage->without_discriminators,
+		  "are in code without discriminators, so loops will match poorly; build with ",
+		  flags },
+		{ coverage->from_other_compiler,
+		  is_for_gcc ? "are in code that gcc did not build"
+		             : "are in code that clang did not build",
+		  ", so its lines may not match" },
+		{ coverage->on_line_zero, "are on instructions that the compiler gave no line",
+		  "" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(faults); i++) {
 		double share = percent((double)faults[i].count, (double)coverage->all);
 
 		if (share >= NOTEWORTHY_PERCENT)
-			notes_add(notes, "%.1f%% of the program's samples %s%s", share, faults[i].what, faults[i].remedy);
+			notes_add(notes, "%.1f%% of the program's samples %s%s", share,
+			          faults[i].what, faults[i].remedy);
 	}
 }
 
-struct error *coverage_report(const struct observed *observed, const struct program_source *source, bool is_for_gcc,
-                              const char *path, struct notes *notes, uint64_t *used)
+struct error *coverage_report(const struct observed *observed, const struct program_source *source,
+                              bool is_for_gcc, const char *path, struct notes *notes,
+                              uint64_t *used)
 {
 	const char *unit = observed->ranges.len ? "branch ranges" : "samples";
 	struct coverage coverage = { 0 };
 	struct source_stack stack = { 0 };
 
 	vec_each (range, &observed->ranges)
-		add(&coverage, source, is_for_gcc, &stack, (struct address_count){ range->from, range->count });
+		add(&coverage, source, is_for_gcc, &stack,
+		    (struct address_count){ range->from, range->count });
 	for (size_t i = 0; !observed->ranges.len && i < observed->samples.len; i++)
 		add(&coverage, source, is_for_gcc, &stack, observed->samples.at[i]);
 	vec_free(&stack.frames);
@@ -71,11 +83,17 @@ struct error *coverage_report(const struct observed *observed, const struct prog
 		notes_add(notes, "%s: %s", path, debuginfo_trouble(source->info));
 	note_faults(&coverage, is_for_gcc, notes);
 	if (!coverage.used)
-		return error_new("none of the %" PRIu64 " %s in %s could be used: it lacks the debug information; build it with %s",
-		                 coverage.all, unit, path, is_for_gcc ? "-g" : AUTOFDO_FLAGS);
-	notes_add(notes, "used %" PRIu64 " of the %" PRIu64 " %s in %s (%.1f%%); %.1f%% of all samples were elsewhere",
-	          coverage.used, coverage.all, unit, path, percent((double)coverage.used, (double)coverage.all),
-	          percent((double)(observed->in_profile - observed->in_binary), (double)observed->in_profile));
+		return error_new(
+			"none of the %" PRIu64
+			" %s in %s could be used: it lacks the debug information; build it with %s",
+			coverage.all, unit, path, is_for_gcc ? "-g" : AUTOFDO_FLAGS);
+	notes_add(notes,
+	          "used %" PRIu64 " of the %" PRIu64
+	          " %s in %s (%.1f%%); %.1f%% of all samples were elsewhere",
+	          coverage.used, coverage.all, unit, path,
+	          percent((double)coverage.used, (double)coverage.all),
+	          percent((double)(observed->in_profile - observed->in_binary),
+	                  (double)observed->in_profile));
 	*used = coverage.used;
 	return NULL;
 }

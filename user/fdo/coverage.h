@@ -4,5 +4,6 @@
 #include "fdo/line_profile.h"
 
 /* Notes both, and gives the samples that can be used. An error if none can. */
-struct error *coverage_report(const struct observed *observed, const struct program_source *source, bool is_for_gcc,
-                              const char *path, struct notes *notes, uint64_t *used);
+struct error *coverage_report(const struct observed *observed, const struct program_source *source,
+                              bool is_for_gcc, const char *path, struct notes *notes,
+                              uint64_t *used);

@@ -1,7 +1,7 @@
 /*
- * Executions from timer samples. Each sampled routine is estimated alone, and then again with what its
- * callers and callees say: a call ran as often as its callee's samples from there, over their number
- * for each entry; and a routine is entered as often as the calls to it ran.
+ * Executions from timer samples. Each sampled routine is estimated alone, and then again with what
+ * its callers and callees say: a call ran as often as its callee's samples from there, over their
+ * number for each entry; and a routine is entered as often as the calls to it ran.
  */
 #include <math.h>
 
@@ -44,10 +44,12 @@ static struct code *function_at(const struct estimator *estimator, uint64_t addr
 {
 	struct code *function = vec_floor(&estimator->functions, address);
 
-	return function && address - function->extent.start < function->extent.size ? function : NULL;
+	return function && address - function->extent.start < function->extent.size ? function
+	                                                                            : NULL;
 }
 
-static void read_functions(struct estimator *estimator, struct elf_file *file, const struct symtab *symbols)
+static void read_functions(struct estimator *estimator, struct elf_file *file,
+                           const struct symtab *symbols)
 {
 	auto_vec address_list seen = { 0 };
 
@@ -58,11 +60,16 @@ static void read_functions(struct estimator *estimator, struct elf_file *file, c
 	vec_sort(&seen, compare_leading_u64);
 	vec_each (address, &seen) {
 		struct code function = { 0 };
-		const char *name = function_at(estimator, *address) ? NULL : symtab_lookup(symbols, *address, &function.extent);
+		const char *name = function_at(estimator, *address)
+		                           ? NULL
+		                           : symtab_lookup(symbols, *address, &function.extent);
 
 		if (!name || function_at(estimator, function.extent.start) ||
-		    (estimator->functions.len && function.extent.start < estimator->functions.at[estimator->functions.len - 1].extent.start) ||
-		    !routine_read(&function.counts.routine, file, function.extent.start, function.extent.size))
+		    (estimator->functions.len &&
+		     function.extent.start <
+		             estimator->functions.at[estimator->functions.len - 1].extent.start) ||
+		    !routine_read(&function.counts.routine, file, function.extent.start,
+		                  function.extent.size))
 			continue;
 		function.is_part = is_function_part(name);
 		block_counts_init(&function.counts);
@@ -72,12 +79,14 @@ static void read_functions(struct estimator *estimator, struct elf_file *file, c
 
 static const struct instruction *instruction_around(const struct code *function, uint64_t address)
 {
-	const struct instruction *found = function ? vec_floor(&function->counts.routine.code, address) : NULL;
+	const struct instruction *found =
+		function ? vec_floor(&function->counts.routine.code, address) : NULL;
 
 	return found && address < found->address + found->size ? found : NULL;
 }
 
-static void place_samples(const struct estimator *estimator, const address_counts *rows, bool are_leaves)
+static void place_samples(const struct estimator *estimator, const address_counts *rows,
+                          bool are_leaves)
 {
 	vec_each (row, rows) {
 		struct code *function = function_at(estimator, row->address);
@@ -85,30 +94,38 @@ static void place_samples(const struct estimator *estimator, const address_count
 
 		if (!instruction)
 			continue;
-		function->counts.has_run[routine_block_at(&function->counts.routine, instruction)] = true;
+		function->counts.has_run[routine_block_at(&function->counts.routine, instruction)] =
+			true;
 		if (are_leaves)
-			function->counts.samples[instruction - function->counts.routine.code.at] += (double)row->count;
+			function->counts.samples[instruction - function->counts.routine.code.at] +=
+				(double)row->count;
 	}
 }
 
-static struct call_site *site_of(struct estimator *estimator, const struct code *caller, const struct instruction *call, const struct code *callee)
+static struct call_site *site_of(struct estimator *estimator, const struct code *caller,
+                                 const struct instruction *call, const struct code *callee)
 {
-	return table_row(&estimator->sites, { call->address, caller - estimator->functions.at, callee - estimator->functions.at,
-		routine_block_at(&caller->counts.routine, call), call->target == callee->extent.start });
+	return table_row(&estimator->sites, { call->address, caller - estimator->functions.at,
+	                                      callee - estimator->functions.at,
+	                                      routine_block_at(&caller->counts.routine, call),
+	                                      call->target == callee->extent.start });
 }
 
 static void find_sites(struct estimator *estimator)
 {
 	vec_each (caller, &estimator->functions) {
 		vec_each (call, &caller->counts.routine.code) {
-			const struct code *callee = call->transfer == TRANSFER_CALL ? function_at(estimator, call->target) : NULL;
+			const struct code *callee = call->transfer == TRANSFER_CALL
+			                                    ? function_at(estimator, call->target)
+			                                    : NULL;
 
 			if (callee && callee->extent.start == call->target)
 				site_of(estimator, caller, call, callee);
 		}
 	}
 	vec_each (leaf, &estimator->observed->leaves) {
-		struct code *callee = function_at(estimator, leaf->to), *caller = function_at(estimator, leaf->from);
+		struct code *callee = function_at(estimator, leaf->to),
+			    *caller = function_at(estimator, leaf->from);
 		const struct instruction *call = instruction_around(caller, leaf->from);
 
 		if (callee)
@@ -139,14 +156,19 @@ static void estimate_each(const struct estimator *estimator)
 static void exchange_hints(const struct estimator *estimator)
 {
 	vec_each (site, &estimator->sites) {
-		struct code *caller = &estimator->functions.at[site->caller], *callee = &estimator->functions.at[site->callee];
+		struct code *caller = &estimator->functions.at[site->caller],
+			    *callee = &estimator->functions.at[site->callee];
 
 		if (!site->is_direct || caller == callee || !(callee->samples > 0))
 			continue;
-		vec_push(&caller->counts.hints, { site->block, site->samples, callee->samples / callee->entries, CALL_VARIANCE + 1 / callee->entry_evidence });
+		vec_push(&caller->counts.hints,
+		         { site->block, site->samples, callee->samples / callee->entries,
+		           CALL_VARIANCE + 1 / callee->entry_evidence });
 		callee->calls += arc_of(estimator, site)->flow;
 		callee->samples_of_calls += site->samples;
-		callee->call_evidence += arc_of(estimator, site)->flow / (1 + arc_of(estimator, site)->samples) * arc_of(estimator, site)->flow;
+		callee->call_evidence += arc_of(estimator, site)->flow /
+		                         (1 + arc_of(estimator, site)->samples) *
+		                         arc_of(estimator, site)->flow;
 	}
 	vec_each (function, &estimator->functions) {
 		if (!(function->samples_of_calls > function->samples / 2))
@@ -155,7 +177,8 @@ static void exchange_hints(const struct estimator *estimator)
 		double entries = function->calls * function->samples / function->samples_of_calls;
 		double strength = function->calls * function->calls / function->call_evidence;
 
-		vec_push(&function->counts.hints, { function->counts.routine.blocks.len, strength, strength / entries, ENTRY_VARIANCE });
+		vec_push(&function->counts.hints, { function->counts.routine.blocks.len, strength,
+		                                    strength / entries, ENTRY_VARIANCE });
 	}
 }
 
@@ -164,7 +187,8 @@ static uint64_t scaled(const struct estimator *estimator, double flow)
 	return llround(fmin(flow * estimator->scale, 2 * LARGEST_COUNT));
 }
 
-static void list_transfers(const struct estimator *estimator, const struct code *function, const struct symtab *symbols, struct executions *out)
+static void list_transfers(const struct estimator *estimator, const struct code *function,
+                           const struct symtab *symbols, struct executions *out)
 {
 	const struct routine *routine = &function->counts.routine;
 	const struct arc *end = routine->graph.arcs.at + routine->graph.arcs.len;
@@ -181,13 +205,19 @@ static void list_transfers(const struct estimator *estimator, const struct code 
 		if (last->transfer != TRANSFER_BRANCH && last->transfer != TRANSFER_JUMP)
 			continue;
 		if (arc->to >= FIRST_BLOCK_NODE)
-			vec_push(&out->branches, { last->address, routine->code.at[routine->blocks.at[BLOCK_OF(arc->to)].first].address, scaled(estimator, arc->flow) });
+			vec_push(&out->branches,
+			         { last->address,
+			           routine->code.at[routine->blocks.at[BLOCK_OF(arc->to)].first]
+			                   .address,
+			           scaled(estimator, arc->flow) });
 		else if (name && target.start == last->target && !is_function_part(name))
-			vec_push(&out->calls, { last->address, last->target, scaled(estimator, arc->flow) });
+			vec_push(&out->calls,
+			         { last->address, last->target, scaled(estimator, arc->flow) });
 	}
 }
 
-static void list_instructions(const struct estimator *estimator, const struct code *function, struct executions *out)
+static void list_instructions(const struct estimator *estimator, const struct code *function,
+                              struct executions *out)
 {
 	const struct routine *routine = &function->counts.routine;
 	auto_free bool *is_cold = block_counts_find_cold(&function->counts);
@@ -199,14 +229,17 @@ static void list_instructions(const struct estimator *estimator, const struct co
 		count += !count && function->counts.has_run[i];
 		if (block->is_padding || !(count || is_cold[i]))
 			continue;
-		vec_each (instruction, (&(instruction_list){ routine->code.at + block->first, block->count })) {
+		vec_each (instruction,
+		          (&(instruction_list){ routine->code.at + block->first, block->count })) {
 			vec_push(&out->instructions, { instruction->address, count });
 			if (count && instruction->transfer == TRANSFER_CALL && instruction->target)
-				vec_push(&out->calls, { instruction->address, instruction->target, count });
+				vec_push(&out->calls,
+				         { instruction->address, instruction->target, count });
 		}
 	}
 	if (!function->is_part)
-		vec_push(&out->entries, { function->extent.start, scaled(estimator, function->entries) });
+		vec_push(&out->entries,
+		         { function->extent.start, scaled(estimator, function->entries) });
 }
 
 /* How many of the callee's entries came from here, if each of them takes as long. */
@@ -230,19 +263,31 @@ static void list_indirect_calls(const struct estimator *estimator, struct execut
 	vec_each (site, &estimator->sites)
 		table_row(&places, { site->address })->entries += share_of_entries(estimator, site);
 	vec_each (site, &estimator->sites) {
-		double all = table_row(&places, { site->address })->entries, flow = arc_of(estimator, site)->flow;
-		/* Calls beyond the targets' entries went to functions that have no samples, or lie elsewhere. */
-		uint64_t count = site->is_direct || !(all > 0) ? 0 : scaled(estimator, fmin(flow, 2 * all) * share_of_entries(estimator, site) / all);
+		double all = table_row(&places, { site->address })->entries,
+		       flow = arc_of(estimator, site)->flow;
+		/* Calls beyond the targets' entries went to functions that have no samples, or lie
+		 * elsewhere. */
+		uint64_t count = site->is_direct || !(all > 0)
+		                         ? 0
+		                         : scaled(estimator,
+		                                  fmin(flow, 2 * all) *
+		                                          share_of_entries(estimator, site) / all);
 
 		if (count)
-			vec_push(&out->calls, { site->address, estimator->functions.at[site->callee].extent.start, count });
+			vec_push(&out->calls,
+			         { site->address,
+			           estimator->functions.at[site->callee].extent.start, count });
 	}
 	table_free(&places);
 }
 
-void executions_estimate(struct executions *out, const struct observed *observed, struct elf_file *file, const struct symtab *symbols)
+void executions_estimate(struct executions *out, const struct observed *observed,
+                         struct elf_file *file, const struct symtab *symbols)
 {
-	struct estimator estimator = { observed, .scale = fmin(COUNTS_PER_SAMPLE, LARGEST_COUNT / (double)observed->in_profile) };
+	struct estimator estimator = {
+		observed,
+		.scale = fmin(COUNTS_PER_SAMPLE, LARGEST_COUNT / (double)observed->in_profile)
+	};
 
 	out->method = COUNTS_ESTIMATED;
 	table_init(&estimator.sites, samples);
@@ -261,7 +306,8 @@ void executions_estimate(struct executions *out, const struct observed *observed
 	/* Code with no symbol cannot be decoded. */
 	vec_each (row, &observed->samples)
 		if (!instruction_around(function_at(&estimator, row->address), row->address))
-			vec_push(&out->instructions, { row->address, scaled(&estimator, (double)row->count) });
+			vec_push(&out->instructions,
+			         { row->address, scaled(&estimator, (double)row->count) });
 	vec_each (function, &estimator.functions)
 		block_counts_free(&function->counts);
 	vec_free(&estimator.functions);

@@ -9,7 +9,8 @@ bool is_function_part(const char *symbol)
 	return strstr(symbol, ".cold") || strstr(symbol, ".__part.");
 }
 
-struct error *executions_count(struct executions *out, const struct observed *observed, const struct image *image, bool wants_raw, struct notes *notes)
+struct error *executions_count(struct executions *out, const struct observed *observed,
+                               const struct image *image, bool wants_raw, struct notes *notes)
 {
 	AUTO(elf_file) file = NULL;
 
@@ -19,7 +20,9 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 	bool has_code = can_decode(file) && !image_has_changed(image);
 
 	if (observed->ranges.len && !has_code)
-		return error_new("branch records need the machine code, and %s has none; give the program itself with --binary FILE", image->path);
+		return error_new("branch records need the machine code, and %s has none; give the "
+		                 "program itself with --binary FILE",
+		                 image->path);
 	if (observed->ranges.len)
 		executions_measure(out, observed, file, image->symbols);
 	else if (!wants_raw && has_code)
@@ -28,8 +31,11 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 		vec_each (row, &observed->samples)
 			vec_push(&out->instructions, *row);
 	if (out->method == COUNTS_RAW && !wants_raw)
-		notes_add(notes, "the counts are plain samples, since %s has no machine code to estimate from; give the program "
-		                 "itself with --binary FILE, and its debug file with --debug-dir DIR", image->path);
+		notes_add(notes,
+		          "the counts are plain samples, since %s has no machine code to estimate "
+		          "from; give the program "
+		          "itself with --binary FILE, and its debug file with --debug-dir DIR",
+		          image->path);
 	transfers_settle(&out->calls);
 	transfers_settle(&out->branches);
 	return NULL;

@@ -12,18 +12,25 @@ enum count_method {
 
 struct executions {
 	enum count_method method;
-	address_counts instructions; /* when estimated, one that is absent is unknown; otherwise it is 0 */
-	address_counts entries;      /* of functions */
-	transfer_list calls;         /* to the starts of functions, by jumps too */
-	transfer_list branches;      /* inside functions; one that is not taken leads to the next instruction */
+	address_counts
+		instructions; /* when estimated, one that is absent is unknown; otherwise it is 0 */
+	address_counts entries; /* of functions */
+	transfer_list calls;    /* to the starts of functions, by jumps too */
+	transfer_list branches; /* inside functions; one that is not taken leads to the next
+	                           instruction */
 };
 
-/* Measures if there are branch records. Estimating needs the code, and without it a note says so. */
-struct error *executions_count(struct executions *out, const struct observed *observed, const struct image *image, bool wants_raw, struct notes *notes);
+/* Measures if there are branch records. Estimating needs the code, and without it a note says so.
+ */
+struct error *executions_count(struct executions *out, const struct observed *observed,
+                               const struct image *image, bool wants_raw, struct notes *notes);
 void executions_free(struct executions *executions);
 #define auto_executions __attribute__((cleanup(executions_free)))
 
-void executions_estimate(struct executions *out, const struct observed *observed, struct elf_file *file, const struct symtab *symbols);
-void executions_measure(struct executions *out, const struct observed *observed, struct elf_file *file, const struct symtab *symbols);
-/* Whether it is a part that the compiler split off, such as f.cold, and so is not entered by calls. */
+void executions_estimate(struct executions *out, const struct observed *observed,
+                         struct elf_file *file, const struct symtab *symbols);
+void executions_measure(struct executions *out, const struct observed *observed,
+                        struct elf_file *file, const struct symtab *symbols);
+/* Whether it is a part that the compiler split off, such as f.cold, and so is not entered by calls.
+ */
 bool is_function_part(const char *symbol);

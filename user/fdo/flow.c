@@ -1,6 +1,7 @@
 /*
- * Minimizes the sum of cost x flow - samples x log(flow) by a primal-dual Newton method. At the answer,
- * each arc's samples / flow, its price, is its cost plus the difference of its ends' potentials.
+ * Minimizes the sum of cost x flow - samples x log(flow) by a primal-dual Newton method. At the
+ * answer, each arc's samples / flow, its price, is its cost plus the difference of its ends'
+ * potentials.
  */
 #include "fdo/flow.h"
 
@@ -28,7 +29,8 @@ static void find_direction(const struct newton *newton)
 		potentials[node] = 0;
 	for (size_t i = 0; i < graph->arcs.len; i++) {
 		const struct arc *arc = &graph->arcs.at[i];
-		double unforced = arc->flow + (arc->samples - arc->flow * arc->cost) / newton->prices[i];
+		double unforced =
+			arc->flow + (arc->samples - arc->flow * arc->cost) / newton->prices[i];
 
 		newton->conductances[i] = arc->flow / newton->prices[i];
 		potentials[arc->to] += unforced;
@@ -54,8 +56,10 @@ static bool take_step(const struct newton *newton)
 		double flow_change = newton->flow_steps[i] / graph->arcs.at[i].flow;
 		double price_change = newton->price_steps[i] / newton->prices[i];
 
-		flow_share = flow_change * flow_share < -BOLDNESS ? -BOLDNESS / flow_change : flow_share;
-		price_share = price_change * price_share < -BOLDNESS ? -BOLDNESS / price_change : price_share;
+		flow_share =
+			flow_change * flow_share < -BOLDNESS ? -BOLDNESS / flow_change : flow_share;
+		price_share = price_change * price_share < -BOLDNESS ? -BOLDNESS / price_change
+		                                                     : price_share;
 		largest = fmax(largest, fabs(flow_change));
 	}
 	for (size_t i = 0; i < graph->arcs.len; i++) {
@@ -78,7 +82,9 @@ bool flow_solve(struct flow_graph *graph)
 {
 	size_t count = graph->arcs.len;
 	auto_free double *room = must_calloc(4 * count + graph->nodes, sizeof(double));
-	struct newton newton = { graph, room, room + count, room + 2 * count, room + 3 * count, room + 4 * count };
+	struct newton newton = {
+		graph, room, room + count, room + 2 * count, room + 3 * count, room + 4 * count
+	};
 	double largest = 0;
 
 	if (!graph->system)
@@ -87,7 +93,9 @@ bool flow_solve(struct flow_graph *graph)
 		largest = fmax(largest, arc->samples);
 	/* Far from 0 in both flows and prices, the steps are long. */
 	for (size_t i = 0; i < count; i++) {
-		graph->arcs.at[i].flow = graph->system ? largest : graph->arcs.at[i].samples / graph->arcs.at[i].cost;
+		graph->arcs.at[i].flow =
+			graph->system ? largest
+				      : graph->arcs.at[i].samples / graph->arcs.at[i].cost;
 		newton.prices[i] = 1 + graph->arcs.at[i].cost;
 	}
 	for (int step = 0; graph->system && step < MAX_STEPS; step++) {

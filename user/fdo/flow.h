@@ -1,6 +1,6 @@
 /*
- * The most likely flow through a graph. An arc that carries f is expected to collect f x cost samples,
- * with Poisson noise, and as much flows out of each node as flows in.
+ * The most likely flow through a graph. An arc that carries f is expected to collect f x cost
+ * samples, with Poisson noise, and as much flows out of each node as flows in.
  */
 #pragma once
 

@@ -36,7 +36,8 @@ struct elimination {
 
 static uint32_t connect(struct elimination *state, uint32_t a, uint32_t b)
 {
-	uint32_t known = state->edges.len, edge = table_intern(&state->edges, { a < b ? a : b, a < b ? b : a });
+	uint32_t known = state->edges.len,
+		 edge = table_intern(&state->edges, { a < b ? a : b, a < b ? b : a });
 
 	if (edge == known) {
 		vec_push(&state->vertices[a].neighbours, { b, edge });
@@ -58,13 +59,15 @@ static void eliminate(struct laplacian *system, struct elimination *state, uint3
 			continue;
 		state->vertices[neighbour->node].degree--;
 		for (size_t i = first; i < system->neighbours.len; i++)
-			vec_push(&system->fills, connect(state, neighbour->node, system->neighbours.at[i].node));
+			vec_push(&system->fills,
+			         connect(state, neighbour->node, system->neighbours.at[i].node));
 		vec_push(&system->neighbours, *neighbour);
 	}
 	vec_push(&system->pivots, { node, system->neighbours.len - first });
 }
 
-/* Sweeps over the nodes that are left, and allows a higher degree whenever a sweep achieves little. */
+/* Sweeps over the nodes that are left, and allows a higher degree whenever a sweep achieves little.
+ */
 static bool eliminate_all(struct laplacian *system, struct elimination *state, uint32_t nodes)
 {
 	auto_vec index_list left = { 0 };
@@ -97,7 +100,8 @@ struct laplacian *laplacian_new(uint32_t nodes, const struct link *links, size_t
 
 	table_init_set(&state.edges);
 	for (const struct link *link = links; link < links + count; link++)
-		vec_push(&system->edge_of_link, link->a == link->b ? NOT_FOUND : connect(&state, link->a, link->b));
+		vec_push(&system->edge_of_link,
+		         link->a == link->b ? NOT_FOUND : connect(&state, link->a, link->b));
 
 	bool is_done = eliminate_all(system, &state, nodes);
 
@@ -124,7 +128,8 @@ void laplacian_free(struct laplacian *system)
 	free(system);
 }
 
-static double total_weight(const struct laplacian *system, const struct neighbour *neighbours, uint32_t degree)
+static double total_weight(const struct laplacian *system, const struct neighbour *neighbours,
+                           uint32_t degree)
 {
 	double total = 0;
 
@@ -133,7 +138,8 @@ static double total_weight(const struct laplacian *system, const struct neighbou
 	return total;
 }
 
-/* Replacing a star by a mesh only adds positive terms, so weights of any sizes lose no precision. */
+/* Replacing a star by a mesh only adds positive terms, so weights of any sizes lose no precision.
+ */
 void laplacian_solve(struct laplacian *system, const double *conductances, double *values)
 {
 	const struct neighbour *near = system->neighbours.at;

@@ -1,6 +1,7 @@
 /*
- * Solves for the potentials of a network of conductances, with node 0 grounded. Nodes are eliminated,
- * those with the fewest neighbours first, which takes nearly linear time on a program's control flow.
+ * Solves for the potentials of a network of conductances, with node 0 grounded. Nodes are
+ * eliminated, those with the fewest neighbours first, which takes nearly linear time on a program's
+ * control flow.
  */
 #pragma once
 

@@ -46,10 +46,12 @@ bool source_stack_is_usable(const struct source_stack *stack)
 
 static bool look_up(struct builder *builder, uint64_t address)
 {
-	return debuginfo_lookup(builder->source->info, address, &builder->stack) && source_stack_is_usable(&builder->stack);
+	return debuginfo_lookup(builder->source->info, address, &builder->stack) &&
+	       source_stack_is_usable(&builder->stack);
 }
 
-static struct discriminator discriminator_of(const struct builder *builder, const struct source_frame *frame)
+static struct discriminator discriminator_of(const struct builder *builder,
+                                             const struct source_frame *frame)
 {
 	const struct line_dialect *dialect = &builder->profile->dialect;
 	bool is_innermost = frame == &builder->stack.frames.at[builder->stack.frames.len - 1];
@@ -64,7 +66,9 @@ static struct discriminator discriminator_of(const struct builder *builder, cons
 /* GCC cuts a name at its first dot, and of two that are then alike it would keep only one. */
 static uint32_t name_of(struct line_profile *profile, const char *name)
 {
-	return strings_intern_bytes(&profile->names, name, profile->dialect.is_for_gcc ? 1 + strcspn(name + 1, ".") : strlen(name));
+	return strings_intern_bytes(&profile->names, name,
+	                            profile->dialect.is_for_gcc ? 1 + strcspn(name + 1, ".")
+	                                                        : strlen(name));
 }
 
 /* Counts the instruction that builder->stack describes, and gives its line. */
@@ -76,7 +80,8 @@ static uint32_t add_instruction(struct builder *builder, uint64_t count)
 
 	count *= discriminator_of(builder, &frames->at[frames->len - 1]).factor;
 	vec_each (frame, frames) {
-		struct instance instance = { line.instance, name_of(profile, frame->name), line.line };
+		struct instance instance = { line.instance, name_of(profile, frame->name),
+			                     line.line };
 
 		line.instance = table_intern(&profile->instances, instance);
 		line.line.offset = (frame->line - frame->start_line) & 0xffff;
@@ -111,12 +116,17 @@ static void add_calls(struct builder *builder, const struct executions *executio
 
 	vec_each (entry, &executions->entries)
 		if (look_up(builder, entry->address))
-			table_row(&profile->instances, { NOT_FOUND, name_of(profile, builder->stack.frames.at[0].name) })->entries += entry->count;
+			table_row(&profile->instances,
+			          { NOT_FOUND, name_of(profile, builder->stack.frames.at[0].name) })
+				->entries += entry->count;
 	vec_each (call, &executions->calls) {
-		uint32_t name = look_up(builder, call->to) ? name_of(profile, builder->stack.frames.at[0].name) : 0;
+		uint32_t name = look_up(builder, call->to)
+		                        ? name_of(profile, builder->stack.frames.at[0].name)
+		                        : 0;
 
 		if (name && look_up(builder, call->from))
-			table_row(&profile->targets, { add_instruction(builder, 0), name })->count += call->count;
+			table_row(&profile->targets, { add_instruction(builder, 0), name })
+				->count += call->count;
 	}
 }
 
@@ -130,12 +140,14 @@ static void finish_build(struct line_profile *profile)
 	for (uint32_t i = 0; i < profile->lines.len; i++) {
 		struct line_count *line = &profile->lines.at[i];
 
-		line->count = line->count + line->pending > calls[i] ? line->count + line->pending : calls[i];
+		line->count = line->count + line->pending > calls[i] ? line->count + line->pending
+		                                                     : calls[i];
 		line->pending = 0;
 	}
 }
 
-void line_profile_add(struct line_profile *profile, const struct executions *executions, const struct program_source *source)
+void line_profile_add(struct line_profile *profile, const struct executions *executions,
+                      const struct program_source *source)
 {
 	struct builder builder = { .profile = profile, .source = source };
 

@@ -50,6 +50,7 @@ void line_profile_free(struct line_profile *profile);
 DEFINE_AUTO(line_profile, line_profile_free)
 
 /* Adds one build. Unless the counts are estimated, the other lines of a function that ran get 0. */
-void line_profile_add(struct line_profile *profile, const struct executions *executions, const struct program_source *source);
+void line_profile_add(struct line_profile *profile, const struct executions *executions,
+                      const struct program_source *source);
 /* Whether line offsets can be worked out for every frame. */
 bool source_stack_is_usable(const struct source_stack *stack);

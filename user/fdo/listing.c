@@ -21,11 +21,18 @@ void listing_init(struct listing *listing, const struct line_profile *profile)
 {
 	*listing = (struct listing){ 0 };
 	vec_each (instance, &profile->instances)
-		vec_push(&listing->instances, { instance->caller, instance - profile->instances.at, instance->call, instance->total, strings_get(&profile->names, instance->name) });
+		vec_push(&listing->instances,
+		         { instance->caller, instance - profile->instances.at, instance->call,
+		           instance->total, strings_get(&profile->names, instance->name) });
 	vec_each (line, &profile->lines)
-		vec_push(&listing->lines, { line->instance, line - profile->lines.at, line->line, line->count });
+		vec_push(&listing->lines,
+		         { line->instance, line - profile->lines.at, line->line, line->count });
 	vec_each (target, &profile->targets)
-		vec_push(&listing->targets, { target->line, target - profile->targets.at, { 0 }, target->count, strings_get(&profile->names, target->name) });
+		vec_push(&listing->targets, { target->line,
+		                              target - profile->targets.at,
+		                              { 0 },
+		                              target->count,
+		                              strings_get(&profile->names, target->name) });
 	vec_sort(&listing->instances, compare_listed);
 	vec_sort(&listing->lines, compare_listed);
 	vec_sort(&listing->targets, compare_listed);

@@ -9,7 +9,8 @@ struct change {
 
 static bool leaves_for_certain(const struct instruction *instruction)
 {
-	return instruction->transfer == TRANSFER_JUMP || instruction->transfer == TRANSFER_CALL || instruction->transfer == TRANSFER_RETURN;
+	return instruction->transfer == TRANSFER_JUMP || instruction->transfer == TRANSFER_CALL ||
+	       instruction->transfer == TRANSFER_RETURN;
 }
 
 /* A range that runs through such an instruction comes of a lost record. */
@@ -21,13 +22,16 @@ static bool is_possible(const struct instruction *first, const struct instructio
 }
 
 /* Takes the ranges that begin in one function, and gives the next. */
-static const struct transfer *add_function(struct executions *out, const instruction_list *code, const struct transfer *range, const struct transfer *end, uint64_t limit)
+static const struct transfer *add_function(struct executions *out, const instruction_list *code,
+                                           const struct transfer *range, const struct transfer *end,
+                                           uint64_t limit)
 {
 	auto_free struct change *changes = must_calloc(code->len + 1, sizeof(*changes));
 	struct change level = { 0 };
 
 	for (; range < end && range->from < limit; range++) {
-		const struct instruction *first = instruction_at(code, range->from), *last = instruction_at(code, range->to);
+		const struct instruction *first = instruction_at(code, range->from),
+					 *last = instruction_at(code, range->to);
 
 		if (!last || !is_possible(first, last))
 			continue;
@@ -42,7 +46,9 @@ static const struct transfer *add_function(struct executions *out, const instruc
 		if (level.running)
 			vec_push(&out->instructions, { instruction->address, level.running });
 		if (level.passing && instruction->transfer == TRANSFER_BRANCH)
-			vec_push(&out->branches, { instruction->address, instruction->address + instruction->size, level.passing });
+			vec_push(&out->branches,
+			         { instruction->address, instruction->address + instruction->size,
+			           level.passing });
 	}
 	return range;
 }
@@ -55,7 +61,8 @@ static bool is_return(struct elf_file *file, uint64_t address)
 	return code.len && code.at[0].transfer == TRANSFER_RETURN;
 }
 
-static void add_branch(struct executions *out, const struct transfer *branch, struct elf_file *file, const struct symtab *symbols)
+static void add_branch(struct executions *out, const struct transfer *branch, struct elf_file *file,
+                       const struct symtab *symbols)
 {
 	struct symbol_extent target = { 0 };
 	const char *name = symtab_lookup(symbols, branch->to, &target);
@@ -64,12 +71,14 @@ static void add_branch(struct executions *out, const struct transfer *branch, st
 		vec_push(&out->entries, { branch->to, branch->count });
 		if (branch->from)
 			vec_push(&out->calls, *branch);
-	} else if (name && branch->from - target.start < target.size && !is_return(file, branch->from)) {
+	} else if (name && branch->from - target.start < target.size &&
+	           !is_return(file, branch->from)) {
 		vec_push(&out->branches, *branch);
 	}
 }
 
-void executions_measure(struct executions *out, const struct observed *observed, struct elf_file *file, const struct symtab *symbols)
+void executions_measure(struct executions *out, const struct observed *observed,
+                        struct elf_file *file, const struct symtab *symbols)
 {
 	const struct transfer *range = observed->ranges.at, *end = range + observed->ranges.len;
 	auto_vec instruction_list code = { 0 };

@@ -32,7 +32,8 @@ void transfers_settle(transfer_list *list)
 	list->len = kept;
 }
 
-static void collect_stacks(struct observed *observed, const struct profile *profile, const uint64_t *addresses, bool real_time)
+static void collect_stacks(struct observed *observed, const struct profile *profile,
+                           const uint64_t *addresses, bool real_time)
 {
 	auto_free double *weights = must_calloc(profile->locations.len, sizeof(*weights));
 	auto_free bool *calls = must_calloc(profile->locations.len, sizeof(*calls));
@@ -46,7 +47,8 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 
 		weights[leaf.location] += weight;
 		if (addresses[leaf.location] && leaf.caller)
-			table_row(&pairs, { nodes[leaf.caller].location, leaf.location })->weight += weight;
+			table_row(&pairs, { nodes[leaf.caller].location, leaf.location })->weight +=
+				weight;
 	}
 	vec_each (node, &profile->nodes)
 		if (node->caller)
@@ -62,15 +64,20 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 			vec_push(&observed->callers, { addresses[i], 1 });
 	}
 	vec_each (pair, &pairs)
-		vec_push(&observed->leaves, { addresses[pair->caller], addresses[pair->leaf], llround(pair->weight) });
+		vec_push(&observed->leaves,
+		         { addresses[pair->caller], addresses[pair->leaf], llround(pair->weight) });
 	table_free(&pairs);
 }
 
-static void collect_edges(struct observed *observed, const struct profile *profile, const uint64_t *addresses)
+static void collect_edges(struct observed *observed, const struct profile *profile,
+                          const uint64_t *addresses)
 {
 	vec_each (edge, &profile->edges) {
-		double rate = (double)profile->contexts.at[edge->context].period / (double)profile->recording.period;
-		struct transfer transfer = { addresses[edge->from], addresses[edge->to], llround(rate * (double)edge->count), llround(rate * (double)edge->mispredicted) };
+		double rate = (double)profile->contexts.at[edge->context].period /
+		              (double)profile->recording.period;
+		struct transfer transfer = { addresses[edge->from], addresses[edge->to],
+			                     llround(rate * (double)edge->count),
+			                     llround(rate * (double)edge->mispredicted) };
 
 		if (edge->kind == EDGE_BRANCH && (transfer.from || transfer.to))
 			vec_push(&observed->branches, transfer);
@@ -79,7 +86,8 @@ static void collect_edges(struct observed *observed, const struct profile *profi
 	}
 }
 
-void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary, bool real_time)
+void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary,
+                      bool real_time)
 {
 	auto_free uint64_t *addresses = must_calloc(profile->locations.len, sizeof(*addresses));
 	auto_vec segment_list segments = { 0 };
@@ -88,7 +96,8 @@ void observed_collect(struct observed *observed, const struct profile *profile, 
 	profile_list_segments(profile, binary, &segments);
 	for (uint32_t i = 0; i < profile->locations.len; i++)
 		if (profile->locations.at[i].binary == binary)
-			segments_translate(segments.at, segments.len, profile->locations.at[i].offset, &addresses[i]);
+			segments_translate(segments.at, segments.len,
+			                   profile->locations.at[i].offset, &addresses[i]);
 	collect_stacks(observed, profile, addresses, real_time);
 	collect_edges(observed, profile, addresses);
 	vec_sort(&observed->samples, compare_leading_u64);

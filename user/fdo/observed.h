@@ -1,4 +1,5 @@
-/* What a profile saw of one binary, by link-time address. Every list is in the order of addresses. */
+/* What a profile saw of one binary, by link-time address. Every list is in the order of addresses.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -18,13 +19,15 @@ typedef VEC(struct transfer) transfer_list;
 
 struct observed {
 	address_counts samples;
-	address_counts callers; /* inside call instructions that were on a stack; the counts are 1 */
-	transfer_list leaves;   /* samples at `to` whose caller was at `from` */
+	address_counts
+		callers;      /* inside call instructions that were on a stack; the counts are 1 */
+	transfer_list leaves; /* samples at `to` whose caller was at `from` */
 	transfer_list ranges, branches;
 	uint64_t in_binary, in_profile; /* samples */
 };
 
-void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary, bool real_time);
+void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary,
+                      bool real_time);
 void observed_free(struct observed *observed);
 #define auto_observed __attribute__((cleanup(observed_free)))
 

@@ -12,7 +12,8 @@ typedef VEC(struct jump) jump_list;
 
 static bool falls_through(const struct instruction *instruction)
 {
-	return instruction->transfer == TRANSFER_NONE || instruction->transfer == TRANSFER_BRANCH || instruction->transfer == TRANSFER_CALL;
+	return instruction->transfer == TRANSFER_NONE || instruction->transfer == TRANSFER_BRANCH ||
+	       instruction->transfer == TRANSFER_CALL;
 }
 
 static void list_jumps(const struct routine *routine, struct elf_file *file, jump_list *out)
@@ -20,7 +21,8 @@ static void list_jumps(const struct routine *routine, struct elf_file *file, jum
 	auto_vec address_list targets = { 0 };
 
 	vec_each (instruction, &routine->code) {
-		if (instruction->transfer != TRANSFER_JUMP && instruction->transfer != TRANSFER_BRANCH)
+		if (instruction->transfer != TRANSFER_JUMP &&
+		    instruction->transfer != TRANSFER_BRANCH)
 			continue;
 		targets.len = 0;
 		decode_jump_table(file, &routine->code, instruction, &targets);
@@ -45,11 +47,13 @@ static void split_into_blocks(struct routine *routine, const jump_list *jumps)
 	for (uint32_t i = 0; i < code->len; i++) {
 		bool is_padding = !is_reached && !is_target[i] && code->at[i].work == WORK_PADDING;
 
-		if (begins || is_target[i] || is_padding != routine->blocks.at[routine->blocks.len - 1].is_padding)
+		if (begins || is_target[i] ||
+		    is_padding != routine->blocks.at[routine->blocks.len - 1].is_padding)
 			vec_push(&routine->blocks, { i, 0, is_padding });
 		routine->blocks.at[routine->blocks.len - 1].count++;
 		is_reached = !is_padding && falls_through(&code->at[i]);
-		begins = code->at[i].transfer != TRANSFER_NONE && code->at[i].transfer != TRANSFER_CALL;
+		begins = code->at[i].transfer != TRANSFER_NONE &&
+		         code->at[i].transfer != TRANSFER_CALL;
 	}
 }
 
@@ -90,7 +94,10 @@ static void add_known_arcs(struct routine *routine, const jump_list *jumps)
 		const struct instruction *target = instruction_at(code, jump->to);
 
 		add_arc(routine, BLOCK_OUT(routine_block_at(routine, &code->at[jump->from])),
-		        target ? BLOCK_IN(routine_block_at(routine, target)) : jump->to ? OUTSIDE : SWITCHBOARD, false);
+		        target     ? BLOCK_IN(routine_block_at(routine, target))
+		        : jump->to ? OUTSIDE
+		                   : SWITCHBOARD,
+		        false);
 	}
 }
 
@@ -112,7 +119,8 @@ static void mark_from(const struct flow_graph *graph, const struct search *searc
 			continue;
 		search->is_seen[node] = true;
 		for (uint32_t arc = search->first_arc[node]; arc; arc = search->next_arc[arc - 1])
-			vec_push(&pending, search->is_backward ? graph->arcs.at[arc - 1].from : graph->arcs.at[arc - 1].to);
+			vec_push(&pending, search->is_backward ? graph->arcs.at[arc - 1].from
+			                                       : graph->arcs.at[arc - 1].to);
 	}
 }
 
@@ -126,7 +134,8 @@ static void connect_strays(struct routine *routine, bool is_backward)
 	struct search search = { first_arc, next_arc, is_seen, is_backward };
 
 	for (uint32_t i = 0; i < graph->arcs.len; i++) {
-		uint32_t *first = &first_arc[is_backward ? graph->arcs.at[i].to : graph->arcs.at[i].from];
+		uint32_t *first =
+			&first_arc[is_backward ? graph->arcs.at[i].to : graph->arcs.at[i].from];
 
 		next_arc[i] = *first;
 		*first = i + 1;
@@ -138,7 +147,8 @@ static void connect_strays(struct routine *routine, bool is_backward)
 
 		if (is_seen[node])
 			continue;
-		add_arc(routine, is_backward ? node : SWITCHBOARD, is_backward ? OUTSIDE : node, is_backward || routine->blocks.at[i].is_padding);
+		add_arc(routine, is_backward ? node : SWITCHBOARD, is_backward ? OUTSIDE : node,
+		        is_backward || routine->blocks.at[i].is_padding);
 		mark_from(graph, &search, node);
 	}
 }

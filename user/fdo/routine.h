@@ -10,8 +10,8 @@ struct block {
 };
 
 /*
- * Arc i of the graph is block i itself, from node BLOCK_IN(i) to the next. The arc after those is the
- * entry, and the rest lead from block to block, or to and from the outside, which is node 0.
+ * Arc i of the graph is block i itself, from node BLOCK_IN(i) to the next. The arc after those is
+ * the entry, and the rest lead from block to block, or to and from the outside, which is node 0.
  */
 struct routine {
 	instruction_list code;
@@ -24,7 +24,8 @@ struct routine {
 #define BLOCK_OF(node) ((node) / 2 - 1)
 #define FIRST_BLOCK_NODE BLOCK_IN(0)
 
-/* False if there is no code. An arc's cost is left at 1 if it is only a last resort, and else at 0. */
+/* False if there is no code. An arc's cost is left at 1 if it is only a last resort, and else at 0.
+ */
 bool routine_read(struct routine *routine, struct elf_file *file, uint64_t start, uint64_t size);
 void routine_free(struct routine *routine);
 uint32_t routine_block_at(const struct routine *routine, const struct instruction *instruction);

@@ -32,7 +32,9 @@ static void skip_blanks(struct cursor *text)
 static bool take_text(struct cursor *text, const char *wanted)
 {
 	skip_blanks(text);
-	return text->left >= strlen(wanted) && !strncasecmp((const char *)text->at, wanted, strlen(wanted)) && cursor_bytes(text, strlen(wanted));
+	return text->left >= strlen(wanted) &&
+	       !strncasecmp((const char *)text->at, wanted, strlen(wanted)) &&
+	       cursor_bytes(text, strlen(wanted));
 }
 
 static bool take_number(struct cursor *text, unsigned base, uint64_t *value)
@@ -42,10 +44,13 @@ static bool take_number(struct cursor *text, unsigned base, uint64_t *value)
 	skip_blanks(text);
 	if (base == 16)
 		take_text(text, "0x");
-	for (*value = 0; text->left && (base == 16 ? isxdigit(*text->at) : isdigit(*text->at)); digits++) {
+	for (*value = 0; text->left && (base == 16 ? isxdigit(*text->at) : isdigit(*text->at));
+	     digits++) {
 		int letter = tolower((int)cursor_uint(text, 1));
 
-		if (__builtin_mul_overflow(*value, base, value) || __builtin_add_overflow(*value, isdigit(letter) ? letter - '0' : letter - 'a' + 10, value))
+		if (__builtin_mul_overflow(*value, base, value) ||
+		    __builtin_add_overflow(
+			    *value, isdigit(letter) ? letter - '0' : letter - 'a' + 10, value))
 			return false;
 	}
 	skip_blanks(text);
@@ -58,7 +63,8 @@ static bool next_line(struct parser *parser)
 	while (parser->rest.left) {
 		const uint8_t *end = memchr(parser->rest.at, '\n', parser->rest.left);
 
-		parser->line = cursor_slice(&parser->rest, end ? (size_t)(end + 1 - parser->rest.at) : parser->rest.left);
+		parser->line = cursor_slice(&parser->rest, end ? (size_t)(end + 1 - parser->rest.at)
+		                                               : parser->rest.left);
 		parser->line_number++;
 		skip_blanks(&parser->line);
 		if (parser->line.left)
@@ -80,8 +86,9 @@ static uint32_t locate(struct parser *parser, uint64_t written)
 	const struct identity *code = parser->code;
 	uint64_t offset = written, address;
 
-	if (parser->is_legacy ? !identity_offset_of(code, code->base_address + written, &offset)
-	                      : !segments_translate(code->code.at, code->code.len, written, &address))
+	if (parser->is_legacy
+	            ? !identity_offset_of(code, code->base_address + written, &offset)
+	            : !segments_translate(code->code.at, code->code.len, written, &address))
 		return NOT_FOUND;
 	return table_intern(&parser->profile->locations, { offset });
 }
@@ -92,19 +99,28 @@ static bool parse_record(struct parser *parser, enum section section)
 	uint64_t first, second = 0, count;
 
 	if (!take_number(&parser->line, 16, &first) ||
-	    (section != SECTION_ADDRESSES && !(take_text(&parser->line, section == SECTION_RANGES ? "-" : "->") && take_number(&parser->line, 16, &second))) ||
-	    !take_text(&parser->line, ":") || !take_number(&parser->line, 10, &count) || parser->line.left || count > LARGEST_COUNT)
+	    (section != SECTION_ADDRESSES &&
+	     !(take_text(&parser->line, section == SECTION_RANGES ? "-" : "->") &&
+	       take_number(&parser->line, 16, &second))) ||
+	    !take_text(&parser->line, ":") || !take_number(&parser->line, 10, &count) ||
+	    parser->line.left || count > LARGEST_COUNT)
 		return false;
 
-	uint32_t from = locate(parser, first), to = section == SECTION_ADDRESSES ? from : locate(parser, second);
+	uint32_t from = locate(parser, first),
+		 to = section == SECTION_ADDRESSES ? from : locate(parser, second);
 
 	parser->records++;
 	if (from == NOT_FOUND || to == NOT_FOUND) {
 		parser->outside++;
 	} else if (count && section != SECTION_ADDRESSES) {
-		profile_add_edge(profile, (struct edge){ 0, section == SECTION_RANGES ? EDGE_RANGE : EDGE_BRANCH, from, to, count });
+		profile_add_edge(
+			profile,
+			(struct edge){ 0, section == SECTION_RANGES ? EDGE_RANGE : EDGE_BRANCH,
+		                       from, to, count });
 	} else if (count) {
-		profile_add_sample(profile, (struct sample){ .node = table_intern(&profile->nodes, { 0, from }), .sums.count = count });
+		profile_add_sample(profile, (struct sample){ .node = table_intern(&profile->nodes,
+		                                                                  { 0, from }),
+		                                             .sums.count = count });
 		profile->recording.taken += count;
 	}
 	return true;
@@ -117,38 +133,55 @@ static struct error *parse_section(struct parser *parser, enum section section)
 	uint64_t count;
 
 	if (!next_line(parser))
-		return error_new("line %zu: the file ends before the number of %s; write 0 if there are none", parser->line_number + 1, names[section]);
+		return error_new("line %zu: the file ends before the number of %s; write 0 if "
+		                 "there are none",
+		                 parser->line_number + 1, names[section]);
 	if (!take_number(&parser->line, 10, &count) || parser->line.left)
-		return error_new("line %zu: expected the number of %s", parser->line_number, names[section]);
+		return error_new("line %zu: expected the number of %s", parser->line_number,
+		                 names[section]);
 	for (uint64_t done = 0; done < count; done++) {
 		if (!next_line(parser))
-			return error_new("line %zu: the file ends after %" PRIu64 " of its %" PRIu64 " %s; copy it again", parser->line_number + 1, done, count, names[section]);
+			return error_new("line %zu: the file ends after %" PRIu64 " of its %" PRIu64
+			                 " %s; copy it again",
+			                 parser->line_number + 1, done, count, names[section]);
 		if (!parse_record(parser, section))
-			return error_new("line %zu: expected %s, with hexadecimal addresses and a decimal count", parser->line_number, forms[section]);
+			return error_new("line %zu: expected %s, with hexadecimal addresses and a "
+			                 "decimal count",
+			                 parser->line_number, forms[section]);
 	}
 	return NULL;
 }
 
-struct error *text_samples_parse(struct cursor bytes, const struct image *binary, bool is_legacy, struct notes *notes, struct profile **out)
+struct error *text_samples_parse(struct cursor bytes, const struct image *binary, bool is_legacy,
+                                 struct notes *notes, struct profile **out)
 {
 	AUTO(profile) profile = profile_new();
-	struct parser parser = { bytes, .profile = profile, .code = &binary->identity, .is_legacy = is_legacy };
-	const char *advice = is_legacy ? "check --binary, or leave out --legacy-addresses" : "check --binary; a file for AutoFDO 0.19 may need --legacy-addresses";
+	struct parser parser = { bytes, .profile = profile, .code = &binary->identity,
+		                 .is_legacy = is_legacy };
+	const char *advice =
+		is_legacy ? "check --binary, or leave out --legacy-addresses"
+			  : "check --binary; a file for AutoFDO 0.19 may need --legacy-addresses";
 
 	profile_add_file(profile, &binary->identity, binary->path);
 	profile->binaries.at[0].flags = BINARY_EXECUTABLE | BINARY_LAUNCHED;
-	profile->recording = (struct recording){ .event = profile_string(profile, "text samples"), .target = profile->binaries.at[0].path, .period = 1 };
+	profile->recording = (struct recording){ .event = profile_string(profile, "text samples"),
+		                                 .target = profile->binaries.at[0].path,
+		                                 .period = 1 };
 	table_intern(&profile->contexts, { .period = 1 });
 	if (bytes.left >= 3 && !memcmp(bytes.at, BYTE_ORDER_MARK, 3))
 		cursor_bytes(&parser.rest, 3);
 	for (enum section section = 0; section < SECTIONS; section++)
 		TRY(parse_section(&parser, section));
 	if (next_line(&parser))
-		return error_new("line %zu: more follows the branches; correct their number, or give each file as an input of its own", parser.line_number);
+		return error_new("line %zu: more follows the branches; correct their number, or "
+		                 "give each file as an input of its own",
+		                 parser.line_number);
 	if (parser.outside && parser.outside == parser.records)
-		return error_new("none of its addresses is in the code of %s; %s", binary->path, advice);
+		return error_new("none of its addresses is in the code of %s; %s", binary->path,
+		                 advice);
 	if (parser.outside)
-		notes_add(notes, "left out records that are not in the code of %s; %s", binary->path, advice);
+		notes_add(notes, "left out records that are not in the code of %s; %s",
+		          binary->path, advice);
 	*out = take(profile);
 	return NULL;
 }

@@ -109,7 +109,8 @@ struct error *capture_read_bytes(const char *path, struct buffer *bytes)
 	if (strcmp(path, "-") != 0)
 		return read_file(path, MAX_BODY_SIZE, bytes);
 	if (isatty(STDIN_FILENO))
-		return error_usage("standard input is a terminal; pipe a capture in, or name a file");
+		return error_usage(
+			"standard input is a terminal; pipe a capture in, or name a file");
 	return read_all(STDIN_FILENO, MAX_BODY_SIZE, bytes);
 }
 

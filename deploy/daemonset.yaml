@@ -1,0 +1,43 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: tallyprof
+spec:
+  selector:
+    matchLabels: {app: tallyprof}
+  template:
+    metadata:
+      labels: {app: tallyprof}
+    spec:
+      hostPID: true
+      automountServiceAccountToken: false
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: agent
+          image: tallyprof # built from the Containerfile; put your registry's name here
+          args:
+            - agent
+            - --dir=/var/lib/tallyprof
+            - --label=host=$(NODE)
+            - --listen=:7071
+            - --push=http://pyroscope:4040
+          env:
+            - name: NODE
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+          # A privileged container also sees the host's cgroups, from which pod and container labels come.
+          securityContext:
+            privileged: true
+            readOnlyRootFilesystem: true
+          ports:
+            - {name: http, containerPort: 7071}
+          readinessProbe:
+            httpGet: {path: /healthz, port: http}
+          resources:
+            requests: {cpu: 10m, memory: 96Mi}
+            limits: {memory: 1Gi}
+          volumeMounts:
+            - {name: spool, mountPath: /var/lib/tallyprof}
+      volumes:
+        - name: spool
+          hostPath: {path: /var/lib/tallyprof, type: DirectoryOrCreate}

@@ -1,0 +1,53 @@
+# What the agent's tests share.
+# shellcheck shell=bash disable=SC2034,SC2154
+
+export no_proxy='*'
+
+free_port() {
+	/usr/bin/python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+is_listening() {
+	(: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null
+}
+
+# has_windows COUNT [DIR]
+has_windows() {
+	(($(find "${2:-spool}" -name 'window-*.tally' 2>/dev/null | wc -l) >= $1))
+}
+
+# start_agent OPTION...: on a spinning process, into ./spool. Sets $agent, and returns once it samples.
+start_agent() {
+	local pid
+	[[ ${target:-} ]] || { start "$WORKLOADS/spin" 600000 && target=$pid; }
+	: >log
+	start "$TALLYPROF" agent --dir spool -p "$target" -F "$HZ" --window 300ms "$@" 2>>log
+	agent=$pid
+	eventually grep -q . log
+	grep -q 'tallyprof: sampling' log || { cat log; return 1; }
+}
+
+stop_agent() {
+	kill "$agent"
+	wait "$agent" || { cat log; return 1; }
+}
+
+# start_pyroscope [CERTIFICATE]: the stand-in. Sets $pyroscope, $push_port and $push_url.
+start_pyroscope() {
+	local pid
+	: "${push_port:=$(free_port)}"
+	push_url=http${1:+s}://127.0.0.1:$push_port
+	start /usr/bin/python3 "$TESTS/tools/strict_pyroscope.py" "$push_port" "$@"
+	pyroscope=$pid
+	eventually is_listening "$push_port"
+}
+
+pushed_samples() {
+	jq -s 'map(.samples) | add' pushed
+}
+
+# metric NAME: from the agent that listens on $port.
+metric() {
+	curl -sf "http://127.0.0.1:$port/metrics" | grep -F "tallyprof_$1 " | grep -v '^#' | cut -d' ' -f2
+}
+

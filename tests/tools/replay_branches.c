@@ -1,0 +1,126 @@
+/*
+ * replay_branches OUT PROGRAM ARGUMENT...: single-steps a program that is not position-independent,
+ * and gives its taken branches to the real BPF code as the hardware would, with a wrong-path entry
+ * in each stack. Writes the capture, and prints the same stacks as `perf script` would.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include "base/units.h"
+#include "binary/decode.h"
+#include "collect/collector.h"
+#include "profile/capture.h"
+
+#define DEPTH 32
+#define PERIOD 37
+#define WRONG_PATH (1 << 24)
+
+#ifdef __aarch64__
+#define IP_OF(registers) (registers).pc
+#else
+#define IP_OF(registers) (registers).rip
+#endif
+
+struct replay {
+	struct collector *collector;
+	struct elf_file *file;
+	const struct identity *code;
+	struct branch_stack stack;
+	uint64_t branches;
+};
+
+static struct error *sample(const struct replay *replay)
+{
+	struct branch_stack noisy = replay->stack;
+	struct branch *entries = noisy.newest_first;
+
+	printf(" %llx", entries[0].to);
+	for (size_t i = 0; i < DEPTH; i++)
+		printf(" 0x%llx/0x%llx/P/-/-/0", entries[i].from, entries[i].to);
+	putchar('\n');
+	memmove(entries + 6, entries + 5, (DEPTH - 5) * sizeof(*entries));
+	entries[5] = (struct branch){ entries[9].from, entries[2].to, WRONG_PATH };
+	noisy.count = DEPTH + 1;
+	return collector_replay(replay->collector, &noisy);
+}
+
+static struct error *note_step(struct replay *replay, uint64_t from, uint64_t to)
+{
+	auto_vec instruction_list code = { 0 };
+	struct branch *entries = replay->stack.newest_first;
+
+	if (identity_has_code_at(replay->code, from))
+		decode_code(replay->file, from, 16, &code);
+	if (code.len ? to == from + code.at[0].size && code.at[0].transfer <= TRANSFER_BRANCH
+	             : to - from < 16)
+		return NULL;
+	memmove(entries + 1, entries, DEPTH * sizeof(*entries));
+	entries[0] = (struct branch){ from, to };
+	return ++replay->branches % PERIOD ? NULL : sample(replay);
+}
+
+static struct error *trace(struct replay *replay, char **argv)
+{
+	struct user_regs_struct registers;
+	uint64_t last = 0;
+	pid_t child = fork();
+
+	if (!child) {
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execv(argv[0], argv);
+		_exit(127);
+	}
+	for (int status; waitpid(child, &status, 0) > 0 && WIFSTOPPED(status);
+	     last = IP_OF(registers)) {
+		ptrace(PTRACE_GETREGSET, child, (void *)NT_PRSTATUS,
+		       &(struct iovec){ &registers, sizeof(registers) });
+		if (last)
+			TRY(note_step(replay, last, IP_OF(registers)));
+		ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
+	}
+	return NULL;
+}
+
+static struct error *run(const char *output, char **argv)
+{
+	pid_t self = getpid();
+	struct collector_options options = { .target.pids = { &self, 1, 1 },
+		                             .memory_limit = GIB,
+		                             .replays_branches = true };
+	AUTO(profile) profile = profile_new();
+	AUTO(image) image = NULL;
+	AUTO(elf_file) file = NULL;
+	AUTO(collector) collector = NULL;
+
+	TRY(image_open(argv[0], NULL, NULL, &image));
+	TRY(elf_file_open(image->fd, &file));
+
+	/* The BPF code looks addresses up in our own mappings. */
+	const struct segment *text = &image->identity.code.at[0];
+	uint64_t slack = text->address % getpagesize();
+
+	if (mmap((void *)(text->address - slack), text->size + slack, PROT_READ | PROT_EXEC,
+	         MAP_PRIVATE | MAP_FIXED_NOREPLACE, image->fd,
+	         (off_t)(text->offset - slack)) == MAP_FAILED)
+		return error_new("cannot map %s where it was linked", argv[0]);
+	TRY(event_choose("cpu-clock", 1, 0, &options.event, NULL));
+	TRY(collector_open(&options, profile, NULL, &collector));
+	TRY(trace(&(struct replay){ collector, file, &image->identity }, argv));
+	TRY(collector_finish(collector));
+	return capture_write(profile, output);
+}
+
+int main(int argc, char **argv)
+{
+	AUTO(error) err = argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments");
+
+	if (err)
+		fprintf(stderr, "replay_branches: %s\n", err->message);
+	return err != NULL;
+}

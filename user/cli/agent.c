@@ -1,0 +1,221 @@
+#include <inttypes.h>
+
+#include "base/input.h"
+#include "cli/commands.h"
+#include "cli/config.h"
+#include "cli/messages.h"
+#include "cli/sampling_options.h"
+#include "fleet/agent.h"
+
+#define MIN_WINDOW_NS (100 * NS_PER_MS)
+/* A message is not repeated until so many others, or so long a time, have gone by. */
+#define REMEMBERED_MESSAGES 256
+#define REPEAT_NS (600 * NS_PER_S)
+
+struct agent_settings {
+	const char *config;
+	struct buffer config_text;
+	uint64_t hz;
+	bool with_lines, branches;
+	struct debug_search search;
+	struct sampling_options sampling;
+	struct agent_options agent;
+};
+
+#define AT(member) offsetof(struct agent_settings, member)
+#define BACKEND(member) AT(agent.backends.member)
+
+static const struct option_spec window_specs[] = {
+	{ OPTION_HEADING, .help = "Windows" },
+	{ OPTION_TEXT, 0, "config", "FILE", AT(config),
+	  "lines of KEY = VALUE, with these options' long\nnames; flags override it" },
+	{ OPTION_TEXT, 0, "dir", "DIR", AT(agent.spool.folder), "where the windows are kept" },
+	{ OPTION_COUNT, 'F', "frequency", "HZ", AT(hz),
+	  "samples per second of CPU time (default 19)", 1, 100000 },
+	{ OPTION_FLAG, 'b', "branches", NULL, AT(branches),
+	  "sample taken branches with the CPU's branch\nrecords, in place of time" },
+	{ OPTION_DURATION, 0, "window", "TIME", AT(agent.window_ns),
+	  "how long each is (default 60s)" },
+	{ OPTION_SIZE, 0, "max-size", "SIZE", AT(agent.spool.max_bytes),
+	  "of all captures in DIR (default 1G)", KIB, UINT64_MAX / 2 },
+	{ OPTION_DURATION, 0, "max-age", "TIME", AT(agent.spool.max_age_ns),
+	  "of a capture in DIR (default 7d)" },
+	{ OPTION_DURATION, 0, "compact", "TIME", AT(agent.spool.hour_ns),
+	  "sum sent windows into files of this span\n(default 1h)" },
+	{ OPTION_FLAG, 0, "lines", NULL, AT(with_lines),
+	  "name inlined calls and lines from DWARF too" },
+	{ OPTION_TEXTS, 0, "debug-dir", "DIR", AT(search.folders),
+	  "also look here for debug files; may be repeated" },
+	{ 0 },
+};
+
+static const struct option_spec network_specs[] = {
+	{ OPTION_HEADING, .help = "Network" },
+	{ OPTION_TEXT, 0, "push", "URL", BACKEND(push_url), "send each window to this Pyroscope" },
+	{ OPTION_TEXT, 0, "tenant", "ID", BACKEND(tenant), "its X-Scope-OrgID" },
+	{ OPTION_TEXT, 0, "push-user", "NAME", BACKEND(push_user), "for Basic authentication" },
+	{ OPTION_TEXT, 0, "push-password-file", "FILE", BACKEND(password_file),
+	  "default: $TALLYPROF_PUSH_PASSWORD" },
+	{ OPTION_TEXT, 0, "push-token-file", "FILE", BACKEND(token_file),
+	  "a Bearer token; default: $TALLYPROF_PUSH_TOKEN" },
+	{ OPTION_TEXT, 0, "upload", "s3://BUCKET/PREFIX", BACKEND(upload_url),
+	  "put each window in this store" },
+	{ OPTION_TEXT, 0, "s3-endpoint", "URL", BACKEND(s3_endpoint), "default: Amazon's" },
+	{ OPTION_TEXT, 0, "s3-region", "NAME", BACKEND(s3_region),
+	  "default: $AWS_REGION, or us-east-1" },
+	{ OPTION_TEXT, 0, "s3-credentials-file", "FILE", BACKEND(s3_credentials_file),
+	  "as ~/.aws/credentials; default: $AWS_ACCESS_KEY_ID\nand $AWS_SECRET_ACCESS_KEY" },
+	{ OPTION_TEXT, 0, "ca-file", "FILE", BACKEND(ca_file),
+	  "trust these authorities in place of the system's" },
+	{ OPTION_TEXT, 0, "listen", "[HOST:]PORT", BACKEND(listen),
+	  "serve /debug/pprof/profile, /metrics and /healthz;\na bare port is on loopback" },
+	{ OPTION_TEXT, 0, "user", "NAME", BACKEND(user),
+	  "whom root becomes for all this (default nobody)" },
+	{ 0 },
+};
+
+static void agent_settings_free(struct agent_settings *settings)
+{
+	sampling_options_free(&settings->sampling);
+	vec_free(&settings->search.folders);
+	buffer_free(&settings->config_text);
+}
+
+static struct error *read_settings(int argc, char **argv, struct agent_settings *settings)
+{
+	__attribute__((cleanup(agent_settings_free))) struct agent_settings flags = { 0 };
+	struct operands operands;
+
+	TRY(options_parse(&agent_command, argc, argv, &flags, &operands));
+	if (operands.len)
+		return error_usage("'%s' is not an option; the directory is given with --dir",
+		                   operands.at[0]);
+	if (flags.config) {
+		TRY(read_file(flags.config, MIB, &settings->config_text));
+
+		struct error *err = config_parse(&agent_command, &settings->config_text, settings);
+
+		if (err)
+			return error_wrap(err, "%s", flags.config);
+	}
+	if (sampling_options_count_targets(&flags.sampling)) {
+		settings->sampling.pids.len = settings->sampling.all = false;
+		settings->sampling.collector.target.cgroup = NULL;
+	}
+	return options_parse(&agent_command, argc, argv, settings, &operands);
+}
+
+static struct error *resolve_settings(struct agent_settings *settings, struct watch *watch)
+{
+	struct agent_options *agent = &settings->agent;
+	auto_notes struct notes notes = { 0 };
+
+	if (!agent->spool.folder || !*agent->spool.folder)
+		return error_usage("name a directory for the windows with --dir");
+	if (sampling_options_count_targets(&settings->sampling) > 1)
+		return error_usage("name only one target: -p PID, --cgroup PATH or -a");
+	if (agent->window_ns < MIN_WINDOW_NS)
+		return error_usage("--window takes at least 100ms");
+	if (agent->spool.hour_ns % NS_PER_S)
+		return error_usage("--compact takes whole seconds");
+	if (settings->branches && agent->backends.push_url)
+		return error_usage(
+			"--push sends CPU time, which -b does not sample; run two agents");
+	TRY(backends_check(&agent->backends));
+	TRY(debug_search_check(&settings->search));
+	TRY(sampling_options_resolve(&settings->sampling, watch));
+	agent->collector = settings->sampling.collector;
+	agent->collector.search = &settings->search;
+	agent->collector.naming = settings->with_lines ? NAME_BY_DWARF : NAME_BY_SYMBOLS;
+	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
+		agent->spool.is_sent_to[destination] = backends_have(&agent->backends, destination);
+	if (settings->branches)
+		return event_choose_branches(NULL, settings->hz, 0, &agent->collector.event,
+		                             &notes);
+	return event_choose("cpu-clock", settings->hz, 0, &agent->collector.event, &notes);
+}
+
+struct log {
+	struct strings said;
+	struct timer forget;
+};
+
+static void say_news(struct log *log, struct notes *notes)
+{
+	vec_each (line, &notes->lines) {
+		if (log->said.rows.len > REMEMBERED_MESSAGES || timer_fired(&log->forget)) {
+			strings_free(&log->said);
+			strings_init(&log->said);
+		}
+
+		uint32_t known = log->said.rows.len;
+
+		if (strings_intern(&log->said, *line) == known)
+			say("%s", *line);
+	}
+	notes_free(notes);
+}
+
+static struct error *run_until_stopped(struct agent *agent, struct watch *watch)
+{
+	struct log log = { .forget = timer_every(REPEAT_NS) };
+	struct error *err = NULL;
+
+	strings_init(&log.said);
+	while (!err && (!watch_update(watch) || watch->stop_signal == SIGHUP)) {
+		err = watch->stop_signal ? slicer_start(&agent->slicer)
+		                         : agent_step(agent, watch->fd);
+		watch->stop_signal = 0;
+		say_news(&log, &agent->notes);
+	}
+	strings_free(&log.said);
+	return err;
+}
+
+static struct error *run_agent(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(agent_settings_free))) struct agent_settings settings = {
+		.hz = 19,
+		.sampling = DEFAULT_SAMPLING_OPTIONS,
+		.agent = { .window_ns = 60 * NS_PER_S,
+		           .spool = { NULL, GIB, NS_PER_S * 7 * 86400, NS_PER_S * 3600 } },
+	};
+	auto_watch struct watch watch = { .fd = -1, .signals = -1 };
+	auto_free char *target = NULL;
+	__attribute__((cleanup(agent_close))) struct agent agent = { 0 };
+
+	TRY(read_settings(argc, argv, &settings));
+	TRY(resolve_settings(&settings, &watch));
+	settings.agent.target = target = describe_target(&settings.agent.collector.target);
+
+	struct error *err = agent_open(&agent, &settings.agent);
+
+	if (err)
+		return agent.spool.folder < 0 ? err : diagnose(err);
+	say("sampling %s at %" PRIu64 " Hz into %s", target,
+	    settings.agent.collector.event.frequency, settings.agent.spool.folder);
+	err = run_until_stopped(&agent, &watch);
+
+	AUTO(error) flush_error = agent_flush(&agent);
+
+	say_notes(&agent.notes);
+	return err ? err : take(flush_error);
+}
+
+const struct command_spec agent_command = {
+	.name = "agent",
+	.summary = "profile a host continuously, and send the windows on",
+	.usage = "--dir DIR [OPTION...]",
+	.description =
+		"Samples the whole host, or a target, and writes a capture for each window.\n"
+		"SIGTERM writes the last one and ends. Needs root.",
+	.examples =
+		"  sudo tallyprof agent --dir /var/lib/tallyprof\n"
+		"  sudo tallyprof agent --dir spool --push http://localhost:4040 --listen 7071\n"
+		"  sudo tallyprof agent --config /etc/tallyprof/agent.conf\n",
+	.groups = { { window_specs, 0 },
+	            { target_option_specs, AT(sampling) },
+	            { network_specs, 0 },
+	            { limit_option_specs, AT(sampling) } },
+	.run = run_agent,
+};

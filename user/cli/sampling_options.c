@@ -1,0 +1,97 @@
+#include "cli/sampling_options.h"
+
+#include "base/units.h"
+#include "cli/values.h"
+#include "collect/host_check.h"
+
+#define AT(member) offsetof(struct sampling_options, member)
+
+const struct option_spec target_option_specs[] = {
+	{ OPTION_HEADING, .help = "Target" },
+	{ OPTION_TEXTS, 'p', "pid", "PID[,PID...]", AT(pids),
+	  "running processes, with their threads and children" },
+	{ OPTION_TEXT, 0, "cgroup", "PATH", AT(collector.target.cgroup),
+	  "a cgroup (v2) and those below it" },
+	{ OPTION_FLAG, 'a', "all", NULL, AT(all), "every process in this PID namespace and below" },
+	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(collector.labels),
+	  "a label for every sample; may be repeated" },
+	{ 0 },
+};
+
+const struct option_spec limit_option_specs[] = {
+	{ OPTION_HEADING, .help = "Limits" },
+	{ OPTION_SIZE, 0, "memory-limit", "SIZE", AT(collector.memory_limit),
+	  "beyond this, the coldest stacks are cut to leaf\nand caller (default 256M)", 16 * KIB,
+	  64 * GIB },
+	{ OPTION_SIZE, 0, "unwind-memory", "SIZE", AT(collector.unwind_memory),
+	  "for the unwind tables in the kernel (default 128M)", 16 * KIB, 64 * GIB },
+	{ OPTION_SIZE, 0, "map-size", "SIZE", AT(collector.map_size),
+	  "of each of the kernel's two count maps (default\n1M to 64M, by CPUs and rate)", KIB,
+	  256 * MIB },
+	{ OPTION_FLAG, 0, "frame-pointers", NULL, AT(frame_pointers),
+	  "follow frame pointers, and build no unwind tables" },
+	{ OPTION_FLAG, 0, "no-load", NULL, AT(no_load),
+	  "keep the scheduler hooks off, and count no load" },
+	{ 0 },
+};
+
+void sampling_options_free(struct sampling_options *options)
+{
+	vec_free(&options->pids);
+	vec_free(&options->collector.labels);
+	vec_free(&options->collector.target.pids);
+}
+
+int sampling_options_count_targets(const struct sampling_options *options)
+{
+	return (options->pids.len > 0) + options->all + (options->collector.target.cgroup != NULL);
+}
+
+struct error *sampling_options_resolve(struct sampling_options *options, struct watch *watch)
+{
+	struct collector_options *collector = &options->collector;
+
+	collector->count_load = !options->no_load;
+	if (options->frame_pointers)
+		collector->unwind_memory = 0;
+	TRY(check_labels(&collector->labels));
+	TRY(parse_pids(&options->pids, "-p", &collector->target.pids));
+	if (collector->target.pids.len > MAX_ROOT_PIDS)
+		return error_usage(
+			"-p takes at most %d processes; name their parent, or use --cgroup",
+			MAX_ROOT_PIDS);
+	TRY(watch_open(watch));
+	vec_each (pid, &collector->target.pids)
+		TRY(watch_add_process(watch, *pid));
+	return NULL;
+}
+
+/* A command's arguments are left out: they may hold secrets. */
+char *describe_target(const struct target *target)
+{
+	struct buffer text = { 0 };
+
+	if (target->command)
+		return must_strdup(target->command);
+	if (target->cgroup)
+		buffer_printf(&text, "cgroup %s", target->cgroup);
+	vec_each (pid, &target->pids)
+		buffer_printf(&text, "%s%d", text.len ? "," : "pid ", *pid);
+	return text.len ? text.data : must_strdup("all processes");
+}
+
+struct error *diagnose(struct error *err)
+{
+	auto_checks struct checks checks = { 0 };
+
+	if (!err->os_code)
+		return err;
+	host_check_essentials(&checks);
+
+	const struct check *failure = checks_first_failure(&checks);
+
+	if (!failure)
+		return error_advise(error_wrap(err, "cannot record"), "try `tallyprof doctor`");
+	error_free(err);
+	return error_new("cannot record: %s; %s", failure->finding, failure->remedy);
+}

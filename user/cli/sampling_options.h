@@ -1,0 +1,28 @@
+/* What `record` and `agent` share: whom to sample, and within which limits. */
+#pragma once
+
+#include "cli/options.h"
+#include "cli/watch.h"
+#include "collect/collector.h"
+
+struct sampling_options {
+	text_list pids;
+	bool all, frame_pointers, no_load;
+	struct collector_options collector;
+};
+
+extern const struct option_spec target_option_specs[], limit_option_specs[];
+
+#define DEFAULT_SAMPLING_OPTIONS                                                                   \
+	{                                                                                          \
+		.collector = {.memory_limit = 256 * MIB, .unwind_memory = DEFAULT_UNWIND_MEMORY }  \
+	}
+void sampling_options_free(struct sampling_options *options);
+/* Of -p, -a and --cgroup. */
+int sampling_options_count_targets(const struct sampling_options *options);
+/* Completes options->collector, but for its event, and has the -p processes watched. */
+struct error *sampling_options_resolve(struct sampling_options *options, struct watch *watch);
+/* Free it. */
+char *describe_target(const struct target *target);
+/* Replaces a system call's complaint by what `doctor` would say, if it finds something. */
+struct error *diagnose(struct error *err);

@@ -1,0 +1,61 @@
+#include "fleet/channel.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+union attachment {
+	struct cmsghdr header;
+	char room[CMSG_SPACE(sizeof(int))];
+};
+
+bool channel_open(int ends[2])
+{
+	return !socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+}
+
+bool channel_send(int channel, const void *message, size_t size, int fd)
+{
+	union attachment attachment = { .header = { CMSG_LEN(sizeof(fd)), SOL_SOCKET,
+		                                    SCM_RIGHTS } };
+	struct msghdr header = { .msg_iov = &(struct iovec){ (void *)message, size },
+		                 .msg_iovlen = 1,
+		                 .msg_control = fd < 0 ? NULL : &attachment,
+		                 .msg_controllen = fd < 0 ? 0 : sizeof(attachment) };
+
+	memcpy(CMSG_DATA(&attachment.header), &fd, sizeof(fd));
+	return sendmsg(channel, &header, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+bool channel_receive(int channel, void *message, size_t size, int *fd)
+{
+	union attachment attachment = { 0 };
+	struct msghdr header = { .msg_iov = &(struct iovec){ message, size },
+		                 .msg_iovlen = 1,
+		                 .msg_control = fd ? &attachment : NULL,
+		                 .msg_controllen = fd ? CMSG_LEN(sizeof(*fd)) : 0 };
+	ssize_t got = recvmsg(channel, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC | MSG_TRUNC);
+
+	if (fd && got >= 0 && header.msg_controllen && attachment.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fd, CMSG_DATA(&attachment.header), sizeof(*fd));
+	return got == (ssize_t)size;
+}
+
+bool channel_wait(int channel, int timeout_ms)
+{
+	char byte;
+
+	return poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, timeout_ms) > 0 &&
+	       recv(channel, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+}
+
+void channel_answer(int socket, const struct buffer *content)
+{
+	auto_close int file = content ? memfd_create("answer", MFD_CLOEXEC) : -1;
+	bool is_whole =
+		file >= 0 && pwrite(file, content->data, content->len, 0) == (ssize_t)content->len;
+
+	channel_send(socket, "", 1, is_whole ? file : -1);
+	close(socket);
+}

@@ -1,0 +1,83 @@
+#include "fleet/compaction.h"
+
+#include "profile/capture.h"
+#include "profile/merge.h"
+#include "profile/shorten.h"
+#include "profile/windows.h"
+
+struct hour {
+	struct spool *spool;
+	uint64_t start_ns;
+	struct profile *sum;
+	struct window_ledger *ledger;
+};
+
+static bool is_ready(const struct spool *spool, const struct spooled *file)
+{
+	return !file->is_hour && !file->is_damaged && spool_is_sent(spool, file);
+}
+
+static bool is_within(const struct hour *hour, const struct spooled *file)
+{
+	return file->start_ns - hour->start_ns < hour->spool->options->hour_ns;
+}
+
+static struct error *add_file(const struct hour *hour, const struct spooled *file)
+{
+	auto_free char *path = spool_path(hour->spool, file);
+	AUTO(profile) profile = NULL;
+	uint32_t holder;
+
+	TRY(capture_load(path, &profile));
+	return window_ledger_enter(hour->ledger, profile, 0, &holder) == WINDOWS_NEW
+	               ? profile_merge(hour->sum, profile, NULL)
+	               : NULL;
+}
+
+/* A damaged file is left as it is, for retention to remove. False if that is the hour's own. */
+static bool add_files(const struct hour *hour, uint64_t memory_limit, struct notes *notes)
+{
+	bool is_sound = true;
+
+	vec_each (file, &hour->spool->files) {
+		bool is_the_hour = file->is_hour && file->start_ns == hour->start_ns;
+
+		if (!is_the_hour && !(is_within(hour, file) && is_ready(hour->spool, file)))
+			continue;
+
+		AUTO(error) err = is_sound ? add_file(hour, file) : NULL;
+
+		if (err)
+			notes_add(notes, "cannot compact %s", err->message);
+		is_sound &= !(err && is_the_hour);
+		file->is_damaged = err || !is_sound;
+		if (profile_bytes(hour->sum) > memory_limit)
+			profile_shorten(hour->sum, memory_limit / 4 * 3);
+	}
+	return is_sound;
+}
+
+struct error *spool_compact(struct spool *spool, uint64_t before_ns, uint64_t memory_limit,
+                            struct notes *notes, uint64_t *count)
+{
+	AUTO(profile) sum = profile_new();
+	AUTO(window_ledger) ledger = window_ledger_new();
+	struct hour hour = { spool, UINT64_MAX, sum, ledger };
+	uint64_t length = spool->options->hour_ns;
+
+	for (size_t i = spool->files.len; i-- > 0;)
+		if (is_ready(spool, &spool->files.at[i]))
+			hour.start_ns = spool->files.at[i].start_ns / length * length;
+	if (hour.start_ns == UINT64_MAX || hour.start_ns + length > before_ns ||
+	    !add_files(&hour, memory_limit, notes) || !sum->windows.len)
+		return NULL;
+	profile_join_windows(sum);
+	TRY(spool_put_hour(spool, hour.start_ns, sum));
+	for (size_t i = spool->files.len; i-- > 0;) {
+		if (is_within(&hour, &spool->files.at[i]) && is_ready(spool, &spool->files.at[i])) {
+			spool_remove(spool, &spool->files.at[i]);
+			++*count;
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,121 @@
+#include "fleet/courier.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/input.h"
+#include "base/units.h"
+
+#define FIRST_BACK_OFF_NS (500 * NS_PER_MS)
+/* Short beside the hour after which Pyroscope refuses a window. */
+#define LONGEST_BACK_OFF_NS (30 * NS_PER_S)
+#define MAX_RECEIPTS_AT_ONCE 256
+
+static void back_off(struct courier *courier, const char *trouble, struct notes *notes)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC),
+		 longer = courier->back_off_ns ? 2 * courier->back_off_ns : FIRST_BACK_OFF_NS;
+
+	notes_add(notes, "%s failed, and will be tried again: %s",
+	          destination_names[courier->destination], trouble);
+	courier->failures++;
+	courier->back_off_ns = longer < LONGEST_BACK_OFF_NS ? longer : LONGEST_BACK_OFF_NS;
+	/* The clock's low digits keep a fleet from coming back all at once. */
+	courier->retry_at =
+		now + courier->back_off_ns / 2 + now * 7919 % (courier->back_off_ns / 2);
+}
+
+static void take_receipt(struct courier *courier, const struct receipt *receipt,
+                         struct notes *notes)
+{
+	const char *destination = destination_names[courier->destination];
+	struct spooled *file = spool_find(courier->spool, courier->under_way);
+
+	courier->rejected += receipt->rejected;
+	courier->rejected_samples += receipt->rejected_samples;
+	if (receipt->rejected)
+		notes_add(notes, "%s: dropped %" PRIu64 " samples of %s, which were rejected: %s",
+		          destination, receipt->rejected_samples, courier->under_way,
+		          receipt->trouble);
+	if (file && receipt->outcome != OUTCOME_FAILED)
+		spool_mark(courier->spool, file, courier->destination,
+		           receipt->outcome == OUTCOME_DONE ? ALL_PARTS : receipt->parts_done);
+	if (receipt->outcome == OUTCOME_PART_DONE)
+		return;
+	free(take(courier->under_way));
+	if (receipt->outcome != OUTCOME_DONE) {
+		back_off(courier, receipt->trouble, notes);
+		return;
+	}
+	if (courier->back_off_ns)
+		notes_add(notes, "%s works again", destination);
+	courier->back_off_ns = 0;
+	courier->delivered++;
+}
+
+static struct error *hand_over(struct courier *courier, const struct spooled *file)
+{
+	struct delivery delivery = { ++courier->serial, file->parts_done[courier->destination] };
+	auto_close int fd = -1;
+
+	snprintf(delivery.name, sizeof(delivery.name), "%s", file->name);
+	TRY(backends_read_credentials(courier->backends, courier->destination,
+	                              &delivery.credentials));
+	TRY(open_regular(courier->spool->folder, file->name, &fd));
+	if (!channel_send(courier->channel, &delivery, sizeof(delivery), fd))
+		return error_os(errno, "reach the process for the network");
+	courier->under_way = must_strdup(file->name);
+	return NULL;
+}
+
+static void start_next(struct courier *courier, struct notes *notes)
+{
+	struct spool *spool = courier->spool;
+
+	for (size_t i = 0; i < spool->files.len; i++) {
+		if (!spool_awaits(spool, &spool->files.at[i], courier->destination))
+			continue;
+		if (faccessat(spool->folder, spool->files.at[i].name, F_OK, AT_EACCESS) &&
+		    errno == ENOENT) {
+			spool_remove(spool,
+			             &spool->files.at[i--]); /* someone else has removed it */
+			continue;
+		}
+
+		AUTO(error) err = hand_over(courier, &spool->files.at[i]);
+
+		if (err)
+			back_off(courier, err->message, notes);
+		return;
+	}
+}
+
+void courier_run(struct courier *courier, struct notes *notes)
+{
+	struct receipt receipt;
+
+	if (courier->channel < 0)
+		return;
+	for (int i = 0; i < MAX_RECEIPTS_AT_ONCE &&
+	                channel_receive(courier->channel, &receipt, sizeof(receipt), NULL);
+	     i++) {
+		receipt.trouble[sizeof(receipt.trouble) - 1] = '\0';
+		/* That of a crash has no serial number. */
+		if (courier->under_way && (receipt.serial == courier->serial || !receipt.serial))
+			take_receipt(courier, &receipt, notes);
+	}
+	if (courier->under_way || clock_ns(CLOCK_MONOTONIC) < courier->retry_at)
+		return;
+	courier->retry_at = 0;
+	start_next(courier, notes);
+}
+
+uint64_t courier_backlog(const struct courier *courier)
+{
+	uint64_t count = 0;
+
+	vec_each (file, &courier->spool->files)
+		count += spool_awaits(courier->spool, file, courier->destination);
+	return count;
+}

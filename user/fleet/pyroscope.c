@@ -1,0 +1,139 @@
+/* Pyroscope's Connect API: one request for each set of labels, split where that is too large. */
+#include <string.h>
+
+#include "base/proto.h"
+#include "export/pprof.h"
+#include "fleet/sending.h"
+#include "profile/labels.h"
+
+#define PUSH_PATH "/push.v1.PusherService/Push"
+/* The server's default limits are 16,000 samples, and a burst of 2 MB before compression. */
+#define MAX_SAMPLES 15000
+#define MAX_BYTES MIB
+
+struct push {
+	struct sending *sending;
+	const char *labels;
+	uint64_t parts; /* met so far; they come in the same order each time */
+};
+
+static void add_label(struct buffer *series, const char *name, const char *value)
+{
+	auto_buffer struct buffer pair = { 0 };
+
+	proto_text(&pair, 1, name);
+	proto_text(&pair, 2, value);
+	proto_message(series, 1, &pair);
+}
+
+static void encode_request(const char *labels, struct buffer *pprof, struct buffer *out)
+{
+	auto_buffer struct buffer series = { 0 };
+	auto_buffer struct buffer sample = { 0 };
+
+	add_label(&series, "__name__", "process_cpu");
+	for (struct label label; labels_next(&labels, &label);) {
+		auto_free char *key = must_asprintf("%.*s", label.key_size, label.key);
+		auto_free char *value = must_asprintf("%.*s", label.value_size, label.value);
+
+		if (!label_is(&label, "service_name"))
+			add_label(&series, label_is(&label, "service") ? "service_name" : key,
+			          value);
+	}
+	proto_message(&sample, 1, pprof);
+	proto_message(&series, 2, &sample);
+	proto_message(out, 1, &series);
+}
+
+static struct error *post(const struct sending *sending, const struct buffer *body, long *status)
+{
+	const struct backends *backends = sending->backends;
+	const struct credentials *credentials = &sending->delivery->credentials;
+	int size = (int)strlen(backends->push_url);
+
+	while (backends->push_url[size - 1] == '/')
+		size--;
+
+	auto_free char *url = must_asprintf("%.*s%s", size, backends->push_url,
+	                                    strstr(backends->push_url, PUSH_PATH) ? "" : PUSH_PATH);
+	auto_free char *tenant =
+		backends->tenant ? must_asprintf("X-Scope-OrgID: %s", backends->tenant) : NULL;
+	auto_free char *bearer =
+		*credentials->token ? must_asprintf("Authorization: Bearer %s", credentials->token)
+				    : NULL;
+	struct http_request request = {
+		"POST", url, { "Content-Type: application/proto", tenant, bearer }, body
+	};
+
+	if (*credentials->user) {
+		request.user = credentials->user;
+		request.password = credentials->secret;
+	}
+	return http_send(sending->client, &request, status);
+}
+
+static struct error *push_samples(struct push *push, const uint32_t *rows, size_t count)
+{
+	struct sending *sending = push->sending;
+	struct pprof_options options = { .is_for_push = true,
+		                         .samples = rows,
+		                         .sample_count = count };
+	auto_buffer struct buffer pprof = { 0 };
+	auto_buffer struct buffer body = { 0 };
+	uint64_t samples = 0;
+	long status;
+
+	if (count > MAX_SAMPLES ||
+	    (pprof_encode(sending->window, &options, &pprof) > MAX_BYTES && count > 1)) {
+		TRY(push_samples(push, rows, count / 2));
+		return push_samples(push, rows + count / 2, count - count / 2);
+	}
+	if (push->parts++ < sending->delivery->parts_done)
+		return NULL;
+	encode_request(push->labels, &pprof, &body);
+
+	struct error *err = post(sending, &body, &status);
+
+	/* Other refusals, such as that of a password, are the operator's to mend. */
+	if (err && status != 400 && status != 413 && status != 422)
+		return err;
+	for (size_t i = 0; i < count; i++)
+		samples += sending->window->samples.at[rows[i]].sums.count;
+	if (err)
+		sending_reject(sending, samples, err);
+	sending->receipt.parts_done = push->parts;
+	sending_report(sending, OUTCOME_PART_DONE);
+	return NULL;
+}
+
+static uint32_t labels_of(const struct profile *window, uint32_t row)
+{
+	return window->contexts.at[window->samples.at[row].context].labels;
+}
+
+static int compare_rows(const void *left, const void *right, void *window)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	int order = COMPARE(labels_of(window, a), labels_of(window, b));
+
+	return order ? order : COMPARE(a, b);
+}
+
+struct error *send_to_pyroscope(struct sending *sending)
+{
+	const struct profile *window = sending->window;
+	auto_free uint32_t *rows = must_calloc(window->samples.len, sizeof(*rows));
+	struct push push = { sending };
+
+	for (uint32_t i = 0; i < window->samples.len; i++)
+		rows[i] = i;
+	qsort_r(rows, window->samples.len, sizeof(*rows), compare_rows, (void *)window);
+	for (size_t first = 0, end = 0; first < window->samples.len; first = end) {
+		while (end < window->samples.len &&
+		       labels_of(window, rows[end]) == labels_of(window, rows[first]))
+			end++;
+		push.labels = profile_text(window, labels_of(window, rows[first]));
+		TRY(push_samples(&push, rows + first, end - first));
+	}
+	return NULL;
+}

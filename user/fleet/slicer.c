@@ -1,0 +1,114 @@
+#include "fleet/slicer.h"
+
+#include "base/timer.h"
+#include "profile/capture.h"
+#include "profile/merge.h"
+#include "profile/shorten.h"
+#include "profile/windows.h"
+
+static struct error *add_slice(const struct slicer *slicer, struct profile *sum,
+                               const struct profile *slice)
+{
+	uint64_t limit = slicer->options->memory_limit;
+
+	TRY(profile_merge(sum, slice, NULL));
+	if (profile_bytes(sum) > limit)
+		profile_shorten(sum, limit / 4 * 3);
+	return NULL;
+}
+
+static struct error *cut(struct slicer *slicer, bool ends_window)
+{
+	AUTO(profile) slice = NULL;
+
+	TRY(collector_take_slice(slicer->collector, ends_window, &slice));
+	vec_each (pull, &slicer->pulls)
+		TRY(add_slice(slicer, pull->sum, slice));
+	slicer->window = slicer->window ? slicer->window : profile_new();
+	return add_slice(slicer, slicer->window, slice);
+}
+
+struct error *slicer_start(struct slicer *slicer)
+{
+	AUTO(profile) collected = profile_new();
+	AUTO(collector) collector = NULL;
+
+	TRY(collector_open(slicer->options, collected, slicer->notes, &collector));
+	if (slicer->collector)
+		TRY(collector_enable(slicer->collector, false));
+	TRY(collector_enable(collector, true));
+	if (slicer->collector)
+		TRY(cut(slicer, false));
+	collector_close(slicer->collector);
+	profile_free(slicer->collected);
+	slicer->collector = take(collector);
+	slicer->collected = take(collected);
+	slicer->run = slicer->run ? slicer->run : new_run_id();
+	return NULL;
+}
+
+void slicer_free(struct slicer *slicer)
+{
+	vec_each (pull, &slicer->pulls) {
+		close(pull->socket);
+		profile_free(pull->sum);
+	}
+	vec_free(&slicer->pulls);
+	collector_close(slicer->collector);
+	profile_free(slicer->collected);
+	profile_free(slicer->window);
+}
+
+struct error *slicer_end_window(struct slicer *slicer, struct profile **window)
+{
+	TRY(cut(slicer, true));
+	table_intern(&slicer->window->windows, { slicer->run, slicer->windows, slicer->windows });
+	slicer->windows++;
+	*window = take(slicer->window);
+	return NULL;
+}
+
+struct error *slicer_begin_pull(struct slicer *slicer, int socket, uint32_t seconds)
+{
+	struct error *err = NULL;
+
+	if (slicer->pulls.len >= MAX_PULLS || seconds > MAX_PULL_SECONDS ||
+	    (err = cut(slicer, false))) {
+		channel_answer(socket, NULL);
+		return err;
+	}
+	vec_push(&slicer->pulls,
+	         { socket, clock_ns(CLOCK_MONOTONIC) + seconds * NS_PER_S, profile_new() });
+	return NULL;
+}
+
+struct error *slicer_end_pulls(struct slicer *slicer, uint64_t now)
+{
+	size_t kept = 0;
+
+	if (!slicer->pulls.len || slicer_next_due(slicer) > now)
+		return NULL;
+	TRY(cut(slicer, false));
+	vec_each (pull, &slicer->pulls) {
+		auto_buffer struct buffer bytes = { 0 };
+
+		if (pull->due > now) {
+			slicer->pulls.at[kept++] = *pull;
+			continue;
+		}
+		capture_encode(pull->sum, &bytes);
+		channel_answer(pull->socket, &bytes);
+		profile_free(pull->sum);
+	}
+	slicer->pulls.len = kept;
+	return NULL;
+}
+
+uint64_t slicer_next_due(const struct slicer *slicer)
+{
+	uint64_t due = NEVER;
+
+	vec_each (pull, &slicer->pulls)
+		due = pull->due < due ? pull->due : due;
+	return due;
+}

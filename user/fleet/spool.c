@@ -1,0 +1,299 @@
+#include "fleet/spool.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/output.h"
+#include "base/units.h"
+#include "fleet/backends.h"
+#include "profile/capture.h"
+
+#define MARKS "sent"
+#define TIME_FORM "%Y%m%dT%H%M%SZ"
+#define SUFFIX ".tally"
+#define DRAFT_PREFIX ".tallyprof-"
+
+static int compare_files(const void *left, const void *right)
+{
+	const struct spooled *a = left, *b = right;
+
+	return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+	                                  : strcmp(a->name, b->name);
+}
+
+/* False if the name is none of ours. */
+static bool parse_name(const char *name, struct spooled *out)
+{
+	bool is_hour = !strncmp(name, "hour-", 5);
+	struct tm fields = { 0 };
+	const char *rest =
+		strptime(name, is_hour ? "hour-" TIME_FORM : "window-" TIME_FORM "-", &fields);
+
+	*out = (struct spooled){ (uint64_t)timegm(&fields) * NS_PER_S, (char *)name,
+		                 .is_hour = is_hour };
+	return rest && strlen(name) < sizeof(((struct delivery *)0)->name) &&
+	       !strcmp(rest + (is_hour ? 0 : strspn(rest, "0123456789abcdef-")), SUFFIX);
+}
+
+struct spooled *spool_find(const struct spool *spool, const char *name)
+{
+	struct spooled key;
+
+	return spool->files.len && parse_name(name, &key)
+	               ? bsearch(&key, spool->files.at, spool->files.len, sizeof(key),
+	                         compare_files)
+	               : NULL;
+}
+
+/* The list must then be sorted. */
+static void list_file(struct spool *spool, const char *name)
+{
+	struct spooled file;
+	struct stat status;
+
+	if (!parse_name(name, &file) ||
+	    fstatat(spool->folder, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode))
+		return;
+	file.name = must_strdup(name);
+	file.bytes = status.st_size;
+	spool->bytes += file.bytes;
+	vec_push(&spool->files, file);
+}
+
+static void read_mark(struct spool *spool, int marks, const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	auto_free char *window = must_asprintf("%.*s" SUFFIX, dot ? (int)(dot - name) : 0, name);
+	struct spooled *file = spool_find(spool, window), unused;
+
+	if (!file && parse_name(window, &unused))
+		unlinkat(marks, name, 0);
+	for (enum destination destination = 0; file && dot && destination < DESTINATIONS;
+	     destination++) {
+		size_t size = strlen(destination_names[destination]);
+
+		if (strncmp(dot + 1, destination_names[destination], size) != 0 ||
+		    dot[1 + size] != '-')
+			continue;
+
+		uint64_t parts = strcmp(dot + 2 + size, "all") ? strtoull(dot + 2 + size, NULL, 10)
+		                                               : ALL_PARTS;
+
+		file->parts_done[destination] = parts > file->parts_done[destination]
+		                                        ? parts
+		                                        : file->parts_done[destination];
+	}
+}
+
+static int open_folder(const struct spool *spool, const char *name)
+{
+	return openat(spool->folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static void read_entry(struct spool *spool, int folder, const char *name)
+{
+	if (!strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
+		unlinkat(folder, name, 0);
+	else
+		list_file(spool, name);
+}
+
+static void scan(struct spool *spool, const char *name,
+                 void (*visit)(struct spool *, int, const char *))
+{
+	int fd = open_folder(spool, name);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		visit(spool, fd, entry->d_name);
+	closedir(listing);
+}
+
+static void make_folders(const char *path)
+{
+	auto_free char *copy = must_strdup(path);
+
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(copy, 0755);
+	}
+	mkdir(path, 0755);
+}
+
+struct error *spool_open(struct spool *spool, const struct spool_options *options)
+{
+	auto_free char *trial = must_asprintf("%s/trial", options->folder);
+
+	make_folders(options->folder);
+	*spool = (struct spool){ options,
+		                 open(options->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+	if (spool->folder < 0)
+		return error_new("--dir %s: %s; name a directory that can be written",
+		                 options->folder, strerror(errno));
+	if (flock(spool->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return error_new("another agent is using %s; give each a --dir of its own",
+		                 options->folder);
+
+	AUTO(error) err = output_check(trial);
+
+	if (err && err->os_code != ENOSPC && err->os_code != EDQUOT)
+		return error_new("--dir %s: %s; name a directory that can be written",
+		                 options->folder, strerror(err->os_code));
+	scan(spool, ".", read_entry);
+	vec_sort(&spool->files, compare_files);
+	scan(spool, MARKS, read_mark);
+	return NULL;
+}
+
+void spool_close(struct spool *spool)
+{
+	vec_each (file, &spool->files)
+		free(file->name);
+	vec_free(&spool->files);
+	cleanup_close(&spool->folder);
+}
+
+char *spool_path(const struct spool *spool, const struct spooled *file)
+{
+	return must_asprintf("%s/%s", spool->options->folder, file->name);
+}
+
+static void unlist(struct spool *spool, struct spooled *file)
+{
+	spool->bytes -= file->bytes;
+	free(file->name);
+	spool->files.len--;
+	memmove(file, file + 1, (spool->files.at + spool->files.len - file) * sizeof(*file));
+}
+
+static struct error *put(struct spool *spool, const char *kind, uint64_t start_ns,
+                         const char *detail, const struct profile *profile)
+{
+	time_t start = (time_t)(start_ns / NS_PER_S);
+	char time[32];
+	struct tm fields;
+
+	strftime(time, sizeof(time), TIME_FORM, gmtime_r(&start, &fields));
+
+	auto_free char *name = must_asprintf("%s-%s%s" SUFFIX, kind, time, detail);
+	auto_free char *path = spool_path(spool, &(struct spooled){ .name = name });
+
+	TRY(capture_write(profile, path));
+	if (spool_find(spool, name))
+		unlist(spool, spool_find(spool, name));
+	list_file(spool, name);
+	vec_sort(&spool->files, compare_files);
+	/* What is removed next must not reach the disk before this name has. */
+	return fsync(spool->folder) && errno != EINVAL ? error_os(errno, "write %s", path) : NULL;
+}
+
+struct error *spool_add_window(struct spool *spool, const struct profile *window)
+{
+	auto_free char *detail =
+		must_asprintf("-%016" PRIx64 "-%06" PRIu64, window->windows.at[0].run,
+	                      window->windows.at[0].first);
+
+	return put(spool, "window", window->recording.start_ns, detail, window);
+}
+
+struct error *spool_put_hour(struct spool *spool, uint64_t start_ns, const struct profile *sum)
+{
+	return put(spool, "hour", start_ns, "", sum);
+}
+
+static char *mark_name(const struct spooled *file, enum destination destination)
+{
+	int size = (int)(strlen(file->name) - strlen(SUFFIX));
+
+	if (file->parts_done[destination] == ALL_PARTS)
+		return must_asprintf("%.*s.%s-all", size, file->name,
+		                     destination_names[destination]);
+	return must_asprintf("%.*s.%s-%" PRIu64, size, file->name, destination_names[destination],
+	                     file->parts_done[destination]);
+}
+
+/* If the mark cannot be made, this run still remembers. */
+void spool_mark(struct spool *spool, struct spooled *file, enum destination destination,
+                uint64_t parts_done)
+{
+	auto_free char *old = mark_name(file, destination);
+
+	file->parts_done[destination] = parts_done;
+	mkdirat(spool->folder, MARKS, 0755);
+
+	auto_free char *fresh = mark_name(file, destination);
+	auto_close int marks = open_folder(spool, MARKS);
+
+	if (renameat(marks, old, marks, fresh))
+		mknodat(marks, fresh, S_IFREG | 0644, 0);
+}
+
+void spool_remove(struct spool *spool, struct spooled *file)
+{
+	auto_close int marks = open_folder(spool, MARKS);
+
+	/* The marks go last, or a crash here would have the window sent again. */
+	bool is_gone = !unlinkat(spool->folder, file->name, 0) || errno == ENOENT;
+
+	for (enum destination destination = 0; is_gone && destination < DESTINATIONS;
+	     destination++) {
+		auto_free char *mark = mark_name(file, destination);
+
+		unlinkat(marks, mark, 0);
+	}
+	unlist(spool, file);
+}
+
+bool spool_awaits(const struct spool *spool, const struct spooled *file,
+                  enum destination destination)
+{
+	return !file->is_hour && spool->options->is_sent_to[destination] &&
+	       file->parts_done[destination] != ALL_PARTS;
+}
+
+bool spool_is_sent(const struct spool *spool, const struct spooled *file)
+{
+	return !spool_awaits(spool, file, DESTINATION_PUSH) &&
+	       !spool_awaits(spool, file, DESTINATION_UPLOAD);
+}
+
+/* For room, what has been sent goes before what has not. The newest window stays. */
+static struct spooled *next_to_expire(const struct spool *spool)
+{
+	const struct spool_options *options = spool->options;
+	struct spooled *oldest = spool->files.at;
+
+	if (spool->files.len < 2)
+		return NULL;
+	if (oldest->start_ns + (oldest->is_hour ? options->hour_ns : 0) + options->max_age_ns <
+	    clock_ns(CLOCK_REALTIME))
+		return oldest;
+	if (spool->bytes <= options->max_bytes)
+		return NULL;
+	for (struct spooled *file = oldest; file + 1 < oldest + spool->files.len; file++)
+		if (spool_is_sent(spool, file))
+			return file;
+	return oldest;
+}
+
+void spool_expire(struct spool *spool, struct notes *notes)
+{
+	for (struct spooled *file; (file = next_to_expire(spool)); spool_remove(spool, file)) {
+		auto_free char *path = spool_path(spool, file);
+
+		if (spool_is_sent(spool, file))
+			continue;
+		spool->expired_unsent++;
+		spool->expired_samples += capture_peek(path).samples;
+		notes_add(notes, "dropped %s unsent, to keep within --max-size and --max-age",
+		          file->name);
+	}
+}
