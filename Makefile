@@ -19,7 +19,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/tallyprof.skel.h
 
 .DELETE_ON_ERROR:
-.PHONY: all deps demo bench-fdo clean
+.PHONY: all deps demo bench bench-fdo bench-merge clean
 
 # With deps among the goals, nothing else may start before it has finished, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
@@ -34,6 +34,13 @@ demo: $(BUILD)/tallyprof
 
 bench-fdo: $(BUILD)/tallyprof
 	$(Q)python3 -B tools/bench/fdo.py $(BUILD) $(BENCH_FLAGS)
+	$(Q)python3 -B tools/bench/scale.py $(BUILD) large_export
+
+bench-merge: $(BUILD)/tallyprof
+	$(Q)python3 -B tools/bench/scale.py $(BUILD) merging
+
+bench: $(BUILD)/tallyprof tools-and-workloads
+	$(Q)python3 -B tools/bench/overhead.py $(BUILD) $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,6 +1,6 @@
 # The tests, the guest tests and the linters. Included by the Makefile.
 
-.PHONY: test test-vm test-programs unit-programs sanitized-programs clang14-build lint format
+.PHONY: tools-and-workloads test test-vm test-programs unit-programs sanitized-programs clang14-build lint format
 
 # Everything that works without a kernel.
 LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect/%),$(OBJECTS))
@@ -14,7 +14,7 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
-$(BUILD)/tests/tools/replay_branches: $(filter $(BUILD)/user/collect/%,$(OBJECTS))
+$(BUILD)/tests/tools/floor $(BUILD)/tests/tools/replay_branches: $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(BUILD)/tests/unit/fleet_test: $(BUILD)/user/collect/service.o
 
 # workload SUFFIX FLAGS: the rule for one way to build the programs that the tests profile.
@@ -38,7 +38,9 @@ sanitized-programs: | $(AFTER_DEPS)
 clang14-build: | $(AFTER_DEPS)
 	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/clang14 CLANG=clang-14 all
 
-test-programs: $(BUILD)/tallyprof $(TOOL_PROGRAMS) $(WORKLOADS) clang14-build
+tools-and-workloads: $(TOOL_PROGRAMS) $(WORKLOADS)
+
+test-programs: $(BUILD)/tallyprof tools-and-workloads clang14-build
 
 $(BUILD)/python/ready: tests/requirements.txt | $(AFTER_DEPS)
 	@echo "  PIP     $<"

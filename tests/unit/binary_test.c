@@ -93,8 +93,9 @@ static void a_garbled_line_program_still_gives_ordered_rows(void **state)
 	/* Under ASan, short units of its own come first. */
 	for (struct cursor unit = original; cursor_uint(&unit, 4) < 1500; unit = original)
 		cursor_bytes(&original, cursor_uint(&original, 4));
+	assert_true(original.left > 1500);
 
-	for (int round = 0; round < 500; round++) {
+	for (int round = 0; round < 500 && original.at; round++) {
 		struct line_table table;
 
 		memcpy(copy, original.at, original.left);

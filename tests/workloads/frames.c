@@ -98,8 +98,8 @@ KEEP void edges(void)
 
 KEEP void realigned(void)
 {
-	volatile char aligned[64] __attribute__((aligned(64)));
-	volatile char *varying = alloca(budget_ms % 100 + 1);
+	volatile unsigned char aligned[64] __attribute__((aligned(64)));
+	volatile unsigned char *varying = alloca(budget_ms % 100 + 1);
 
 	aligned[0] = varying[0] = 0;
 	burn();

@@ -39,10 +39,10 @@ int main(int argc, char **argv)
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 
-	FILE *map = fopen(path, "wx");
-
 	if (page == MAP_FAILED)
 		return 1;
+
+	FILE *map = fopen(path, "wx");
 	memcpy(page, argc > 2 ? careless : framed, argc > 2 ? sizeof(careless) : sizeof(framed));
 	if (map) {
 		fprintf(map, "%lx 40 outdated\n%lx 20 generated loop\n%lx 20 unfini", at, at, at);

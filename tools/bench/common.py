@@ -32,7 +32,8 @@ class Cost:
 
 def start(command: Command) -> subprocess.Popen[bytes]:
     words = [str(word) for word in command]
-    return subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    nothing = subprocess.DEVNULL
+    return subprocess.Popen(words, stdin=nothing, stdout=nothing, stderr=nothing)
 
 
 def cost_of(command: Command) -> Cost:

@@ -43,7 +43,7 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 		struct measure measure = measure_sample(profile, sample);
 
 		frames_of_sample(frames, sample, &stack);
-		while (names.len < frames_count_names(frames))
+		while (!names.at || names.len < frames_count_names(frames))
 			vec_push(&names,
 			         strings_intern(&graph->names, frames_name(frames, names.len)));
 		for (size_t i = stack.len; i-- > 0;)

@@ -38,10 +38,12 @@ static struct error *become_user(const char *name)
 #else
 	const struct passwd *user = getpwnam(name ? name : "nobody");
 #endif
-	uint64_t uid = user ? user->pw_uid : 65534, gid = user ? user->pw_gid : uid;
+	uint64_t uid = user ? user->pw_uid : 65534;
 
-	if (name && !user && (failed(parse_count(name, 1, UINT32_MAX - 1, &uid)) || !(gid = uid)))
+	if (name && !user && failed(parse_count(name, 0, UINT32_MAX - 1, &uid)))
 		return error_new("--user: there is no user '%s'", name);
+
+	gid_t gid = user ? user->pw_gid : uid;
 	if (!uid)
 		return error_new("--user must not be root");
 	if (setgroups(0, NULL) || setresgid(gid, gid, gid) || setresuid(uid, uid, uid))

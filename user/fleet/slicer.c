@@ -70,10 +70,10 @@ struct error *slicer_end_window(struct slicer *slicer, struct profile **window)
 
 struct error *slicer_begin_pull(struct slicer *slicer, int socket, uint32_t seconds)
 {
-	struct error *err = NULL;
+	bool is_allowed = slicer->pulls.len < MAX_PULLS && seconds <= MAX_PULL_SECONDS;
+	struct error *err = is_allowed ? cut(slicer, false) : NULL;
 
-	if (slicer->pulls.len >= MAX_PULLS || seconds > MAX_PULL_SECONDS ||
-	    (err = cut(slicer, false))) {
+	if (!is_allowed || err) {
 		channel_answer(socket, NULL);
 		return err;
 	}

@@ -232,7 +232,7 @@ void spool_mark(struct spool *spool, struct spooled *file, enum destination dest
 	auto_free char *fresh = mark_name(file, destination);
 	auto_close int marks = open_folder(spool, MARKS);
 
-	if (renameat(marks, old, marks, fresh))
+	if (marks >= 0 && renameat(marks, old, marks, fresh))
 		mknodat(marks, fresh, S_IFREG | 0644, 0);
 }
 
@@ -243,7 +243,7 @@ void spool_remove(struct spool *spool, struct spooled *file)
 	/* The marks go last, or a crash here would have the window sent again. */
 	bool is_gone = !unlinkat(spool->folder, file->name, 0) || errno == ENOENT;
 
-	for (enum destination destination = 0; is_gone && destination < DESTINATIONS;
+	for (enum destination destination = 0; is_gone && marks >= 0 && destination < DESTINATIONS;
 	     destination++) {
 		auto_free char *mark = mark_name(file, destination);
 

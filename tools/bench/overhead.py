@@ -1,0 +1,304 @@
+"""Measures what tallyprof costs, beside perf, bpftrace and an empty BPF program."""
+
+import argparse
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import plot
+import redis
+from common import ROOT, Command, cost_of, note, print_table, run, start, with_interval
+from profilers import MIB, Tools, bpf_statistics, finish, running, usage_of
+
+
+@dataclass
+class Row:
+    measure: str
+    value: float
+    limit: float | None
+    detail: str
+    shown: str = ""
+
+
+def ratio_row(
+    measure: str, ours: list[float], theirs: list[float], limit: float | None, detail: str
+) -> Row:
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    return Row(measure, statistics.median(ratios), limit, detail, with_interval(ratios))
+
+
+def in_turns(turns: int, trials: dict[str, Callable[[], float]]) -> dict[str, list[float]]:
+    results: dict[str, list[float]] = {name: [] for name in trials}
+    for _ in range(turns):
+        for name in random.sample(list(trials), len(trials)):
+            results[name].append(trials[name]())
+    return results
+
+
+def short_redis(tools: Tools) -> Iterator[Row]:
+    results = redis.compare(tools, 20, 3, list(redis.PROFILERS))
+    ours, dwarf = results["tallyprof"], results["perf, DWARF"]
+    plot.write_costs(tools.work / "overhead.svg", results)
+    yield Row("Redis, 20 s: CPU / perf DWARF", ours.cpu / dwarf.cpu, 1 / 4, ours.quality)
+    yield Row(
+        "Redis, 20 s: bytes / perf DWARF", ours.written / dwarf.written, 1 / 1000, ours.quality
+    )
+    yield Row("Redis, 20 s: RSS + maps, MB", ours.memory_mib * MIB / 1e6, 40, ours.quality)
+
+
+def long_redis(tools: Tools) -> Iterator[Row]:
+    """All at once, beside one server, each counted by itself."""
+    small = Tools(tools.build, tools.work / "tenth")
+    small.work.mkdir(exist_ok=True)
+    with redis.loaded_redis(tools) as pid, bpf_statistics(), ThreadPoolExecutor(3) as pool:
+        runs = [
+            (redis.with_tallyprof, small, 30),
+            (redis.with_tallyprof, tools, 300),
+            (redis.PROFILERS["perf, DWARF"], tools, 300),
+        ]
+        tenth, ours, dwarf = pool.map(lambda each: each[0](each[1], pid, each[2]), runs)
+    detail = f"{ours.cpu:.2f} s against {dwarf.cpu:.1f} s; {ours.quality}"
+    yield Row("Redis, 5 min: CPU / perf DWARF", ours.cpu / dwarf.cpu, 1 / 8, detail)
+    yield Row("10 x the duration: memory", ours.memory_mib / tenth.memory_mib, 1.2, ours.quality)
+    yield Row("10 x the duration: CPU", ours.cpu / tenth.cpu, 10, ours.quality)
+
+
+def per_sample(tools: Tools) -> Iterator[Row]:
+    hz = 4999
+
+    def gap(profiler: Callable[[int], subprocess.Popen[bytes]]) -> float:
+        command = [str(tools.workload("gaps")), "300"]
+        target = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        with running(profiler(target.pid)):
+            return float(target.communicate(b"\n")[0])
+
+    with running(start(["sleep", "3600"])) as idle:
+        gaps = in_turns(
+            15,
+            {
+                "floor": lambda: gap(lambda _: tools.start_floor(hz)),
+                "bystander": lambda: gap(lambda _: tools.start_recording(idle.pid, hz)),
+                "ours": lambda: gap(lambda pid: tools.start_recording(pid, hz)),
+            },
+        )
+        with bpf_statistics(), running(tools.start_recording(idle.pid, hz)) as recorder:
+            time.sleep(2)
+            quiet = usage_of(recorder.pid)
+    with bpf_statistics(), running(start([tools.workload("gaps"), 600000])) as target:
+        time.sleep(0.1)
+        with running(tools.start_recording(target.pid, hz)) as recorder:
+            time.sleep(2)
+            usage = usage_of(recorder.pid)
+    detail = f"floor {statistics.median(gaps['floor']):.0f} ns; {tools.quality()}"
+    yield ratio_row("Time taken per sample / floor", gaps["ours"], gaps["floor"], 1.35, detail)
+    yield Row(
+        "BPF per sample, ns",
+        usage.sampler_seconds / usage.sampler_runs * 1e9,
+        None,
+        tools.quality(),
+    )
+    yield ratio_row(
+        "The same, from a process that is not the target",
+        gaps["bystander"],
+        gaps["floor"],
+        None,
+        "",
+    )
+    yield Row(
+        "Sampler runs per idle CPU, % of the rate",
+        quiet.sampler_runs / (2 * hz * (os.cpu_count() or 1)) * 100,
+        None,
+        "",
+    )
+
+
+def scheduler(tools: Tools) -> Iterator[Row]:
+    def pipe(profiler: Callable[[], AbstractContextManager[object]]) -> float:
+        with profiler():
+            text = run("taskset", "-c", 0, "perf", "bench", "sched", "pipe", "-l", 50000)
+        return float(text.split("usecs/op")[0].split()[-1])
+
+    with running(start(["sleep", "3600"])) as idle:
+        times = in_turns(
+            31,
+            {
+                "plain": lambda: pipe(nullcontext),
+                "empty": lambda: pipe(lambda: running(tools.start_floor(997, "hooks"))),
+                "bystander": lambda: pipe(lambda: running(tools.start_recording(idle.pid, 997))),
+                "no load": lambda: pipe(
+                    lambda: running(tools.start_recording(os.getpid(), 997, "--no-load"))
+                ),
+                "ours": lambda: pipe(lambda: running(tools.start_recording(os.getpid(), 997))),
+            },
+        )
+    pipe(lambda: running(tools.start_recording(os.getpid(), 997)))
+    detail = f"unprofiled {statistics.median(times['plain']):.2f} us; {tools.quality()}"
+    yield ratio_row("sched pipe / empty hooks", times["ours"], times["empty"], 1.05, detail)
+    yield ratio_row("sched pipe / unprofiled", times["ours"], times["plain"], 1.15, tools.quality())
+    yield ratio_row(
+        "sched pipe, not the target / empty hooks", times["bystander"], times["empty"], None, ""
+    )
+    yield ratio_row(
+        "sched pipe, --no-load / unprofiled", times["no load"], times["plain"], None, ""
+    )
+
+
+def start_up(tools: Tools) -> Iterator[Row]:
+    data = tools.work / "perf.data"
+    times = in_turns(
+        9,
+        {
+            "ours": lambda: (
+                cost_of([tools.tallyprof, "record", "-o", tools.capture, "--", "true"]).wall
+            ),
+            "perf": lambda: cost_of(["perf", "record", "-N", "-g", "-o", data, "--", "true"]).wall,
+        },
+    )
+    yield ratio_row(
+        "record -- true / perf",
+        times["ours"],
+        times["perf"],
+        1 / 3,
+        f"{statistics.median(times['ours']):.2f} s",
+    )
+
+
+def copies_of_spin(tools: Tools, count: int) -> list[Path]:
+    paths = [tools.work / f"spin{i}" for i in range(count)]
+    for path in paths:
+        path.unlink(missing_ok=True)
+        run(tools.workload("vary"), tools.workload("spin"), path)
+    return paths
+
+
+def agent(tools: Tools) -> Iterator[Row]:
+    """One whole window, after a first in which every binary has been met."""
+    spool = tools.work / "spool"
+    shutil.rmtree(spool, ignore_errors=True)
+    with ExitStack() as stack, bpf_statistics():
+        for path in copies_of_spin(tools, 50) * 4:
+            stack.enter_context(running(start(["nice", "-n", 19, path, 10**9])))
+        process = stack.enter_context(
+            running(start([tools.tallyprof, "agent", "--dir", spool, "-p", os.getpid()]))
+        )
+        time.sleep(63)
+        before = usage_of(process.pid)
+        time.sleep(60)
+        after = usage_of(process.pid)
+    window = sorted(spool.glob("*.tally"))[1]
+    cpu = after.cpu - before.cpu + after.sampler_seconds - before.sampler_seconds
+    memory = (
+        after.peak_mib + after.map_mib + tools.info(window)["unwind_tables"]["peak_bytes"] / MIB
+    )
+    hooks = (after.hook_seconds - before.hook_seconds) / 60
+    yield Row(
+        "Agent: % of one CPU",
+        cpu / 60 * 100,
+        0.2,
+        f"hooks {hooks:.3%} more; {tools.quality(window)}",
+    )
+    yield Row(
+        "Agent: peak RSS + maps, MB",
+        memory * MIB / 1e6,
+        64,
+        f"RSS now {after.rss_mib * MIB / 1e6:.0f} MB",
+    )
+    yield Row(
+        "Agent: bytes per window",
+        window.stat().st_size,
+        None,
+        f"{tools.info(window)['samples']} samples",
+    )
+
+
+def parallel_build(tools: Tools) -> Iterator[Row]:
+    """A build's own time varies by far more than 1%, so the profiler's is counted directly."""
+    sources = " ".join(str(path) for path in sorted(ROOT.glob("user/[bpe]*/*.c")))
+    flags = f"-D_GNU_SOURCE -I{ROOT}/user -I{ROOT}/include"
+    build = f"echo {' '.join([sources] * 12)} | xargs -n 1 -P 2 gcc -O1 {flags} -c -o /dev/null"
+    with bpf_statistics():
+        recorder = tools.start_recording(os.getpid(), 99)
+        cost = cost_of(["sh", "-c", build])
+        usage = usage_of(recorder.pid)
+        cpu, _ = finish(recorder)
+    info = tools.info()
+    ours = cpu + usage.sampler_seconds + usage.hook_seconds
+    unknown = sum(
+        each["samples"]
+        for each in info["binaries"]
+        if not each["build_id"] and "content_hash" not in each
+    )
+    detail = f"{len(sources.split()) * 36:,} processes, {cost.cpu:.0f} s; {tools.quality()}"
+    yield Row("Parallel build: % more CPU", ours / cost.cpu * 100, 1, detail)
+    yield Row(
+        "Parallel build: % of leaves in no known file", unknown / info["samples"] * 100, 1, ""
+    )
+
+
+def scaling(tools: Tools) -> Iterator[Row]:
+    def cost(command: Command) -> tuple[float, float]:
+        recorder = tools.start_recording(os.getpid(), 4999)
+        run(*command)
+        return finish(recorder)
+
+    def each_binary(count: int) -> Command:
+        return ["sh", "-c", 'for each; do "$each" 2; done', "sh", *copies_of_spin(tools, count)]
+
+    loads: dict[str, Callable[[int], Command]] = {
+        "processes": lambda times: [
+            tools.workload("repeat"),
+            200 * times,
+            tools.workload("spin"),
+            1,
+        ],
+        "stacks": lambda times: [tools.workload("paths"), 200 * times],
+        "binaries": lambda times: each_binary(100 * times),
+    }
+    for name, load in loads.items():
+        small, large = cost(load(1)), cost(load(10))
+        yield Row(f"10 x the {name}: CPU", large[0] / small[0], 10, tools.quality())
+        yield Row(f"10 x the {name}: RSS", large[1] / small[1], 10, tools.quality())
+
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        short_redis,
+        long_redis,
+        per_sample,
+        scheduler,
+        start_up,
+        agent,
+        parallel_build,
+        scaling,
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build directory")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
+    options = parser.parse_args()
+    tools = Tools(options.build.resolve(), options.build.resolve() / "bench/overhead")
+    tools.work.mkdir(parents=True, exist_ok=True)
+    table = [["Measure", "Result (95% interval)", "Target", "", "Beside it"]]
+    for name in options.parts or PARTS:
+        note(name)
+        for row in PARTS[name](tools):
+            verdict = "" if row.limit is None else "met" if row.value <= row.limit else "MISSED"
+            limit = "" if row.limit is None else f"{row.limit:.3g}"
+            table.append([row.measure, row.shown or f"{row.value:.5g}", limit, verdict, row.detail])
+    print_table("Targets", table)
+
+
+if __name__ == "__main__":
+    main()

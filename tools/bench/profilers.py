@@ -1,0 +1,133 @@
+"""Starts a profiler beside a running target, and counts all that it costs."""
+
+import ctypes
+import json
+import os
+import platform
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from common import Command, run, start
+
+MIB = 1 << 20
+
+
+@contextmanager
+def bpf_statistics() -> Iterator[None]:
+    """Has the kernel time BPF programs while this lasts, which itself adds to each run."""
+    enable_stats, number = 32, {"x86_64": 321, "aarch64": 280}[platform.machine()]
+    fd = ctypes.CDLL(None).syscall(number, enable_stats, ctypes.byref(ctypes.c_int(0)), 4)
+    if fd < 0:
+        raise SystemExit("cannot turn on BPF statistics; run the benchmark as root")
+    try:
+        yield
+    finally:
+        os.close(fd)
+
+
+@dataclass
+class Usage:
+    """Of a live process."""
+
+    cpu: float
+    sampler_seconds: float
+    sampler_runs: int
+    hook_seconds: float
+    map_mib: float
+    rss_mib: float
+    peak_mib: float
+
+
+def numbers_in(path: Path) -> dict[str, int]:
+    try:
+        return {
+            key: int(value) for key, value in re.findall(r"(?m)^(\w+):\s+(\d+)", path.read_text())
+        }
+    except OSError:
+        return {}
+
+
+def usage_of(pid: int) -> Usage:
+    files = [numbers_in(path) for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
+    programs = {each["prog_id"]: each for each in files if "run_cnt" in each}.values()
+    samplers = [each for each in programs if each["prog_type"] == 7]
+    hooks = [each for each in programs if each["prog_type"] != 7]
+    maps = {each["map_id"]: each["memlock"] for each in files if "map_id" in each}
+    status = numbers_in(Path(f"/proc/{pid}/status"))
+    return Usage(
+        cpu=time.clock_gettime(~pid << 3 | 2),  # the process's CPU clock
+        sampler_seconds=sum(each["run_time_ns"] for each in samplers) / 1e9,
+        sampler_runs=sum(each["run_cnt"] for each in samplers),
+        hook_seconds=sum(each["run_time_ns"] for each in hooks) / 1e9,
+        map_mib=sum(maps.values()) / MIB,
+        rss_mib=status["VmRSS"] / 1024,
+        peak_mib=status["VmHWM"] / 1024,
+    )
+
+
+@dataclass
+class Tools:
+    build: Path
+    work: Path
+
+    @property
+    def tallyprof(self) -> Path:
+        return self.build / "tallyprof"
+
+    @property
+    def capture(self) -> Path:
+        return self.work / "profile.tally"
+
+    def workload(self, name: str) -> Path:
+        return self.build / "tests/workloads" / name
+
+    def info(self, capture: Path | None = None) -> Any:
+        return json.loads(run(self.tallyprof, "info", "--json", capture or self.capture))
+
+    def quality(self, capture: Path | None = None) -> str:
+        """What must stand beside each timing."""
+        info = self.info(capture)
+        whole = 1 - sum(info["cut"].values()) / max(info["samples"], 1)
+        return f"{sum(info['lost'].values())} lost, {whole:.1%} whole"
+
+    def start_recording(self, pid: int, hz: int, *options: str | int) -> subprocess.Popen[bytes]:
+        ready = self.work / "ready"
+        ready.unlink(missing_ok=True)
+        command: Command = [self.tallyprof, "record", "-F", hz, "-p", pid, "-o", self.capture]
+        process = start([*command, "--ready", ready, *options])
+        while not ready.exists():
+            if process.poll() is not None:
+                raise SystemExit("tallyprof did not start")
+            time.sleep(0.005)
+        return process
+
+    def start_floor(self, hz: int, *options: str) -> subprocess.Popen[bytes]:
+        command = [str(self.build / "tests/tools/floor"), "3600", str(hz), *options]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        if not process.stdout or not process.stdout.readline():
+            raise SystemExit("the empty BPF program did not start")
+        return process
+
+
+def finish(process: subprocess.Popen[bytes], number: int = signal.SIGTERM) -> tuple[float, float]:
+    """Ends it, and gives all of its CPU time and its peak RSS."""
+    os.kill(process.pid, number)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+@contextmanager
+def running(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    try:
+        yield process
+    finally:
+        if process.poll() is None:
+            process.terminate()
+        process.wait()
