@@ -43,8 +43,8 @@ static long hash_caller(__u32 index, struct hashing *hashing)
 }
 
 /* The slot for this key and these callers, or NULL if there is no room. */
-static __always_inline struct count_slot *
-find_count(struct generation_header *generation, const struct count_key *key, struct stack *stack)
+static __noinline struct count_slot *find_count(struct generation_header *generation,
+                                                const struct count_key *key, struct stack *stack)
 {
 	struct hashing callers = { stack, settings.hash_seed };
 	struct claim claim;

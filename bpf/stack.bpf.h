@@ -136,7 +136,11 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 		if (!stack->space.code_start || !stack->user_regs.ip)
 			return;
 	} else {
-		stack->user_regs = ctx->regs;
+		/* Word by word, or they would all pass through the BPF stack. */
+#pragma unroll
+		for (__u32 i = 0; i < sizeof(ctx->regs) / sizeof(__u64); i++)
+			((volatile __u64 *)&stack->user_regs)[i] =
+				((volatile __u64 *)&ctx->regs)[i];
 	}
 	if (settings.use_tables)
 		unwind_user_frames(stack, in_kernel);

@@ -29,15 +29,20 @@ VERIFIED_ONCE int running_class(__u32 running)
 	return (int)running + 1;
 }
 
-static __always_inline void fill_context(struct context_key *context, struct task_struct *task,
-                                         __u32 pid, bool is_init)
+/* Not inlined, since the sampler's deepest chain of calls has little stack to spare. */
+VERIFIED_ONCE int fill_context(struct context_key *context, __u32 pid, __u32 is_init)
 {
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+	if (!context)
+		return 0;
 	*context = (struct context_key){ .cgroup = bpf_get_current_cgroup_id(),
 		                         .pid = pid,
 		                         .is_init = is_init };
 	bpf_get_current_comm(context->comm, sizeof(context->comm));
 	bpf_probe_read_kernel_str(context->program, sizeof(context->program),
 	                          BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
+	return 0;
 }
 
 static __always_inline void fill_key(struct count_key *key, const struct stack *stack,
@@ -73,7 +78,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (settings.count_load)
 		load = read_load(task, state);
 	collect_stack(ctx, &scratch->stack, task, state);
-	fill_context(&scratch->key.context, task, state->pid, load.is_init);
+	fill_context(&scratch->key.context, state->pid, load.is_init);
 	fill_key(&scratch->key, &scratch->stack, load.running);
 	if (settings.layout.edges) {
 		struct branch_stack *records = &scratch->branches.records;
@@ -115,7 +120,7 @@ int replay_branches(struct bpf_raw_tracepoint_args *ctx)
 	                                    (void *)ctx->args[0]))
 		return false;
 	enter_address_space(&scratch->stack.space, BPF_CORE_READ(task, mm), pid, true);
-	fill_context(&scratch->key.context, task, pid, false);
+	fill_context(&scratch->key.context, pid, false);
 	count_branches(&scratch->branches, &scratch->stack.space, &scratch->key.context);
 	return true;
 }
