@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-init
 	$(if $(WERROR),-Werror)
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
 BPF_FLAGS := -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux $(WARNINGS)
-LIBS := -lbpf -ldw -lelf -lz -lzstd -llzma -lxxhash -liberty -lZydis -lm -pthread
+LIBS := -lbpf -ldw -lelf -lz -ldeflate -lzstd -llzma -lxxhash -liberty -lZydis -lm -pthread
 
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -4,7 +4,7 @@
 #include "files.bpf.h"
 #include "maple.bpf.h"
 
-#define CACHED_MAPPINGS 4
+#define CACHED_MAPPINGS 8
 
 const volatile __u32 page_shift = 12;
 
@@ -14,11 +14,18 @@ struct mapping {
 	__u64 frame_bias;
 };
 
-/* The state of the look-ups for one sample. A stack keeps returning to the same few mappings. */
+/* The loader adds 1 whenever it wants a file announced again, or forgets one. */
+__u32 files_version;
+
+/*
+ * The state of the look-ups. A stack keeps returning to the same few mappings, and so does the next
+ * sample on this CPU, for which they stay if nothing can have changed them.
+ */
 struct address_space {
 	__u64 mm;
 	__u64 code_start, code_end; /* of the main program */
 	__u32 pid, is_root;
+	__u64 execs, version; /* the second is 0 if the cache is not to be kept */
 	__u64 met_anonymous_code;
 	__u64 mappings_seen;
 	struct mapping cache[CACHED_MAPPINGS];
@@ -27,16 +34,35 @@ struct address_space {
 	struct file_lookup file;
 };
 
-static __always_inline void enter_address_space(struct address_space *space, struct mm_struct *mm,
-                                                __u32 pid, bool is_root)
+/* Changes with the mappings; 0 if this kernel does not tell, or if they are changing now. */
+static __always_inline __u64 version_of(struct mm_struct *mm)
 {
+	struct mm_struct___with_seqcount *newer = (void *)mm;
+	__u64 ours = (__u64)(READ_ONCE(files_version) | 1U << 31) << 32;
+
+	if (bpf_core_field_exists(newer->mm_lock_seq.sequence))
+		return newer->mm_lock_seq.sequence % 2 ? 0 : ours | newer->mm_lock_seq.sequence;
+	return bpf_core_field_exists(mm->mm_lock_seq) ? ours | mm->mm_lock_seq : 0;
+}
+
+static __always_inline void enter_address_space(struct address_space *space,
+                                                struct task_struct *task, __u32 pid, bool is_root)
+{
+	struct mm_struct *mm = task->mm;
+	__u64 version = mm && mm->start_code ? version_of(mm) : 0; /* exec sets that last */
+
+	if (version && version == space->version && (__u64)mm == space->mm && pid == space->pid &&
+	    task->self_exec_id == space->execs)
+		return;
+	space->version = version;
+	space->execs = task->self_exec_id;
 	space->mm = (__u64)mm;
-	space->code_start = BPF_CORE_READ(mm, start_code);
-	space->code_end = BPF_CORE_READ(mm, end_code);
+	space->code_start = mm ? mm->start_code : 0;
+	space->code_end = mm ? mm->end_code : 0;
 	space->met_anonymous_code = false;
 	space->pid = pid;
 	space->is_root = is_root;
-	space->mappings_seen = 0;
+	space->mappings_seen = space->found.end = 0;
 	for (int i = 0; i < CACHED_MAPPINGS; i++)
 		space->cache[i].end = 0;
 }
@@ -57,8 +83,12 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 
 	struct file_entry *entry = enter_file(&key);
 
-	if (!entry || !space)
+	if (!space)
 		return FILE_ID_UNKNOWN;
+	if (!entry) {
+		space->version = 0;
+		return FILE_ID_UNKNOWN;
+	}
 
 	struct file_event *event = &space->file.event;
 
@@ -71,6 +101,8 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 		event->map_end = space->maple.vma_end;
 		if (announce_file(&space->file, file))
 			entry->announced_roles = event->roles;
+		else
+			space->version = 0;
 	}
 	return (int)entry->id;
 }

@@ -4,7 +4,7 @@
 #include "common.bpf.h"
 #include "unwind_abi.h"
 
-#define RULE_CACHE_BITS 10
+#define RULE_CACHE_BITS 9
 
 /* By file id. Each table is an array of exactly its own size. */
 struct {
@@ -27,12 +27,14 @@ struct cached_rule {
 };
 
 /* A file id is never given to another file, so an entry cannot go stale. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct cached_rule[1 << RULE_CACHE_BITS]);
-} rule_caches SEC(".maps");
+struct rule_cache {
+	struct cached_rule entries[1 << RULE_CACHE_BITS];
+};
+
+static __always_inline struct cached_rule *cached_rule_for(struct rule_cache *cache, __u64 frame)
+{
+	return &cache->entries[frame * HASH_MULTIPLIER >> (64 - RULE_CACHE_BITS)];
+}
 
 static __always_inline union unwind_block *block_at(void *table, __u32 index)
 {
@@ -104,11 +106,8 @@ static __always_inline bool search_table(__u64 frame, struct unwind_rule *rule)
 }
 
 /* False if the frame's file has no table in the kernel. */
-VERIFIED_ONCE int find_rule(__u64 frame, struct unwind_rule *rule)
+VERIFIED_ONCE int find_rule(struct rule_cache *cache, __u64 frame, struct unwind_rule *rule)
 {
-	__u32 zero = 0;
-	struct cached_rule *cache = bpf_map_lookup_elem(&rule_caches, &zero);
-
 	if (!rule || !cache || frame >> FRAME_OFFSET_BITS == FILE_ID_UNKNOWN)
 		return false;
 	if (frame & FRAME_ANONYMOUS) {
@@ -116,7 +115,7 @@ VERIFIED_ONCE int find_rule(__u64 frame, struct unwind_rule *rule)
 		return true;
 	}
 
-	struct cached_rule *cached = &cache[frame * HASH_MULTIPLIER >> (64 - RULE_CACHE_BITS)];
+	struct cached_rule *cached = cached_rule_for(cache, frame);
 
 	if (cached->frame != frame) {
 		if (!search_table(frame, &cached->rule))

@@ -15,6 +15,7 @@ struct stack {
 	struct user_regs user_regs;
 	struct address_space space;
 	struct unwinder unwinder;
+	struct rule_cache rules;
 	__u64 addresses[MAX_USER_FRAMES]; /* from the kernel's own walk */
 };
 
@@ -71,27 +72,46 @@ VERIFIED_ONCE int unwind_frame(struct stack *stack)
 		return CUT_BAD_ADDRESS;
 	if (is_32_bit(&stack->user_regs))
 		return CUT_32_BIT;
-	return find_rule(frame, &unwinder->rule) ? step_to_caller(unwinder) : CUT_NO_TABLE;
+	return find_rule(&stack->rules, frame, &unwinder->rule) ? step_to_caller(unwinder)
+	                                                        : CUT_NO_TABLE;
+}
+
+/* Most frames are in the mapping of the one before, and have a plain rule that is known. They cost
+ * no call. */
+static __always_inline bool unwind_plain_frame(struct stack *stack)
+{
+	const struct mapping *mapping = &stack->space.found;
+	__u64 address = stack->unwinder.registers.ip - stack->unwinder.after_call;
+	__u64 frame = address + mapping->frame_bias;
+	const struct cached_rule *cached = cached_rule_for(&stack->rules, frame);
+
+	if (address < mapping->start || address >= mapping->end || cached->frame != frame ||
+	    !step_plainly(&stack->unwinder, &cached->rule))
+		return false;
+	push_frame(stack, frame);
+	return true;
 }
 
 static long unwind_next(__u32 index, struct stack **context)
 {
-	int outcome = unwind_frame(*context);
+	int outcome = index && unwind_plain_frame(*context) ? STEP_TAKEN : unwind_frame(*context);
 
 	(*context)->cut = outcome == STEP_TAKEN ? CUT_DEPTH : outcome;
 	return outcome == STEP_TAKEN ? LOOP_CONTINUE : LOOP_STOP;
 }
 
-static __always_inline void unwind_user_frames(struct stack *stack, bool in_kernel)
+static __always_inline void unwind_user_frames(struct stack *stack, struct mm_struct *mm,
+                                               bool in_kernel)
 {
-	struct mm_struct *mm = (void *)stack->space.mm;
+
 	struct unwinder *unwinder = &stack->unwinder;
 	struct stack *context = stack;
 
 	take_registers(&unwinder->registers, &stack->user_regs);
 	start_interrupted(unwinder);
 	unwinder->after_call = in_kernel && is_in_system_call(&stack->user_regs);
-	unwinder->initial_sp = BPF_CORE_READ(mm, start_stack);
+	unwinder->initial_sp = mm ? mm->start_stack : 0;
+	unwinder->window_size = 0;
 	bpf_loop(MAX_USER_FRAMES, unwind_next, &context, 0);
 }
 
@@ -127,7 +147,7 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 
 	stack->depth = 0;
 	stack->cut = CUT_NONE;
-	enter_address_space(&stack->space, BPF_CORE_READ(task, mm), state->pid, state->is_root);
+	enter_address_space(&stack->space, task, state->pid, state->is_root);
 	if (in_kernel) {
 		collect_kernel_frames(ctx, stack, ctx->regs.ip);
 		bpf_probe_read_kernel(&stack->user_regs, sizeof(stack->user_regs),
@@ -143,7 +163,7 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 				((volatile __u64 *)&ctx->regs)[i];
 	}
 	if (settings.use_tables)
-		unwind_user_frames(stack, in_kernel);
+		unwind_user_frames(stack, task->mm, in_kernel);
 	else
 		list_user_frames(ctx, stack);
 	if (stack->space.met_anonymous_code)

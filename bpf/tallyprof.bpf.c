@@ -2,6 +2,7 @@
 #include "branches.bpf.h"
 #include "counts.bpf.h"
 #include "load.bpf.h"
+#include "symbols.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -32,7 +33,7 @@ VERIFIED_ONCE int running_class(__u32 running)
 /* Not inlined, since the sampler's deepest chain of calls has little stack to spare. */
 VERIFIED_ONCE int fill_context(struct context_key *context, __u32 pid, __u32 is_init)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
+	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (!context)
 		return 0;
@@ -40,8 +41,10 @@ VERIFIED_ONCE int fill_context(struct context_key *context, __u32 pid, __u32 is_
 		                         .pid = pid,
 		                         .is_init = is_init };
 	bpf_get_current_comm(context->comm, sizeof(context->comm));
-	bpf_probe_read_kernel_str(context->program, sizeof(context->program),
-	                          BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
+	if (task->mm && task->mm->exe_file)
+		bpf_probe_read_kernel_str(
+			context->program, sizeof(context->program),
+			(void *)(__u64)task->mm->exe_file->f_path.dentry->d_name.name);
 	return 0;
 }
 
@@ -119,7 +122,7 @@ int replay_branches(struct bpf_raw_tracepoint_args *ctx)
 	if (!scratch || bpf_probe_read_user(&scratch->branches.records, sizeof(struct branch_stack),
 	                                    (void *)ctx->args[0]))
 		return false;
-	enter_address_space(&scratch->stack.space, BPF_CORE_READ(task, mm), pid, true);
+	enter_address_space(&scratch->stack.space, task, pid, true);
 	fill_context(&scratch->key.context, pid, false);
 	count_branches(&scratch->branches, &scratch->stack.space, &scratch->key.context);
 	return true;

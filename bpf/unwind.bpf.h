@@ -16,6 +16,10 @@
 /* How far a process's first function may have moved the stack pointer. */
 #define ENTRY_FRAME_SIZE 32
 
+/* One read of user memory costs about the same up to this size. */
+#define WINDOW_SIZE 512
+#define SMALLEST_PAGE 4096
+
 struct unwinder {
 	struct registers registers;
 	__u64 saved_at[FOLLOWED_COUNT]; /* if not 0, the value is still to be read from there */
@@ -25,11 +29,42 @@ struct unwinder {
 	__u32 is_interrupted;           /* the frame may be anywhere in its function */
 	__u32 came_by_fp;
 	struct unwind_rule rule; /* for the current frame */
+	__u64 window_start, window_size;
+	__u64 window[WINDOW_SIZE / sizeof(__u64)]; /* the part of the stack that was last read */
 };
 
 static __always_inline bool read_word(__u64 address, __u64 *value)
 {
 	return !bpf_probe_read_user(value, sizeof(*value), (void *)address);
+}
+
+static __always_inline bool read_from_window(const struct unwinder *unwinder, __u64 address,
+                                             __u64 *value)
+{
+	__u64 inside = address - unwinder->window_start;
+
+	*value = unwinder->window[inside % WINDOW_SIZE / sizeof(__u64)];
+	return inside < unwinder->window_size && !(inside % sizeof(__u64));
+}
+
+/* Also takes in what lies above it, where the callers' return addresses are. */
+static __always_inline bool read_return_address(struct unwinder *unwinder, __u64 address,
+                                                __u64 *value)
+{
+	__u64 size = SMALLEST_PAGE - address % SMALLEST_PAGE;
+
+	if (read_from_window(unwinder, address, value))
+		return true;
+	if (address % sizeof(__u64))
+		return read_word(address, value);
+	size = size < WINDOW_SIZE ? size : WINDOW_SIZE;
+	unwinder->window_start = address;
+	unwinder->window_size =
+		AT_MOST(size, WINDOW_SIZE) &&
+				!bpf_probe_read_user(unwinder->window, size, (void *)address)
+			? size
+			: 0;
+	return read_from_window(unwinder, address, value);
 }
 
 /* Call once all registers have been set. */
@@ -116,10 +151,29 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 	if (rule->flags & RULE_RETURN_IN_REGISTER) {
 		if (!get_register(unwinder, (__u16)rule->return_at, &ip))
 			return CUT_NO_RULE;
-	} else if (!read_word(cfa + rule->return_at, &ip)) {
+	} else if (!read_return_address(unwinder, cfa + rule->return_at, &ip)) {
 		return CUT_UNREADABLE;
 	}
 	follow_saved_registers(unwinder, cfa);
+	return return_to(unwinder, ip, cfa);
+}
+
+/* step_by_rule, for a rule that counts from the stack pointer. False, with nothing done, for any
+ * other. */
+static __always_inline bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *rule)
+{
+	__u64 cfa = unwinder->registers.value[REGISTER_SP] + rule->cfa_offset, ip;
+
+	if (rule->kind != RULE_CFA || rule->flags || rule->cfa_register != REGISTER_SP ||
+	    rule->cfa_addend || !read_from_window(unwinder, cfa + rule->return_at, &ip))
+		return false;
+	for (int i = 0; i < FOLLOWED_COUNT; i++) {
+		if (rule->saved[i] == SAVED_LOST)
+			unwinder->known &= ~(1U << FOLLOWED_REGISTER(i));
+		else if (rule->saved[i] != SAVED_UNCHANGED)
+			note_saved(unwinder, i, cfa + rule->saved[i]);
+	}
+	unwinder->rule.flags = 0;
 	return return_to(unwinder, ip, cfa);
 }
 

@@ -14,6 +14,7 @@
 #define COMM_SIZE 16
 #define PROGRAM_NAME_SIZE 32
 #define MAX_BRANCHES 64
+#define KERNEL_SYMBOL_SIZE 640
 
 /*
  * A frame is 64 bits. A caller's frame points into its call instruction: the return address less 1.

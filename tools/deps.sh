@@ -4,7 +4,7 @@
 set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev)
+	libdeflate-dev libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev)
 guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 
 goals=("$@")

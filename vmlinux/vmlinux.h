@@ -168,6 +168,15 @@ struct mm_struct {
 	unsigned long start_code, end_code, start_data, start_stack;
 	struct mm_context context;
 	struct file *exe_file;
+	unsigned int mm_lock_seq; /* since Linux 6.4 */
+};
+
+struct seqcount {
+	unsigned int sequence;
+};
+
+struct mm_struct___with_seqcount {
+	struct seqcount mm_lock_seq;
 };
 
 struct vm_area_struct {
@@ -241,6 +250,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	char comm[16];
+	__u64 self_exec_id;
 };
 
 struct bpf_iter__task {

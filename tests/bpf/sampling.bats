@@ -48,7 +48,7 @@ setup_file() {
 	holds '.lost.map_full > 0'
 }
 
-# The map holds 128 stacks. In the guest the first drain, which reads kallsyms, may come too late.
+# The map holds 128 stacks. In the guest a drain may come too late.
 # bats test_tags=any-kernel
 @test "a half-full map is drained early" {
 	record --map-size 32K --drain-interval 1h -- "$WORKLOADS/paths" $((900000 / HZ))

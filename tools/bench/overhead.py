@@ -123,7 +123,7 @@ def per_sample(tools: Tools) -> Iterator[Row]:
 def scheduler(tools: Tools) -> Iterator[Row]:
     def pipe(profiler: Callable[[], AbstractContextManager[object]]) -> float:
         with profiler():
-            text = run("taskset", "-c", 0, "perf", "bench", "sched", "pipe", "-l", 50000)
+            text = run("taskset", "-c", 0, "perf", "bench", "sched", "pipe", "-l", 20000)
         return float(text.split("usecs/op")[0].split()[-1])
 
     with running(start(["sleep", "3600"])) as idle:
@@ -294,6 +294,7 @@ def main() -> None:
     for name in options.parts or PARTS:
         note(name)
         for row in PARTS[name](tools):
+            note(f"  {row.measure}: {row.value:.4g}")
             verdict = "" if row.limit is None else "met" if row.value <= row.limit else "MISSED"
             limit = "" if row.limit is None else f"{row.limit:.3g}"
             table.append([row.measure, row.shown or f"{row.value:.5g}", limit, verdict, row.detail])

@@ -1,7 +1,7 @@
 #include "binary/inflate.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/units.h"
@@ -20,11 +20,13 @@ uint64_t inflate_limit(uint64_t packed_size)
 
 struct error *inflate_zlib(struct cursor packed, void *out, size_t size)
 {
-	uLongf got = size;
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	bool is_whole =
+		decompressor && libdeflate_zlib_decompress(decompressor, packed.at, packed.left,
+	                                                   out, size, NULL) == LIBDEFLATE_SUCCESS;
 
-	if (uncompress(out, &got, packed.at, packed.left) != Z_OK || got != size)
-		return error_new("its zlib compression is damaged");
-	return NULL;
+	libdeflate_free_decompressor(decompressor);
+	return is_whole ? NULL : error_new("its zlib compression is damaged");
 }
 
 struct error *inflate_zstd(struct cursor packed, void *out, size_t size)

@@ -177,8 +177,8 @@ struct error *collector_open(const struct collector_options *options, struct pro
 	collector->files = file_registry_new(collector->tables, profile, options->search,
 	                                     options->naming, notes);
 	collector->jit = jit_names_new(profile, notes);
-	collector->ingest =
-		ingest_new(profile, collector->files, collector->jit, &options->labels, notes);
+	collector->ingest = ingest_new(collector->bpf, profile, collector->files, collector->jit,
+	                               &options->labels);
 	TRY(listen_to_kernel(collector));
 	TRY(tasks_follow(collector->bpf, &options->target.pids));
 	table_store_wait(collector->tables);
@@ -349,7 +349,7 @@ struct error *collector_take_slice(struct collector *collector, bool sweep_files
 	profile->recording.start_ns = slice->recording.end_ns;
 	file_registry_renew(collector->files, slice);
 	jit_names_renew(collector->jit);
-	ingest_renew(collector->ingest);
+
 	collector->shorten_at = collector->options->memory_limit;
 	count_as_sliced(&collector->sliced, &slice->recording);
 	slice->recording.is_checkpoint = false;

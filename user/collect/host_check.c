@@ -13,7 +13,6 @@
 #include "base/units.h"
 #include "collect/cgroups.h"
 #include "collect/collector.h"
-#include "collect/kernel_names.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define DEFAULT_HZ 997
@@ -173,12 +172,6 @@ static void check_comforts(struct checks *checks)
 	checks_add(checks, "sample rate", rate < DEFAULT_HZ ? VERDICT_NOTE : VERDICT_OK,
 	           rate < DEFAULT_HZ ? "raise kernel.perf_event_max_sample_rate" : NULL,
 	           "up to %ld Hz", rate);
-	if (kernel_names_are_visible())
-		checks_add(checks, "kernel names", VERDICT_OK, NULL, "/proc/kallsyms");
-	else
-		checks_add(checks, "kernel names", VERDICT_NOTE,
-		           "run it as root, with kernel.kptr_restrict below 2",
-		           "hidden, so kernel frames will be unnamed");
 	if (cgroups)
 		checks_add(checks, "cgroup v2", VERDICT_OK, NULL, "%s", cgroups);
 	else

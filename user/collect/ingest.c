@@ -31,15 +31,16 @@ static const char *const loss_names[LOSS_REASONS] = {
 	[LOSS_MAP_FULL] = "map_full",
 };
 
-struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
-                          struct jit_names *jit, const text_list *labels, struct notes *notes)
+struct ingest *ingest_new(struct tallyprof_bpf *bpf, struct profile *profile,
+                          struct file_registry *files, struct jit_names *jit,
+                          const text_list *labels)
 {
 	struct ingest *ingest = must_calloc(1, sizeof(*ingest));
 
 	ingest->profile = profile;
 	ingest->files = files;
 	ingest->jit = jit;
-	ingest->kernel = kernel_names_new(profile, notes);
+	ingest->kernel = kernel_names_new(bpf, profile);
 	ingest->cgroup_mount = cgroup_mount_point();
 	ingest->labels = labels;
 	table_init(&ingest->cgroups, path);
@@ -195,13 +196,9 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 		if (slots[i].hash)
 			add_slot(ingest, generation, &slots[i], chain_nodes);
 	add_edges(ingest, generation);
+	kernel_names_forget(ingest->kernel);
 	table_free(&ingest->cgroups);
 	table_free(&ingest->contexts);
 	file_registry_report_use(ingest->files);
 	jit_names_sweep(ingest->jit);
-}
-
-void ingest_renew(struct ingest *ingest)
-{
-	kernel_names_renew(ingest->kernel);
 }

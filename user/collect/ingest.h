@@ -7,9 +7,8 @@
 
 struct ingest;
 
-struct ingest *ingest_new(struct profile *profile, struct file_registry *files,
-                          struct jit_names *jit, const text_list *labels, struct notes *notes);
+struct ingest *ingest_new(struct tallyprof_bpf *bpf, struct profile *profile,
+                          struct file_registry *files, struct jit_names *jit,
+                          const text_list *labels);
 void ingest_free(struct ingest *ingest);
 void ingest_generation(struct ingest *ingest, const struct generation *generation);
-/* Call once the profile has been emptied. */
-void ingest_renew(struct ingest *ingest);

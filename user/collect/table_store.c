@@ -103,10 +103,17 @@ static void remove_table(void *argument, bool is_cancelled)
 		bpf_map_delete_elem(bpf_map__fd(job->store->bpf->maps.unwind_tables), &job->id);
 }
 
+/* Call after changing the map of files, so that no CPU goes on with what it remembers. */
+static void outdate_caches(const struct table_store *store)
+{
+	__atomic_fetch_add(&store->bpf->bss->files_version, 1, __ATOMIC_RELEASE);
+}
+
 /* Moves the entries that follow it. */
 static void forget(struct table_store *store, struct entry *entry)
 {
 	bpf_map_delete_elem(bpf_map__fd(store->bpf->maps.files), &entry->key);
+	outdate_caches(store);
 	if (entry->state == STATE_LOADED) {
 		store->bytes -= entry->bytes;
 		workers_submit(store->ordinary, remove_table, new_job(store, entry->id));
@@ -332,6 +339,7 @@ void table_store_ask_again(struct table_store *store, uint32_t id)
 	if (entry)
 		bpf_map_update_elem(bpf_map__fd(store->bpf->maps.files), &entry->key,
 		                    &(struct file_entry){ .id = id }, BPF_EXIST);
+	outdate_caches(store);
 }
 
 void table_store_note_use(struct table_store *store, const file_id_list *ids)

@@ -8,6 +8,7 @@
 #include "base/input.h"
 #include "base/output.h"
 #include "base/units.h"
+#include "binary/inflate.h"
 #include "profile/capture_body.h"
 #include "profile/totals.h"
 #include "profile/windows.h"
@@ -75,13 +76,10 @@ static struct error *unpack(const void *bytes, size_t size, struct buffer *body)
 		return error_new("the capture unpacks to %s, over the limit of %s",
 		                 format_size(body_size).text, format_size(MAX_BODY_SIZE).text);
 
-	uLongf got = body_size;
-
 	if (body_size > packed.left * MAX_DEFLATE_RATIO ||
-	    uncompress((Bytef *)buffer_reserve(body, got), &got, packed.at, packed.left) != Z_OK ||
-	    got != body_size)
+	    failed(inflate_zlib(packed, buffer_reserve(body, body_size), body_size)))
 		return error_new("the capture is damaged: it does not unpack");
-	buffer_truncate(body, got);
+	buffer_truncate(body, body_size);
 	return NULL;
 }
 
