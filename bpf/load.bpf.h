@@ -47,20 +47,22 @@ static __always_inline void set_cpu_busy(bool busy)
 		__sync_fetch_and_add(&busy_shards[shard].cpus, busy ? 1 : -1);
 }
 
-/*
- * The state that holds the task's process_load. A thread on its last steps can outlive its leader,
- * whose memory may then be free: reading it is safe here, but handing it to a helper is not.
- */
-static __always_inline struct task_state *process_of(struct task_struct *task,
-                                                     struct task_state *state)
+static __always_inline struct load_shards *shards_of(struct task_struct *task,
+                                                     const struct task_state *process)
 {
-	struct task_struct *leader = task->group_leader;
+	return process->has_shards
+	               ? bpf_task_storage_get(&process_shards, task->group_leader, NULL, 0)
+	               : NULL;
+}
 
-	if (leader == task)
-		return state;
-	if (leader->signal != task->signal || !leader->thread_pid)
-		return NULL;
-	return state_of(leader);
+static __always_inline __u64 total_load(const struct task_state *process,
+                                        const struct load_shards *shards)
+{
+	__u64 total = READ_ONCE(process->process_load);
+
+	for (__u32 i = 0; shards && i < BUSY_SHARDS && i < settings.shards; i++)
+		total += READ_ONCE(shards->of[i].load);
+	return total;
 }
 
 static __always_inline void set_activity(struct task_struct *task, struct task_state *state,
@@ -82,9 +84,15 @@ static __always_inline void set_activity(struct task_struct *task, struct task_s
 	if (activity == before)
 		return;
 
-	__u64 others = __sync_fetch_and_add(&process->process_load, activity - before);
+	struct load_shards *shards = shards_of(task, process);
+	__u64 shard = bpf_get_smp_processor_id() / settings.cpus_per_shard;
 
-	if (activity == RUNNING && (__s64)others >> 32 > 0)
+	if (shards && AT_MOST(shard, BUSY_SHARDS - 1))
+		__sync_fetch_and_add(&shards->of[shard].load, activity - before);
+	else
+		__sync_fetch_and_add(&process->process_load, activity - before);
+	if (activity == RUNNING && !process->was_parallel &&
+	    (__s64)total_load(process, shards) >> 32 > 1)
 		process->was_parallel = true;
 }
 
@@ -191,7 +199,7 @@ static __always_inline struct load read_load(struct task_struct *task, struct ta
 	struct load load;
 
 	if (process) {
-		counts += READ_ONCE(process->process_load);
+		counts += total_load(process, shards_of(task, process));
 		if (state->counted_in == (__u64)process)
 			counts -= READ_ONCE(state->activity);
 	}

@@ -21,8 +21,23 @@ struct task_state {
 	__u64 shown;      /* the activity that the timeline has */
 	/* Used in a group leader only: */
 	__u64 process_load;
-	__u32 runs_jit_code, was_parallel;
+	__u8 runs_jit_code, was_parallel, has_shards;
 };
+
+/* What the threads of a process add to its process_load, apart for each group of CPUs. */
+struct load_shards {
+	struct {
+		__u64 load, rest_of_line[7];
+	} of[BUSY_SHARDS];
+};
+
+/* Only the leader of a process that has had several threads is in it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct load_shards);
+} process_shards SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -84,6 +99,22 @@ static __always_inline bool in_selected_cgroup(struct task_struct *task)
 	return false;
 }
 
+/*
+ * The state that holds the task's process_load. A thread on its last steps can outlive its leader,
+ * whose memory may then be free: reading it is safe here, but handing it to a helper is not.
+ */
+static __always_inline struct task_state *process_of(struct task_struct *task,
+                                                     struct task_state *state)
+{
+	struct task_struct *leader = task->group_leader;
+
+	if (leader == task)
+		return state;
+	if (leader->signal != task->signal || !leader->thread_pid)
+		return NULL;
+	return state_of(leader);
+}
+
 static __always_inline struct task_state *follow(struct task_struct *task, __u32 pid, bool is_root)
 {
 	struct task_state initial = {
@@ -92,7 +123,15 @@ static __always_inline struct task_state *follow(struct task_struct *task, __u32
 		.settled_ns = task->se.sum_exec_runtime,
 	};
 
-	return bpf_task_storage_get(&task_states, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct task_state *state =
+		bpf_task_storage_get(&task_states, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct task_state *process = state && settings.count_load ? process_of(task, state) : NULL;
+
+	if (process && task->group_leader != task &&
+	    bpf_task_storage_get(&process_shards, task->group_leader, NULL,
+	                         BPF_LOCAL_STORAGE_GET_F_CREATE))
+		process->has_shards = true;
+	return state;
 }
 
 /* Adds the CPU time that a task has used since it was last settled. */

@@ -216,7 +216,7 @@ struct settings {
 	__u32 cpus_per_shard, shards;
 };
 
-/* The host's busy CPUs are counted in up to this many cache lines. */
+/* The host's busy CPUs, and a process's load, are counted in up to this many cache lines. */
 #define BUSY_SHARDS 16
 
 _Static_assert(sizeof(struct file_key) == 40, "no padding: it is hashed");

@@ -128,7 +128,7 @@ def scheduler(tools: Tools) -> Iterator[Row]:
 
     with running(start(["sleep", "3600"])) as idle:
         times = in_turns(
-            31,
+            21,
             {
                 "plain": lambda: pipe(nullcontext),
                 "empty": lambda: pipe(lambda: running(tools.start_floor(997, "hooks"))),

@@ -61,10 +61,13 @@ static bool take_number(struct cursor *text, unsigned base, uint64_t *value)
 static bool next_line(struct parser *parser)
 {
 	while (parser->rest.left) {
-		const uint8_t *end = memchr(parser->rest.at, '\n', parser->rest.left);
+		const uint8_t *text = parser->rest.at;
+		size_t size = 0, left = parser->rest.left;
 
-		parser->line = cursor_slice(&parser->rest, end ? (size_t)(end + 1 - parser->rest.at)
-		                                               : parser->rest.left);
+		while (size < left && text[size] != '\n' &&
+		       (text[size] != '\r' || (size + 1 < left && text[size + 1] == '\n')))
+			size++;
+		parser->line = cursor_slice(&parser->rest, size + (size < left));
 		parser->line_number++;
 		skip_blanks(&parser->line);
 		if (parser->line.left)
