@@ -21,11 +21,11 @@ for goal in "${goals[@]}"; do
 		command -v node >/dev/null || packages+=(nodejs)
 		;;
 	bench | bench-merge)
-		packages+=(python3 linux-perf bpftrace redis-server redis-tools libcmocka-dev)
+		packages+=(python3 time linux-perf bpftrace redis-server redis-tools libcmocka-dev)
 		command -v go >/dev/null || packages+=(golang-go)
 		;;
 	bench-fdo)
-		packages+=(python3 g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind
+		packages+=(python3 time g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind
 			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core)
 		;;
 	test-vm) packages+=("${guest[@]}") ;;

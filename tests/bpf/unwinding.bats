@@ -68,6 +68,7 @@ exactly() {
 	between 80 "$(share "$ENTRY;spin_main;hot_[ab]\$" ';hot_[ab]$')" 100
 	between 1 "$(count '^late;\[cut:no_table\];')" 100000
 	between 0 "$(count '^late;hot_')" 0
+	echo "# without its table for $(($(count '^late;\[cut:no_table') * 1000 / HZ)) ms" >&3
 }
 
 @test "with -p, the tables are there before the first sample" {
@@ -126,6 +127,7 @@ exactly() {
 }
 
 @test "built by clang 14 or 19, the programs take under half of the verifier's limit" {
+	# shellcheck disable=SC2034
 	for TALLYPROF in "$BUILD/tallyprof" "$BUILD/clang14/tallyprof"; do
 		rm -f profile.tally
 		start "$WORKLOADS/spin" 600000

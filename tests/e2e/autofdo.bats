@@ -8,7 +8,7 @@ converts_alike() {
 	"$TALLYPROF" export -f autofdo -o app.txt "$@" app.tally
 	create_llvm_prof --profiler=text --profile=app.txt --binary=app --use_lbr=false \
 		--format=text --out=theirs.prof
-	"$TALLYPROF" export -f llvm -o ours.prof app.tally
+	"$TALLYPROF" export -f llvm --counts raw -o ours.prof app.tally
 	line_counts ours.prof | grep -v ' 0$' >ours.lines
 	between 4 "$(wc -l <ours.lines)" 1000
 	line_counts theirs.prof | grep -v ' 0$' | diff - ours.lines

@@ -65,10 +65,10 @@ hot_lines() {
 	build_twin next
 	start ./app 600000
 	old=$pid
-	eventually grep -q /app /proc/$old/maps
+	eventually grep -q /app "/proc/$old/maps"
 	mv next app
 	start ./app 600000
-	record -p $old,$pid -d 500ms
+	record -p "$old,$pid" -d 500ms
 	fold
 	between 20 "$(share ';main;spin_main;hot_[ab]$')" 80
 	between 20 "$(share ';main;spin_main;new_[ab]$')" 80

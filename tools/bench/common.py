@@ -5,6 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,15 +37,24 @@ def start(command: Command) -> subprocess.Popen[bytes]:
     return subprocess.Popen(words, stdin=nothing, stdout=nothing, stderr=nothing)
 
 
+def measured(command: Command, peak_file: Path) -> Command:
+    """Has its peak RSS written in KiB. What the kernel tells us would include our own."""
+    return ["/usr/bin/time", "-f", "%M", "-o", peak_file, *command]
+
+
+def peak_mib_in(peak_file: Path) -> float:
+    return int(peak_file.read_text().split()[-1]) / 1024
+
+
 def cost_of(command: Command) -> Cost:
-    began = time.perf_counter()
-    process = start(command)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    wall = time.perf_counter() - began
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    with tempfile.NamedTemporaryFile() as peak:
+        began = time.perf_counter()
+        process = start(measured(command, Path(peak.name)))
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            sys.exit(f"failed: {' '.join(map(str, command))[:1000]}")
+        wall = time.perf_counter() - began
+        return Cost(wall, usage.ru_utime + usage.ru_stime, peak_mib_in(Path(peak.name)))
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float, float]:

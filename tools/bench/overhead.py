@@ -171,6 +171,28 @@ def start_up(tools: Tools) -> Iterator[Row]:
     )
 
 
+def tables(tools: Tools) -> Iterator[Row]:
+    source = ROOT / "user/profile/merge.c"
+    compile: Command = ["clang-19", "-O2", "-c", f"-I{ROOT}/user", f"-I{ROOT}/include", source]
+    run(tools.tallyprof, "record", "-o", tools.capture, "--", *compile, "-o", os.devnull)
+    built = tools.info()["unwind_tables"]
+    detail = f"{built['built']} tables; {tools.quality()}"
+    yield Row("clang's unwind tables: CPU, s", built["cpu_time_ns"] / 1e9, None, detail)
+    yield Row("clang's unwind tables: MB", built["peak_bytes"] / 1e6, None, "")
+    delays = []
+    for _ in range(9):
+        late: Command = ["env", "/usr/bin/python3", "-Sc", "sum(range(10**7))"]
+        run(tools.tallyprof, "record", "-F", 10000, "-o", tools.capture, "--", *late)
+        delays.append(tools.info()["cut"]["no_table"] / 10)
+    yield Row(
+        "python3, met late: ms without its tables",
+        statistics.median(delays),
+        30,
+        "",
+        with_interval(delays, 1),
+    )
+
+
 def copies_of_spin(tools: Tools, count: int) -> list[Path]:
     paths = [tools.work / f"spin{i}" for i in range(count)]
     for path in paths:
@@ -228,7 +250,7 @@ def parallel_build(tools: Tools) -> Iterator[Row]:
         recorder = tools.start_recording(os.getpid(), 99)
         cost = cost_of(["sh", "-c", build])
         usage = usage_of(recorder.pid)
-        cpu, _ = finish(recorder)
+        cpu = finish(recorder)
     info = tools.info()
     ours = cpu + usage.sampler_seconds + usage.hook_seconds
     unknown = sum(
@@ -245,9 +267,9 @@ def parallel_build(tools: Tools) -> Iterator[Row]:
 
 def scaling(tools: Tools) -> Iterator[Row]:
     def cost(command: Command) -> tuple[float, float]:
-        recorder = tools.start_recording(os.getpid(), 4999)
+        recorder = tools.start_recording(os.getpid(), 4999, is_measured=True)
         run(*command)
-        return finish(recorder)
+        return tools.finish_recording(recorder)
 
     def each_binary(count: int) -> Command:
         return ["sh", "-c", 'for each; do "$each" 2; done', "sh", *copies_of_spin(tools, count)]
@@ -276,6 +298,7 @@ PARTS = {
         per_sample,
         scheduler,
         start_up,
+        tables,
         agent,
         parallel_build,
         scaling,

@@ -31,9 +31,8 @@ def write_costs(path: Path, results: dict[str, Result]) -> None:
         text(left, 0, title, "bold")
         for row, value in enumerate(values, 1):
             size, colour = max(1, BAR * value / max(values)), "#e8743b" if row == 1 else "#9aa3af"
-            parts.append(
-                f'<rect x="{left}" y="{ROW * row + 8}" width="{size:.0f}" height="18" fill="{colour}"/>'
-            )
+            place = f'x="{left}" y="{ROW * row + 8}"'
+            parts.append(f'<rect {place} width="{size:.0f}" height="18" fill="{colour}"/>')
             text(left + size + 6, row, f"{value:.3g}")
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
     path.write_text(

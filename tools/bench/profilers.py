@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import Command, run, start
+from common import Command, measured, peak_mib_in, run, start
 
 MIB = 1 << 20
 
@@ -97,16 +97,29 @@ class Tools:
         whole = 1 - sum(info["cut"].values()) / max(info["samples"], 1)
         return f"{sum(info['lost'].values())} lost, {whole:.1%} whole"
 
-    def start_recording(self, pid: int, hz: int, *options: str | int) -> subprocess.Popen[bytes]:
+    def start_recording(
+        self, pid: int, hz: int, *options: str | int, is_measured: bool = False
+    ) -> subprocess.Popen[bytes]:
+        """If it is measured, `recorder` has its process id, and `finish_recording` ends it."""
         ready = self.work / "ready"
         ready.unlink(missing_ok=True)
         command: Command = [self.tallyprof, "record", "-F", hz, "-p", pid, "-o", self.capture]
-        process = start([*command, "--ready", ready, *options])
+        command = [*command, "--ready", ready, *options]
+        process = start(measured(command, self.work / "peak") if is_measured else command)
         while not ready.exists():
             if process.poll() is not None:
                 raise SystemExit("tallyprof did not start")
             time.sleep(0.005)
         return process
+
+    @property
+    def recorder(self) -> int:
+        return int((self.work / "ready").read_text())
+
+    def finish_recording(self, process: subprocess.Popen[bytes]) -> tuple[float, float]:
+        """Gives all of its CPU time, and its peak RSS."""
+        os.kill(self.recorder, signal.SIGTERM)
+        return finish(process, 0), peak_mib_in(self.work / "peak")
 
     def start_floor(self, hz: int, *options: str) -> subprocess.Popen[bytes]:
         command = [str(self.build / "tests/tools/floor"), "3600", str(hz), *options]
@@ -116,11 +129,11 @@ class Tools:
         return process
 
 
-def finish(process: subprocess.Popen[bytes], number: int = signal.SIGTERM) -> tuple[float, float]:
-    """Ends it, and gives all of its CPU time and its peak RSS."""
+def finish(process: subprocess.Popen[bytes], number: int = signal.SIGTERM) -> float:
+    """Signals it, and gives all of its CPU time once it has ended."""
     os.kill(process.pid, number)
     _, process.returncode, usage = os.wait4(process.pid, 0)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime
 
 
 @contextmanager

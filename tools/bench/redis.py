@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from common import Command, cost_of, print_table, run, start
+from common import Command, cost_of, print_table, start
 from profilers import MIB, Tools, bpf_statistics, finish, running, usage_of
 
 HZ = 997
@@ -39,10 +39,10 @@ def loaded_redis(tools: Tools) -> Iterator[int]:
 
 
 def with_tallyprof(tools: Tools, pid: int, seconds: int) -> Result:
-    process = tools.start_recording(pid, HZ)
+    process = tools.start_recording(pid, HZ, is_measured=True)
     time.sleep(seconds)
-    usage = usage_of(process.pid)
-    cpu, peak = finish(process)
+    usage = usage_of(tools.recorder)
+    cpu, peak = tools.finish_recording(process)
     export = cost_of([tools.tallyprof, "export", "-f", "folded", tools.capture])
     maps = usage.map_mib + tools.info()["unwind_tables"]["peak_bytes"] / MIB
     bpf = usage.sampler_seconds + usage.hook_seconds
@@ -68,8 +68,9 @@ def with_perf(mode: str, tools: Tools, pid: int, seconds: int) -> Result:
     ]
     recording = cost_of(["perf", "record", *options, "--", "sleep", seconds])
     script: Command = ["perf", "script", "-i", data, "--no-inline", "-F", "ip,sym"]
-    naming = cost_of(script)
-    stacks = [stack for stack in run(*script).split("\n\n") if stack.strip()]
+    text = tools.work / "perf.txt"
+    naming = cost_of(["sh", "-c", 'exec "$@" >"$0"', text, *script])
+    stacks = [stack for stack in text.read_text(errors="replace").split("\n\n") if stack.strip()]
     whole = sum(" main\n" in stack or "start_thread" in stack for stack in stacks) / len(stacks)
     written = data.stat().st_size
     data.unlink()
@@ -89,7 +90,7 @@ def with_bpftrace(tools: Tools, pid: int, seconds: int) -> Result:
     if process.poll() is not None:
         return Result(float("nan"), float("nan"), 0, "did not run here")
     usage = usage_of(process.pid)
-    cpu, peak = finish(process, signal.SIGINT)
+    cpu = finish(process, signal.SIGINT)
     stacks = output.read_text(errors="replace").split("@[")[1:]
     counts = [(int(stack.rpartition("]: ")[2]), " main+" in stack) for stack in stacks]
     whole = sum(count for count, is_whole in counts if is_whole) / max(
@@ -97,7 +98,7 @@ def with_bpftrace(tools: Tools, pid: int, seconds: int) -> Result:
     )
     return Result(
         cpu + usage.sampler_seconds,
-        peak + usage.map_mib,
+        usage.peak_mib + usage.map_mib,
         output.stat().st_size,
         f"{whole:.1%} whole",
         usage.sampler_seconds,

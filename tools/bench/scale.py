@@ -87,7 +87,7 @@ def large_export(tools: Tools) -> None:
         "-o",
         binary,
         tools.work / "unit.o",
-        *[tools.work / "copy.o"] * 80,
+        *[tools.work / "copy.o"] * 100,
     )
     sections = [
         line.split() for line in run("size", "-A", binary).splitlines() if line.startswith(".debug")
@@ -105,7 +105,8 @@ def large_export(tools: Tools) -> None:
         ),
     }
     rows = [[name, f"{cost.wall:.2f}", f"{cost.peak_mib:.0f}"] for name, cost in costs.items()]
-    title = f"Export for a binary with {sum(int(each[1]) for each in sections) / 1e6:.0f} MB of DWARF: medians of 3"
+    size = sum(int(each[1]) for each in sections) / 1e6
+    title = f"Export for a binary with {size:.0f} MB of DWARF: medians of 3"
     print_table(title, [["Tool", "Wall s", "Peak MiB"], *rows])
 
 

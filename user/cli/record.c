@@ -60,7 +60,7 @@ static const struct option_spec record_specs[] = {
 	{ OPTION_DURATION, 0, "checkpoint", "TIME", AT(schedule.checkpoint_ns),
 	  "save the samples so far this often (default 30s)" },
 	{ OPTION_SIZE, 0, "timeline-size", "SIZE", AT(sampling.collector.timeline_size),
-	  "beyond this, the timeline's period doubles (default 64M)", 16 * KIB, GIB },
+	  "beyond this, its period doubles (default 64M)", 16 * KIB, GIB },
 	{ OPTION_DURATION, 0, "drain-interval", "TIME", AT(schedule.drain_ns),
 	  "empty the kernel's maps this often (default 5s)" },
 	{ 0 },
