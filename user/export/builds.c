@@ -22,6 +22,27 @@ static bool is_empty(const struct build *build)
 	return !build->observed.in_binary && !build->observed.ranges.len;
 }
 
+static bool has_code(const struct image *image)
+{
+	AUTO(elf_file) file = NULL;
+
+	return !failed(elf_file_open(image->fd, &file)) && elf_file_section(file, ".text", NULL);
+}
+
+/* A debug file has no code to estimate from, but the binary may still be where it ran. */
+static void add_code(const struct export_job *job, struct build *build)
+{
+	AUTO(image) ran = NULL;
+
+	if (has_code(build->image) ||
+	    failed(program_reopen(job->profile, build->binary, NULL, NULL, &ran)) || !has_code(ran))
+		return;
+	if (!ran->has_dwarf)
+		image_use_debug_file(ran, build->image->path);
+	build->image = take(ran);
+	build->owns_image = true;
+}
+
 static struct error *choose_one(struct export_job *job, const struct format *format,
                                 struct image *given, const struct image_source *open_images)
 {
@@ -44,6 +65,8 @@ static struct error *choose_one(struct export_job *job, const struct format *for
 	build->image = given         ? given
 	               : open_images ? open_images->get(open_images->context, binary)
 	                             : NULL;
+	if (given)
+		add_code(job, build);
 	if (!build->image) {
 		build->trouble = program_reopen(job->profile, binary, &job->options->search,
 		                                job->notes, &build->image);
