@@ -27,7 +27,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 all: $(BUILD)/tallyprof
 
 deps:
-	$(Q)tools/deps.sh $(filter demo test test-vm lint bench%,$(MAKECMDGOALS))
+	$(Q)tools/deps.sh $(filter demo deb static test test-vm lint bench%,$(MAKECMDGOALS))
 
 demo: $(BUILD)/tallyprof
 	$(Q)CLANG=$(CLANG) tools/demo.sh $(BUILD)
@@ -69,5 +69,5 @@ $(SKELETON): $(BUILD)/bpf/tallyprof.bpf.o
 	$(Q)$(BPFTOOL) gen object $(@D)/linked.o $<
 	$(Q)$(BPFTOOL) gen skeleton $(@D)/linked.o name tallyprof_bpf >$@
 
-include tests/tests.mk
+include deploy/deploy.mk tests/tests.mk
 -include $(OBJECTS:.o=.d) $(BUILD)/bpf/tallyprof.bpf.d

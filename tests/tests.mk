@@ -60,14 +60,14 @@ $(BUILD)/promtool: | $(AFTER_DEPS)
 	$(Q)mv $@.package/usr/bin/promtool $@
 	$(Q)rm -rf $@.package
 
-test: $(BUILD)/conda/ready $(BUILD)/promtool $(BUILD)/python/ready test-programs unit-programs sanitized-programs
+test: static $(BUILD)/conda/ready $(BUILD)/promtool $(BUILD)/python/ready test-programs unit-programs sanitized-programs
 	$(Q)tests/run.sh $(BUILD) host
 
 test-vm: test-programs
 	$(Q)tests/run.sh $(BUILD) guest
 
 C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
-SHELL_FILES := .ci/run $(wildcard tools/*.sh tests/*.sh tests/*.bash tests/*/*.sh tests/*/*.bats)
+SHELL_FILES := .ci/run $(wildcard deploy/*.bash tools/*.sh tests/*.sh tests/*.bash tests/*/*.sh tests/*/*.bats)
 PYTHON_FILES := $(wildcard tools/*/*.py tests/*/*.py)
 TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 

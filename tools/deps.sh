@@ -11,11 +11,13 @@ goals=("$@")
 ((${#goals[@]})) || goals=(demo test test-vm lint)
 for goal in "${goals[@]}"; do
 	case $goal in
+	deb) packages+=(dpkg-dev) ;;
+	static) packages+=(libbz2-dev) ;;
 	demo) packages+=(duktape-dev) ;;
 	test)
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 bolt-19 autofdo duktape-dev binutils
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
-			libdebuginfod1 iproute2 python3-venv chromium curl openssl systemd)
+			libdebuginfod1 iproute2 python3-venv chromium curl openssl systemd dpkg-dev libbz2-dev groff-base)
 		command -v go >/dev/null || packages+=(golang-go)
 		command -v rustc >/dev/null || packages+=(rustc)
 		command -v node >/dev/null || packages+=(nodejs)

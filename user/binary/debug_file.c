@@ -1,11 +1,11 @@
 #include "binary/debug_file.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "base/input.h"
+#include "base/library.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/identity.h"
@@ -194,22 +194,24 @@ struct error *debug_file_find_shared(struct elf_file *dwarf, const struct file_p
 /* Loaded on demand: with libcurl behind it, it takes longer to start than all of tallyprof. */
 static int ask_debuginfod(const char *function, const char *build_id, char **path)
 {
-	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
+	const char *names[] = { "debuginfod_begin", "debuginfod_end", function, NULL };
+	struct {
+		void *(*begin)(void);
+		void (*end)(void *client);
+		int (*find)(void *client, const char *id, int id_size, char **path);
+	} library;
 
-	if (!library)
+	if (failed(library_load("libdebuginfod.so.1", "libdebuginfod1", names, &library)))
 		return -ELIBACC;
 
-	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-	void (*end)(void *) = dlsym(library, "debuginfod_end");
-	int (*find)(void *, const char *, int, char **) = dlsym(library, function);
-	void *client = begin && end && find ? begin() : NULL;
+	void *client = library.begin();
 
 	if (!client)
 		return -ELIBBAD;
 
-	int fd = find(client, build_id, 0, path);
+	int fd = library.find(client, build_id, 0, path);
 
-	end(client);
+	library.end(client);
 	return fd;
 }
 
@@ -227,7 +229,8 @@ static char *download(const char *function, const char *build_id, struct notes *
 		debug_file_can_download() ? ask_debuginfod(function, build_id, &path) : -ENOENT;
 
 	if (fd == -ELIBACC)
-		notes_add(notes, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
+		notes_add(notes, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; "
+		                 "install libdebuginfod1");
 	else if (fd < 0 && fd != -ENOENT)
 		notes_add(notes, "debuginfod did not answer: %s; check DEBUGINFOD_URLS",
 		          strerror(-fd));

@@ -1,15 +1,26 @@
 #include "binary/decode.h"
 
+#ifdef STATIC_BUILD /* Debian has Zydis only as a shared library */
+#define X86_DECODER NULL
+#else
+#define X86_DECODER decode_x86
+#endif
+
 #define MAX_TABLE_ENTRIES 4096
 #define MAX_FUNCTION_SIZE (16 << 20)
 
+typedef void (*decoder)(struct cursor bytes, uint64_t address, instruction_list *out);
+
+static decoder decoder_for(const struct elf_file *file)
+{
+	return file->header.e_machine == EM_X86_64    ? X86_DECODER
+	       : file->header.e_machine == EM_AARCH64 ? decode_arm64
+	                                              : NULL;
+}
+
 bool can_decode(const struct elf_file *file)
 {
-	GElf_Shdr text;
-
-	/* A separate debug file has no code. */
-	return (file->header.e_machine == EM_X86_64 || file->header.e_machine == EM_AARCH64) &&
-	       elf_file_section(file, ".text", &text);
+	return decoder_for(file);
 }
 
 void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out)
@@ -18,7 +29,8 @@ void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruc
 		elf_file_at(file, address, size < MAX_FUNCTION_SIZE ? size : MAX_FUNCTION_SIZE);
 
 	out->len = 0;
-	(file->header.e_machine == EM_X86_64 ? decode_x86 : decode_arm64)(bytes, address, out);
+	if (decoder_for(file))
+		decoder_for(file)(bytes, address, out);
 	elf_file_drop_copies(file);
 }
 

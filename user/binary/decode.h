@@ -32,6 +32,7 @@ struct instruction {
 };
 typedef VEC(struct instruction) instruction_list;
 
+/* Whether this build knows the file's instruction set. */
 bool can_decode(const struct elf_file *file);
 /* Replaces out. It ends early at bytes that are no instruction. */
 void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out);

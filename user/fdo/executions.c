@@ -17,7 +17,13 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 	*out = (struct executions){ COUNTS_RAW };
 	TRY(elf_file_open(image->fd, &file));
 
-	bool has_code = can_decode(file) && !image_has_changed(image);
+	bool has_code = elf_file_section(file, ".text", NULL) && !image_has_changed(image);
+
+	if (!can_decode(file) && (observed->ranges.len || !wants_raw))
+		return error_new(
+			"this build of tallyprof cannot decode the code of %s; export with the "
+		        "ordinary build, not the static one, or give --counts raw",
+			image->path);
 
 	if (observed->ranges.len && !has_code)
 		return error_new("branch records need the machine code, and %s has none; give the "
