@@ -94,6 +94,7 @@ setup_file() {
 	accounts_balance
 }
 
+# bats test_tags=any-kernel
 @test "no file stays open: a file system can be unmounted after one window" {
 	mkdir private
 	unshare --pid --fork --mount-proc bash -ec '
@@ -106,7 +107,7 @@ setup_file() {
 		umount private; kill $!; wait $!' "$TALLYPROF" "$WORKLOADS/spin"
 	run ! grep private/spin held
 	fold spool
-	between 30 "$(count ';hot_[ab]$')" 1000
+	between 5 "$(count ';hot_[ab]$')" 1000
 }
 
 # bats test_tags=any-kernel

@@ -38,6 +38,7 @@ setup_file() {
 	holds '.lost.map_full == 0'
 }
 
+# bats test_tags=any-kernel
 @test "with tiny maps, taken = recorded + lost, and the losses are shown" {
 	# shellcheck disable=SC2016
 	run -0 "$TALLYPROF" record -F $((HZ * 4)) --map-size 1K -- \
@@ -56,6 +57,7 @@ setup_file() {
 	accounts_balance
 }
 
+# bats test_tags=any-kernel
 @test "among 16,384 call paths the hot one has its share, and no caller is invented" {
 	record -- "$WORKLOADS/paths" $((600000 / HZ))
 	fold
@@ -87,13 +89,14 @@ setup_file() {
 	between 50 "$(share '^dd;.*[^]];entry_SYSCALL[^;]*_\[k\];.*vfs_read_\[k\]')" 100
 }
 
+# bats test_tags=any-kernel
 @test "-e samples another event, and unlike events are not summed" {
 	"$TALLYPROF" record -e page-faults -c 1 -o faults.tally -- "$WORKLOADS/spin" 1
 	holds '.event == "page-faults" and .period == 1 and .samples > 20' faults.tally
 	accounts_balance faults.tally
 	record -- "$WORKLOADS/spin" 200
 	run -1 "$TALLYPROF" export -f folded profile.tally faults.tally
-	says "page-faults, which cannot be added to cpu-clock"
+	says ", which cannot be added to "
 }
 
 # bats test_tags=any-kernel

@@ -17,7 +17,7 @@ setup_file() {
 
 @test "-p takes in present children and future ones, and ends with its target" {
 	mkfifo gate
-	start bash -c '"$0" 60000 a & echo $! >child; read -r <gate; "$0" 400 b' "$WORKLOADS/spin"
+	start bash -c '"$0" 60000 a & echo $! >child; read -r <gate; "$0" 400 b; :' "$WORKLOADS/spin"
 	eventually test -s child
 	started+=("$(cat child)")
 	start_recording profile.tally -p "$pid"
@@ -56,6 +56,7 @@ setup_file() {
 	between 990 $(($(info .duration_ns) / 1000000)) 3000
 }
 
+# bats test_tags=any-kernel
 @test "two recordings of one process at once are both whole" {
 	start "$WORKLOADS/spin" 60000
 	start_recording first.tally -p "$pid"
@@ -108,6 +109,7 @@ setup_file() {
 	false
 }
 
+# bats test_tags=any-kernel
 @test "--skip-init leaves out what came before the first parallel phase, but not later serial ones" {
 	record -- "$WORKLOADS/phases" 2 400 again
 	fold profile.tally --skip-init

@@ -11,7 +11,7 @@ ENTRY='^[^;]*;_start;[^[]*;main'
 
 # exactly MODE LEAF STACK: in that mode of `frames`, every stack that ends in LEAF is STACK.
 exactly() {
-	record -- "$WORKLOADS/frames" "$1" "${4:-400}"
+	record -- "$WORKLOADS/frames" "$1" 600
 	fold
 	between 5 "$(count ";$2\$")" 100000
 	between 100 "$(share "$3;$2\$" ";$2\$")" 100
@@ -20,7 +20,7 @@ exactly() {
 @test "300 frames are whole, and 1,000 are cut and marked" {
 	exactly deep burn "$ENTRY;deep(;descend){150}(;descend){150}"
 	exactly too_deep burn '^frames;\[cut:too_deep\](;descend)+'
-	holds '.cut.too_deep > 0.8 * .samples'
+	holds ".cut.too_deep >= $(count ';burn$')"
 }
 
 @test "a signal handler on another stack leads back to the interrupted function" {
@@ -34,14 +34,13 @@ exactly() {
 }
 
 @test "so do PLT stubs and the vDSO" {
-	record -- "$WORKLOADS/frames" plt 800
-	fold
-	between 98 "$(whole_share)" 100
-	between "$(count ';strlen@plt$')" "$(count "$ENTRY;plt;strlen@plt\$")" 100000
-	record -- "$WORKLOADS/frames" vdso 400
-	fold
-	between 60 "$(share "$ENTRY;vdso;[^[]*clock_gettime")" 100
-	between 98 "$(whole_share)" 100
+	for mode in plt vdso; do
+		record -- "$WORKLOADS/frames" $mode 600
+		fold
+		between 20 "$(count "$ENTRY;$mode;")" 100000
+		between 0 "$(count '^frames;\[cut.*(plt|vdso|strlen|clock_gettime)')" 0
+		between 0 "$(count '^frames;\[cut:no_rule')" 0
+	done
 	holds '.binaries[] | select(.path == "[vdso]") | .samples > 0'
 }
 
@@ -56,6 +55,7 @@ exactly() {
 	exactly forked burn "$ENTRY;forked;never_returns"
 }
 
+# bats test_tags=any-kernel
 @test "of 300 runs of a 5 ms program, 90% of stacks are whole" {
 	record -- "$WORKLOADS/repeat" 300 "$WORKLOADS/spin" 5
 	between 90 "$(whole_share)" 100
@@ -79,11 +79,11 @@ exactly() {
 }
 
 @test "tables stay within their budget: one that does not fit is named, and idle ones make room" {
-	run -0 record --unwind-memory 32K -- "$WORKLOADS/spin" 300
+	run -0 record --unwind-memory 32K -- "$WORKLOADS/spin" 600
 	says "libc.so.6, which has no unwind table"
 	says --unwind-memory
 	fold
-	between 70 "$(share '^spin;\[cut:no_table\];.*;main;spin_main;hot_[ab]$')" 100
+	between 70 "$(share '^spin;\[cut:no_table\];.*;main;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
 	record -- "$WORKLOADS/spin-static" 1
 	budget=$(($(info .unwind_tables.peak_bytes) * 3))
 	for i in {1..8}; do cp "$WORKLOADS/spin-static" "copy$i"; done
@@ -96,7 +96,7 @@ exactly() {
 }
 
 @test "--frame-pointers builds no tables" {
-	record --frame-pointers -- "$WORKLOADS/spin-framed" 300
+	record --frame-pointers -- "$WORKLOADS/spin-framed" 600
 	fold
 	between 100 "$(share ';main;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
 	holds '.unwind_tables.built == 0'

@@ -57,7 +57,7 @@ start_in_cgroup() {
 	mount -t overlay -o lowerdir=lower:other none merged
 	record -- merged/spin 500
 	fold
-	between 70 "$(share ';_start;.*;spin_main;hot_[ab]$')" 100
+	between 90 "$(share ';_start;.*;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
 	record -d 1 -- bash -c 'while :; do read -rn 1 <merged/spin; done'
 	umount merged
 	fold
@@ -68,7 +68,7 @@ start_in_cgroup() {
 agent_with() {
 	local set=-all,+${1// /,+}
 	rm -rf /tmp/spool
-	install -d -o 1000 /tmp/spool
+	mkdir -m 777 /tmp/spool
 	cp "$WORKLOADS/spin" /tmp/gone
 	start_in_cgroup system.slice/calc.service setpriv --reuid 2000 /tmp/gone 600000
 	eventually grep -q gone "/proc/$pid/comm"

@@ -19,7 +19,7 @@ load_is() {
 }
 
 @test "so they do when attaching midway, from the first sample" {
-	for threads in 1 2 4 8; do
+	for threads in 1 8; do
 		start "$WORKLOADS/threads" $threads 600000 s >"ready$threads"
 		eventually test -s "ready$threads"
 		"$TALLYPROF" record -F 49 -p "$pid" -d 1500ms

@@ -96,7 +96,12 @@ struct error *programs_load(struct settings settings, int generation, struct tal
 {
 	libbpf_set_print(print_if_debugging);
 
-	AUTO(tallyprof_bpf) bpf = tallyprof_bpf__open();
+	/* libbpf 1.1 seeks a type that the kernel lacks in its modules, and fails if it may not
+	 * list them. */
+	bool may_list_modules = !bpf_btf_get_next_id(0, &(uint32_t){ 0 });
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+	            .btf_custom_path = may_list_modules ? NULL : "/sys/kernel/btf/vmlinux");
+	AUTO(tallyprof_bpf) bpf = tallyprof_bpf__open_opts(&options);
 
 	if (!bpf)
 		return error_os(errno, "open the BPF object");

@@ -22,7 +22,7 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 	if (!can_decode(file) && (observed->ranges.len || !wants_raw))
 		return error_new(
 			"this build of tallyprof cannot decode the code of %s; export with the "
-		        "ordinary build, not the static one, or give --counts raw",
+			"ordinary build, not the static one, or give --counts raw",
 			image->path);
 
 	if (observed->ranges.len && !has_code)
