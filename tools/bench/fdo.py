@@ -218,22 +218,25 @@ def try_flags(programs: list[Program]) -> list[str]:
     return list(TRIALS)
 
 
+def use_with_gcc(program: Program) -> Program | None:
+    try:
+        flag = f"-fauto-profile={program.folder / 'ours.afdo'}"
+        program.build("gcc with tallyprof", flag, with_gcc=True)
+    except SystemExit as failure:
+        if "internal compiler error" not in str(failure):
+            raise
+        print(f"\nGCC crashes on {program.name} with the profile, so that is left out.")
+        return None
+    return program
+
+
 def compare_with_gcc(programs: list[Program], turns: int) -> None:
     in_parallel([partial(each.build, "gcc-O2", "-g", with_gcc=True) for each in programs])
     for program in programs:
         program.record("gcc-O2", "gcc", "ours.afdo")
-    in_parallel(
-        [
-            partial(
-                each.build,
-                "gcc with tallyprof",
-                f"-fauto-profile={each.folder / 'ours.afdo'}",
-                with_gcc=True,
-            )
-            for each in programs
-        ]
-    )
-    print_speed_ups(programs, ["gcc-O2", "gcc with tallyprof"], turns)
+    with ThreadPoolExecutor(2) as pool:
+        built = [each for each in pool.map(use_with_gcc, programs) if each]
+    print_speed_ups(built, ["gcc-O2", "gcc with tallyprof"], turns)
 
 
 def main() -> None:
