@@ -1,0 +1,25 @@
+# The sanitized build, which the unit tests and the fuzzers share. Included after tests/tests.mk.
+
+.PHONY: fuzz fuzz-programs sanitized-programs
+
+FUZZ_SECONDS ?= 600
+FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
+SANITIZED_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined \
+	-fno-sanitize-recover=all
+
+$(FUZZ_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
+	@echo "  LINK    $@"
+	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/fuzz/config_fuzz: $(addprefix $(BUILD)/user/cli/,config.o options.o values.o)
+
+fuzz-programs: $(FUZZ_PROGRAMS)
+
+sanitized-programs: | $(AFTER_DEPS)
+	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=clang-19 \
+		CFLAGS='$(SANITIZED_CFLAGS)' unit-programs fuzz-programs
+
+fuzz: sanitized-programs
+	$(Q)tests/fuzz/run.sh $(BUILD) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+-include $(FUZZ_PROGRAMS:=.d)

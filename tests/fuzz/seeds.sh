@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# seeds.sh FOLDER: makes FOLDER/TARGET with the inputs that each fuzz target starts from, and the
+# FOLDER/specimen that some export for. They have the same bytes each time.
+set -euo pipefail
+
+here=$(dirname "$(realpath "$0")")
+mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,perf_map,text_samples,parts}
+cd "$1/parts"
+cp "$here/specimen.c" "$here/go_table.s" .
+
+# build OUTPUT FLAG...
+build() {
+	clang-19 -O2 -fPIC -ffunction-sections -fdebug-compilation-dir=. -c -o "$1.o" "${@:2}" specimen.c
+	link "$1" "$1.o"
+}
+
+link() {
+	ld.lld-19 -shared --eh-frame-hdr --build-id=0x0123456789abcdef -z max-page-size=16 -z norelro \
+		-o "$@"
+}
+
+objcopy() {
+	llvm-objcopy-19 --remove-section .comment "$@"
+}
+
+make_dwarf() {
+	build full -g -fdebug-info-for-profiling
+	build old -gdwarf-4
+	build split5 -g -gsplit-dwarf
+	build split4 -gdwarf-4 -gsplit-dwarf
+	llvm-dwp-19 -o split5.dwp split5.dwo
+	mv split4.dwo split4.part
+	gcc -O2 -g -fPIC -ffile-prefix-map="$PWD"=. -c -o gcc.o specimen.c
+	link gcc gcc.o
+	cp gcc one
+	cp gcc two
+	dwz -m companion one two
+	cp full ../specimen
+	cp full old gcc ../dwarf
+	cat split5 split5.dwp >../dwarf/package
+	cat split4 split4.part >../dwarf/split
+	cat one companion >../dwarf/shared
+}
+
+make_elf() {
+	build plain
+	build arm64 --target=aarch64-linux-gnu -mbranch-protection=standard
+	build narrow --target=i386-linux-gnu
+	clang-19 -c go_table.s
+	link go go_table.o
+	objcopy --only-keep-debug plain companion
+	xz --stdout companion >symbols.xz
+	objcopy --strip-all --add-section .gnu_debugdata=symbols.xz plain ../elf/mini
+	objcopy --strip-all --add-gnu-debuglink companion plain linked
+	cat linked companion >../elf/linked
+	objcopy --compress-debug-sections=zlib full ../elf/zlib
+	objcopy --compress-debug-sections=zstd full ../elf/zstd
+	command objcopy --compress-debug-sections=zlib-gnu full ../elf/zlib-gnu
+	cp plain arm64 narrow go ../elf
+}
+
+make_unwinding() {
+	build debug_frame -g -fno-asynchronous-unwind-tables
+	objcopy --strip-debug --keep-section .debug_frame debug_frame ../cfi/debug_frame
+	objcopy --strip-debug gcc ../cfi/gcc
+	objcopy --strip-sections plain ../cfi/no_sections
+	cp plain arm64 go ../cfi
+	objcopy --dump-section .gopclntab=../go_table/two_functions go unwanted
+}
+
+make_text() {
+	local code
+	code=$(readelf -lW full | awk '$1 == "LOAD" && /E/ { print $2 }')
+	printf '0\n3\n%x:9\n0x%x:100\n%x:4\n0\n' $((code)) $((code + 60)) $((code + 150)) \
+		>../text_samples/timer
+	printf '1\r\n%x-%x:5\r\n0\r\n1\r\n%x->%x:5\r\n' $((code)) $((code + 1)) $((code + 60)) $((code)) \
+		>../text_samples/branches
+	printf '%s\n' '1000 100 first' '0x1040 0x10 inner name' '1000 80 again' >../perf_map/three
+	printf '%s\n' '# a comment' 'dir = "/var/x" # another' lines 'lines = off' 'pid = 1,2 3' \
+		'label = a=b' frequency=19 'max-size = 1.5MiB' 'window = 250ms' >../config/all
+	cp "$here"/../data/*.tally ../capture
+}
+
+make_dwarf
+make_elf
+make_unwinding
+make_text
