@@ -75,6 +75,21 @@ struct error *read_file(const char *path, size_t limit, struct buffer *out)
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
 
+uint64_t stored_size(int fd, uint64_t size)
+{
+	uint64_t stored = 0;
+
+	for (off_t data, hole = 0; (uint64_t)hole < size; stored += hole - data) {
+		data = lseek(fd, hole, SEEK_DATA);
+		if (data < 0 && errno == ENXIO)
+			break;
+		hole = data < 0 ? data : lseek(fd, data, SEEK_HOLE);
+		if (hole <= data) /* the file system cannot tell */
+			return size;
+	}
+	return stored;
+}
+
 long read_number(const char *path, long fallback)
 {
 	auto_buffer struct buffer content = { 0 };

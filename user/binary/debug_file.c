@@ -54,8 +54,10 @@ static bool has_checksum(const struct elf_file *file, uint32_t wanted)
 	uLong sum = 0;
 	ssize_t got;
 
+	if (file->size > MAX_SUMMED_SIZE || !elf_file_could_hold(file, file->size))
+		return false;
 	for (off_t done = 0;
-	     file->size <= MAX_SUMMED_SIZE && (got = pread(file->fd, chunk, chunk_size, done)) > 0;
+	     (uint64_t)done < file->size && (got = pread(file->fd, chunk, chunk_size, done)) > 0;
 	     done += got)
 		sum = crc32_z(sum, chunk, got);
 	return sum == wanted;
@@ -71,7 +73,13 @@ static bool PRINTF_LIKE(3) try_path(const struct hunt *hunt, int root, const cha
 	va_start(args, format);
 	auto_free char *path = must_vasprintf(format, args);
 	va_end(args);
-	if (failed(open_regular(root, path, &fd)) || failed(elf_file_open(fd, &file)) ||
+
+	AUTO(error) err = open_regular(root, path, &fd);
+
+	if (err && !err->os_code)
+		notes_add(hunt->notes, "%s, so it is not used for %s", err->message,
+		          hunt->place->path);
+	if (err || failed(elf_file_open(fd, &file)) ||
 	    !(elf_file_has_dwarf(file) || elf_file_section(file, ".symtab", NULL) ||
 	      elf_file_section(file, ".debug_str", NULL)))
 		return false;

@@ -14,11 +14,12 @@ typedef VEC(uint64_t) address_list;
 
 struct elf_file {
 	int fd;
-	uint64_t size;
+	uint64_t size, stored; /* the second is without the holes, which cost its maker nothing */
 	Elf *elf;
 	GElf_Ehdr header;
 	size_t section_names;
 	VEC(void *) copies;
+	uint64_t held;         /* in the copies */
 	struct error *trouble; /* why the first section that could not be read came out empty */
 };
 
@@ -38,6 +39,13 @@ struct cursor elf_file_at(struct elf_file *file, uint64_t address, uint64_t size
 /* Frees all copies, and so ends the life of every cursor. */
 void elf_file_drop_copies(struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
+/* Whether so many bytes could be a real part of the file, and not a pretence made of holes. */
+bool elf_file_could_hold(const struct elf_file *file, uint64_t size);
+
+/* How many bytes of names a reading of the file's symbols may meet. Entries can share one name. */
+uint64_t elf_file_name_allowance(const struct elf_file *file);
+/* Takes a name, which may be NULL, out of an allowance. False if that is used up. */
+bool allowance_take_name(uint64_t *allowance, const char *name);
 
 typedef bool (*relocation_visitor)(const GElf_Rela *relocation, const char *symbol, void *context);
 /* Visits the dynamic relocations until the visitor returns true. symbol is "" if there is none. */

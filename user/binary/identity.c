@@ -61,8 +61,14 @@ bool build_id_of(struct elf_file *file, char id[2 * MAX_BUILD_ID + 1])
 	return false;
 }
 
-static struct error *hash_content(int fd, char *id)
+static struct error *hash_content(const struct elf_file *file, char *id)
 {
+	if (file->size > MAX_HASHED_SIZE)
+		return error_new(
+			"it has no build ID, and is over the limit of %s for a hash in place "
+			"of one; link it with -Wl,--build-id",
+			format_size(MAX_HASHED_SIZE).text);
+
 	const size_t chunk_size = 256 * KIB;
 	auto_free char *chunk = must_calloc(chunk_size, 1);
 	XXH3_state_t *state = XXH3_createState();
@@ -73,7 +79,8 @@ static struct error *hash_content(int fd, char *id)
 	if (!state)
 		return error_os(ENOMEM, "hash");
 	XXH3_128bits_reset(state);
-	while (done <= MAX_HASHED_SIZE && (got = pread(fd, chunk, chunk_size, (off_t)done)) > 0) {
+	while (done <= MAX_HASHED_SIZE &&
+	       (got = pread(file->fd, chunk, chunk_size, (off_t)done)) > 0) {
 		XXH3_128bits_update(state, chunk, got);
 		done += got;
 	}
@@ -112,7 +119,7 @@ struct error *identity_read(struct elf_file *file, struct identity *out)
 {
 	TRY(identity_read_layout(file, out));
 	out->is_content_hash = !build_id_of(file, out->id);
-	return out->is_content_hash ? hash_content(file->fd, out->id) : NULL;
+	return out->is_content_hash ? hash_content(file, out->id) : NULL;
 }
 
 void identity_free(struct identity *identity)

@@ -20,12 +20,17 @@ struct error *image_open(const char *path, const struct debug_search *search, st
 /* MiniDebugInfo: the symbols that stripping removed, as a compressed ELF file in a section. */
 static struct error *add_packed_symbols(struct elf_file *file, struct symtab *symbols)
 {
-	struct cursor packed = elf_file_bytes(file, ".gnu_debugdata");
 	auto_buffer struct buffer bytes = { 0 };
 
+	error_free(take(file->trouble));
+
+	struct cursor packed = elf_file_bytes(file, ".gnu_debugdata");
+
 	if (!packed.left)
-		return NULL;
-	TRY(inflate_xz(packed, &bytes));
+		return take(file->trouble);
+	TRY(inflate_xz(packed,
+	               inflate_limit(packed.left < file->stored ? packed.left : file->stored),
+	               &bytes));
 
 	auto_close int fd = memfd_create("symbols", MFD_CLOEXEC);
 	AUTO(elf_file) inner = NULL;

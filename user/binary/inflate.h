@@ -9,6 +9,6 @@
 struct error *inflate_zlib(struct cursor packed, void *out, size_t size);
 struct error *inflate_zstd(struct cursor packed, void *out, size_t size);
 /* Appends to out. An xz stream does not say its size beforehand. */
-struct error *inflate_xz(struct cursor packed, struct buffer *out);
+struct error *inflate_xz(struct cursor packed, uint64_t limit, struct buffer *out);
 /* The most that so many packed bytes may become. More is taken for a decompression bomb. */
 uint64_t inflate_limit(uint64_t packed_size);

@@ -39,7 +39,7 @@ void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char 
 {
 	size_t length = strnlen(name, MAX_NAME_LENGTH);
 
-	if (!size || size > UINT32_MAX || !length)
+	if (!size || size > UINT32_MAX || address + size < address || !length)
 		return;
 	vec_push(&tab->symbols, { address, size, rank, tab->names.len });
 	buffer_add(&tab->names, name, length);
@@ -57,6 +57,8 @@ static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
 
 bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, void *context)
 {
+	uint64_t allowance = elf_file_name_allowance(file);
+
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 		GElf_Sym symbol;
@@ -70,6 +72,8 @@ bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, v
 		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
 			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 
+			if (!allowance_take_name(&allowance, name))
+				return false;
 			if (name && symbol.st_shndx != SHN_UNDEF && visit(&symbol, name, context))
 				return true;
 		}
