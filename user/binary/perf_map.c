@@ -4,9 +4,13 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/units.h"
 #include "base/vec.h"
 
 #define MAX_NAME_LENGTH 1024
+/* Past either, what was read so far is forgotten. */
+#define MAX_ENTRIES (4U << 20)
+#define MAX_NAMES_SIZE (256 * MIB)
 /* Past so many entries that could cover an address, it is left unnamed. */
 #define MAX_CANDIDATES 65536
 
@@ -71,6 +75,8 @@ static void add_line(struct perf_map *map, struct cursor line)
 	if (!read_hex(&line, &start) || !read_hex(&line, &size) || start + size <= start ||
 	    !line.left || !*line.at)
 		return;
+	if (map->entries.len == MAX_ENTRIES || map->names.len > MAX_NAMES_SIZE)
+		map->entries.len = map->names.len = 0;
 	vec_push(&map->entries, { start, start + size, 0, map->names.len });
 	buffer_add(&map->names, line.at, line.left < MAX_NAME_LENGTH ? line.left : MAX_NAME_LENGTH);
 	buffer_putc(&map->names, '\0');
