@@ -1,6 +1,7 @@
 #include "binary/demangle.h"
 #include "binary/image.h"
 #include "binary/line_table.h"
+#include "binary/perf_map.h"
 #include "fdo/discriminator.h"
 #include "unit.h"
 
@@ -52,6 +53,21 @@ static void names_are_demangled_without_parameters(void **state)
 	}
 }
 
+static void a_perf_map_that_never_ends_forgets_its_oldest_names(void **state)
+{
+	AUTO(perf_map) map = perf_map_new();
+	auto_free char *line = must_asprintf("2000 10 %01000d\n", 7);
+
+	perf_map_add(map, cursor_over("1000 10 old\n", 12));
+	for (int i = 1; i <= 300000; i++) {
+		perf_map_add(map, cursor_over(line, strlen(line)));
+		if (i == 250000)
+			assert_string_equal(perf_map_lookup(map, 0x1000), "old");
+	}
+	assert_null(perf_map_lookup(map, 0x1000));
+	assert_non_null(perf_map_lookup(map, 0x2000));
+}
+
 /* Reads this test's own debug information. */
 static void an_address_leads_to_its_function_and_line(void **state)
 {
@@ -101,7 +117,8 @@ static void a_garbled_line_program_still_gives_ordered_rows(void **state)
 		memcpy(copy, original.at, original.left);
 		for (int changes = 0; changes < 4; changes++)
 			copy[random_below(&seed, round % 2 ? 40 : 1500)] = random_below(&seed, 256);
-		line_table_read(&table, cursor_over(copy, original.left), &image->identity);
+		line_table_read(&table, cursor_over(copy, original.left), &image->identity,
+		                &(struct work){ UINT64_MAX });
 		for (size_t i = 1; i < table.rows.len; i++)
 			assert_true(table.rows.at[i - 1].address <= table.rows.at[i].address);
 		rows += table.rows.len;
@@ -112,5 +129,6 @@ static void a_garbled_line_program_still_gives_ordered_rows(void **state)
 
 RUN_TESTS(TEST(a_gap_between_symbols_has_no_name), TEST(discriminators_unpack_as_llvm_packs_them),
           TEST(names_are_demangled_without_parameters),
+          TEST(a_perf_map_that_never_ends_forgets_its_oldest_names),
           TEST(an_address_leads_to_its_function_and_line),
           TEST(a_garbled_line_program_still_gives_ordered_rows))

@@ -15,6 +15,7 @@ struct unit {
 	bool is_read, is_from_llvm;
 	struct scopes scopes;
 	struct line_table lines;
+	struct file_table files;
 };
 
 struct unit_range {
@@ -33,6 +34,8 @@ struct debuginfo {
 	struct dwarf_file main, shared;
 	struct split_dwarf *split;
 	struct error *trouble;
+	struct work work;
+	struct buffer file_name;
 	VEC(struct unit) units;
 	VEC(struct unit_range) ranges;
 };
@@ -54,7 +57,7 @@ static void index_units(struct debuginfo *info)
 	Dwarf_Die die;
 
 	while (!dwarf_get_units(info->main.view->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
-		struct unit_entries entries = { die, info->source.code };
+		struct unit_entries entries = { die, info->source.code, &info->work };
 
 		if (!die.addr)
 			continue;
@@ -93,7 +96,9 @@ struct error *debuginfo_open(const struct debuginfo_source *source, struct debug
 		TRY(dwarf_file_open(&info->shared, source->shared_fd));
 		dwarf_setalt(info->main.view->dwarf, info->shared.view->dwarf);
 	}
-	info->split = split_dwarf_new(&info->main.parts, &info->source.binary, source->search);
+	info->split = split_dwarf_new(&info->main.parts, &info->source.binary, source->search,
+	                              &info->work);
+	work_allow(&info->work, &info->main.parts);
 	index_units(info);
 	*out = take(info);
 	return NULL;
@@ -106,7 +111,9 @@ void debuginfo_close(struct debuginfo *info)
 	vec_each (unit, &info->units) {
 		scopes_free(&unit->scopes);
 		line_table_free(&unit->lines);
+		file_table_free(&unit->files);
 	}
+	buffer_free(&info->file_name);
 	vec_free(&info->units);
 	vec_free(&info->ranges);
 	split_dwarf_free(info->split);
@@ -134,7 +141,9 @@ static void read_unit(struct debuginfo *info, struct unit *unit)
 
 	unit->is_from_llvm = producer && strstr(producer, "clang"); /* rustc says so too */
 	cursor_bytes(&program, die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX));
-	line_table_read(&unit->lines, program, info->source.code);
+	line_table_read(&unit->lines, program, info->source.code, &info->work);
+	file_table_read(&unit->files, unit->lines.file_list, &info->main.parts,
+	                die_string(&unit->die, DW_AT_comp_dir));
 	scopes_read(&unit->scopes, &unit->entries);
 }
 
@@ -204,12 +213,9 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 const char *debuginfo_file_name(struct debuginfo *info, const struct source_stack *stack,
                                 uint32_t file)
 {
-	Dwarf_Files *files;
-	size_t count;
-
-	if (dwarf_getsrcfiles(&info->units.at[stack->unit].die, &files, &count) || file >= count)
-		return NULL;
-	return dwarf_filesrc(files, file, NULL, NULL);
+	return file_table_path(&info->units.at[stack->unit].files, file, &info->file_name)
+	               ? info->file_name.data
+	               : NULL;
 }
 
 /* Appends the leading addresses of the elements of a sorted VEC that lie in range. */
@@ -244,5 +250,7 @@ void debuginfo_list_units(const struct debuginfo *info, address_list *out)
 
 const char *debuginfo_trouble(const struct debuginfo *info)
 {
+	if (info->work.is_over_limit)
+		return "its debug information is nested or repeated beyond the limit";
 	return info->trouble ? info->trouble->message : NULL;
 }

@@ -37,7 +37,7 @@ DEFINE_AUTO(debuginfo, debuginfo_close)
 
 /* False if no function covers address. */
 bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_stack *out);
-/* NULL if unknown. */
+/* NULL if unknown. It lasts until the next call. */
 const char *debuginfo_file_name(struct debuginfo *info, const struct source_stack *stack,
                                 uint32_t file);
 /* Appends each address in the stack's function at which the line or the inlining changes. */
@@ -45,5 +45,5 @@ void debuginfo_list_changes(struct debuginfo *info, const struct source_stack *s
                             address_list *out);
 /* Appends the first address of each unit's code. */
 void debuginfo_list_units(const struct debuginfo *info, address_list *out);
-/* Why some of the units looked into so far had no functions to offer; or NULL. */
+/* Why some of the units looked into so far had no functions to offer, or not all; or NULL. */
 const char *debuginfo_trouble(const struct debuginfo *info);

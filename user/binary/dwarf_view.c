@@ -1,6 +1,14 @@
 #include "binary/dwarf_view.h"
 
+#include <string.h>
 #include <sys/mman.h>
+
+#include "base/units.h"
+#include "binary/abbreviations.h"
+
+#define MAX_STRING_LENGTH (64 * KIB)
+#define FREE_STEPS 65536
+#define STEPS_PER_BYTE 2
 
 static const char *const part_names[PART_COUNT] = {
 	[PART_INFO] = ".debug_info",         [PART_ABBREV] = ".debug_abbrev",
@@ -21,6 +29,13 @@ struct error *dwarf_parts_read(struct elf_file *file, bool is_split, struct dwar
 		out->of[part] = elf_file_bytes(file, name);
 	}
 	return take(file->trouble);
+}
+
+void work_allow(struct work *work, const struct dwarf_parts *parts)
+{
+	work->left += FREE_STEPS;
+	for (enum dwarf_part part = 0; part < PART_COUNT; part++)
+		work->left += STEPS_PER_BYTE * parts->of[part].left;
 }
 
 static Elf_Scn *add_section(Elf *elf, size_t name, uint32_t type, struct cursor bytes)
@@ -68,6 +83,7 @@ struct error *dwarf_view_open(const struct dwarf_parts *parts, struct dwarf_view
 	view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
 	if (!view->dwarf)
 		return error_new("its debug information is unreadable: %s", dwarf_errmsg(-1));
+	TRY(abbreviations_check(view->dwarf, parts));
 	*out = take(view);
 	return NULL;
 }
@@ -93,6 +109,7 @@ uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t fallback)
 const char *die_string(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
+	const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	return text && strnlen(text, MAX_STRING_LENGTH) < MAX_STRING_LENGTH ? text : NULL;
 }

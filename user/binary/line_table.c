@@ -6,6 +6,7 @@ struct program_header {
 	uint64_t instruction_size, line_range, opcode_base;
 	int64_t line_base;
 	const uint8_t *operand_counts;
+	struct file_list file_list;
 };
 
 struct sequence {
@@ -44,6 +45,7 @@ static bool read_header(struct cursor *program, struct program_header *header)
 	header->line_range = cursor_uint(&fields, 1);
 	header->opcode_base = cursor_uint(&fields, 1);
 	header->operand_counts = cursor_bytes(&fields, header->opcode_base - 1);
+	header->file_list = (struct file_list){ fields, version, offset_size };
 	return !fields.overrun && version >= 2 && version <= 5 && header->line_range;
 }
 
@@ -144,15 +146,20 @@ static int compare_sequences(const void *left, const void *right)
 	                            : COMPARE(a->first_row, b->first_row);
 }
 
-void line_table_read(struct line_table *table, struct cursor program, const struct identity *code)
+void line_table_read(struct line_table *table, struct cursor program, const struct identity *code,
+                     struct work *work)
 {
 	struct machine machine = { .code = code, .row = initial_row };
 	uint64_t covered = 0;
 
-	if (read_header(&program, &machine.header))
-		while (program.left)
-			run_opcode(&machine, &program);
-	*table = (struct line_table){ .has_discriminators = machine.unsorted.has_discriminators };
+	*table = (struct line_table){ 0 };
+	if (!read_header(&program, &machine.header) ||
+	    !work_take(work, program.left + machine.header.file_list.bytes.left))
+		return;
+	while (program.left)
+		run_opcode(&machine, &program);
+	table->file_list = machine.header.file_list;
+	table->has_discriminators = machine.unsorted.has_discriminators;
 	vec_sort(&machine.sequences, compare_sequences);
 	vec_each (sequence, &machine.sequences) {
 		/* Functions that the linker folded into one each keep a sequence. The first stands.

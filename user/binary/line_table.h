@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "binary/file_table.h"
 #include "binary/identity.h"
 
 struct line_row {
@@ -20,11 +21,13 @@ struct line_row {
 
 struct line_table {
 	VEC(struct line_row) rows;
+	struct file_list file_list;
 	bool has_discriminators;
 };
 
 /* program starts at the unit's header in .debug_line. Damage ends the table early. */
-void line_table_read(struct line_table *table, struct cursor program, const struct identity *code);
+void line_table_read(struct line_table *table, struct cursor program, const struct identity *code,
+                     struct work *work);
 void line_table_free(struct line_table *table);
 /* NULL if no row covers address. */
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);

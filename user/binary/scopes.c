@@ -3,10 +3,9 @@
 #include <dwarf.h>
 
 #include "base/table.h"
-#include "binary/dwarf_view.h"
 
 #define MAX_DIE_DEPTH 512
-#define MAX_RANGES_PER_ENTRY 1000000
+#define STEPS_PER_RANGE 4
 
 struct span {
 	uint64_t start, end;
@@ -20,6 +19,7 @@ struct walk {
 	VEC(struct span) spans;
 	TABLE(uint64_t) function_starts;
 	Dwarf_Off furthest; /* entries come in rising order, unless a sibling link is damaged */
+	bool is_too_deep;
 };
 
 /* Where an entry's range list is. From there libdw takes our word for the base address. */
@@ -43,7 +43,7 @@ void live_ranges_of(Dwarf_Die *die, const struct unit_entries *entries, address_
 	ptrdiff_t next = needs_base ? list_offset(die, entries) : 0;
 
 	out->len = 0;
-	while (out->len < MAX_RANGES_PER_ENTRY &&
+	while (work_take(entries->work, STEPS_PER_RANGE) &&
 	       (next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
 		if (needs_base && !base) { /* a list at offset 0 made libdw start afresh */
 			base = entries->outside_base;
@@ -76,10 +76,15 @@ static void walk_children(struct walk *walk, Dwarf_Die *die, uint32_t scope, uin
 {
 	Dwarf_Die child;
 
-	if (depth > MAX_DIE_DEPTH || dwarf_child(die, &child))
+	if (dwarf_child(die, &child))
 		return;
+	if (depth > MAX_DIE_DEPTH) {
+		/* To get past them, libdw would go through the deeper ones again at every level. */
+		walk->is_too_deep = walk->entries->work->is_over_limit = true;
+		return;
+	}
 	do {
-		if (dwarf_dieoffset(&child) <= walk->furthest)
+		if (dwarf_dieoffset(&child) <= walk->furthest || !work_take(walk->entries->work, 1))
 			return;
 		walk->furthest = dwarf_dieoffset(&child);
 		switch (dwarf_tag(&child)) {
@@ -106,7 +111,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *die, uint32_t scope, uin
 		default:
 			break;
 		}
-	} while (!dwarf_siblingof(&child, &child));
+	} while (!walk->is_too_deep && !dwarf_siblingof(&child, &child));
 }
 
 static int compare_spans(const void *left, const void *right)

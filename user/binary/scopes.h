@@ -1,8 +1,7 @@
 /* The functions and inlined calls of one DWARF unit, by address. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "binary/dwarf_view.h"
 #include "binary/identity.h"
 
 #define NO_SCOPE UINT32_MAX
@@ -27,6 +26,7 @@ struct scopes {
 struct unit_entries {
 	Dwarf_Die unit;
 	const struct identity *code;
+	struct work *work;
 	/* For a split unit, whose ranges count from an address that only its skeleton has: */
 	Dwarf_Addr outside_base;
 	struct cursor range_lists;

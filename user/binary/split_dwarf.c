@@ -1,12 +1,19 @@
 #include "binary/split_dwarf.h"
 
 #include <dwarf.h>
+#include <sys/stat.h>
 
 #include "base/input.h"
+#include "base/table.h"
 #include "base/text.h"
+#include "base/units.h"
+
+#define MAX_HELD_SIZE (8 * GIB)
 
 struct split_file {
-	struct elf_file *file; /* holds the parts; its descriptor is closed */
+	uint64_t device, inode;
+	struct elf_file
+		*file; /* holds the parts; its descriptor is closed. NULL if it is of no use */
 	struct dwarf_parts parts;
 	struct cursor index; /* of a package */
 };
@@ -15,18 +22,21 @@ struct split_dwarf {
 	const struct dwarf_parts *main;
 	const struct file_place *binary;
 	const struct debug_search *search;
-	struct split_file package;
+	struct work *work;
+	TABLE(struct split_file) files; /* each is read once, however many units name it */
+	uint64_t held;
+	uint32_t package; /* among the files, or NOT_FOUND */
 	bool looked_for_package;
-	VEC(struct elf_file *) files;
 	VEC(struct dwarf_view *) views;
 };
 
 struct split_dwarf *split_dwarf_new(const struct dwarf_parts *main, const struct file_place *binary,
-                                    const struct debug_search *search)
+                                    const struct debug_search *search, struct work *work)
 {
 	struct split_dwarf *split = must_calloc(1, sizeof(*split));
 
-	*split = (struct split_dwarf){ main, binary, search };
+	*split = (struct split_dwarf){ main, binary, search, work };
+	table_init(&split->files, file);
 	return split;
 }
 
@@ -37,9 +47,9 @@ void split_dwarf_free(struct split_dwarf *split)
 	vec_each (view, &split->views)
 		dwarf_view_close(*view);
 	vec_each (file, &split->files)
-		elf_file_close(*file);
+		elf_file_close(file->file);
 	vec_free(&split->views);
-	vec_free(&split->files);
+	table_free(&split->files);
 	free(split);
 }
 
@@ -63,16 +73,39 @@ static uint64_t id_of(Dwarf_Die *unit)
 	return id ? id : die_number(unit, DW_AT_GNU_dwo_id, 0);
 }
 
-static bool read_file_at(struct split_dwarf *split, int root, const char *path,
-                         struct split_file *out)
+static void read_parts(struct split_dwarf *split, int fd, struct split_file *out)
+{
+	AUTO(elf_file) file = NULL;
+
+	if (split->held > MAX_HELD_SIZE) {
+		split->work->is_over_limit = true;
+		return;
+	}
+	if (failed(elf_file_open(fd, &file)))
+		return;
+	out->index = elf_file_bytes(file, ".debug_cu_index");
+	if (failed(dwarf_parts_read(file, true, &out->parts)))
+		return;
+	split->held += file->held;
+	work_allow(split->work, &out->parts);
+	out->file = take(file);
+}
+
+/* Its index among the files, or NOT_FOUND. */
+static uint32_t read_file_at(struct split_dwarf *split, int root, const char *path)
 {
 	auto_close int fd = -1;
+	struct stat status;
 
-	if (failed(open_regular(root, path, &fd)) || failed(elf_file_open(fd, &out->file)))
-		return false;
-	vec_push(&split->files, out->file);
-	out->index = elf_file_bytes(out->file, ".debug_cu_index");
-	return !failed(dwarf_parts_read(out->file, true, &out->parts));
+	if (failed(open_regular(root, path, &fd)) || fstat(fd, &status))
+		return NOT_FOUND;
+
+	uint32_t known = split->files.len;
+	uint32_t index = table_intern(&split->files, { status.st_dev, status.st_ino });
+
+	if (index == known)
+		read_parts(split, fd, &split->files.at[index]);
+	return split->files.at[index].file ? index : NOT_FOUND;
 }
 
 static uint64_t word_at(struct cursor table, uint64_t index)
@@ -118,13 +151,17 @@ static struct cursor main_part_from(const struct split_dwarf *split, enum dwarf_
 }
 
 /* libdw sees the unit on its own, so it is given the binary's addresses as if they were its own. */
-static bool open_unit_in(struct split_dwarf *split, struct split_file *file, Dwarf_Die *skeleton,
+static bool open_unit_in(struct split_dwarf *split, uint32_t index, Dwarf_Die *skeleton,
                          struct unit_entries *out)
 {
+	if (index == NOT_FOUND)
+		return false;
+
+	const struct split_file *file = &split->files.at[index];
 	struct dwarf_parts parts = file->parts;
 	uint64_t addresses =
 		die_number(skeleton, DW_AT_addr_base, die_number(skeleton, DW_AT_GNU_addr_base, 0));
-	struct dwarf_view *view = NULL;
+	AUTO(dwarf_view) view = NULL;
 	Dwarf_CU *unit = NULL;
 
 	if (file->index.left && !narrow_to_unit(file->index, id_of(skeleton), &parts))
@@ -133,13 +170,14 @@ static bool open_unit_in(struct split_dwarf *split, struct split_file *file, Dwa
 	parts.of[PART_ADDR] = main_part_from(split, PART_ADDR, addresses);
 	parts.of[PART_RANGES] =
 		main_part_from(split, PART_RANGES, die_number(skeleton, DW_AT_GNU_ranges_base, 0));
-	if (failed(dwarf_view_open(&parts, &view)))
+	if (!work_take(split->work, 1) || failed(dwarf_view_open(&parts, &view)))
 		return false;
-	vec_push(&split->views, view);
-	while (!dwarf_get_units(view->dwarf, unit, &unit, NULL, NULL, &out->unit, NULL)) {
+	while (work_take(split->work, 1) &&
+	       !dwarf_get_units(view->dwarf, unit, &unit, NULL, NULL, &out->unit, NULL)) {
 		if (out->unit.addr && id_of(&out->unit) == id_of(skeleton)) {
 			out->range_lists = parts.of[PART_RNGLISTS];
 			dwarf_lowpc(skeleton, &out->outside_base);
+			vec_push(&split->views, take(view));
 			return true;
 		}
 	}
@@ -149,23 +187,21 @@ static bool open_unit_in(struct split_dwarf *split, struct split_file *file, Dwa
 static bool try_file(struct split_dwarf *split, int root, const char *path, Dwarf_Die *skeleton,
                      struct unit_entries *out)
 {
-	struct split_file file;
-
-	return read_file_at(split, root, path, &file) && open_unit_in(split, &file, skeleton, out);
+	return open_unit_in(split, read_file_at(split, root, path), skeleton, out);
 }
 
 static void look_for_package(struct split_dwarf *split)
 {
 	auto_free char *beside = must_asprintf("%s.dwp", split->binary->path);
-	bool is_found = read_file_at(split, split->binary->root, beside, &split->package);
 
-	for (size_t i = 0; !is_found && split->search && i < split->search->folders.len; i++) {
+	split->package = read_file_at(split, split->binary->root, beside);
+	for (size_t i = 0;
+	     split->package == NOT_FOUND && split->search && i < split->search->folders.len; i++) {
 		auto_free char *path =
 			must_asprintf("%s/%s", split->search->folders.at[i], path_base(beside));
 
-		is_found = read_file_at(split, OWN_ROOT, path, &split->package);
+		split->package = read_file_at(split, OWN_ROOT, path);
 	}
-	split->package.file = is_found ? split->package.file : NULL;
 	split->looked_for_package = true;
 }
 
@@ -179,7 +215,7 @@ struct error *split_dwarf_open_unit(struct split_dwarf *split, Dwarf_Die *skelet
 
 	if (!split->looked_for_package)
 		look_for_package(split);
-	if ((split->package.file && open_unit_in(split, &split->package, skeleton, out)) ||
+	if (open_unit_in(split, split->package, skeleton, out) ||
 	    try_file(split, split->binary->root, as_built, skeleton, out) ||
 	    try_file(split, split->binary->root, beside, skeleton, out))
 		return NULL;

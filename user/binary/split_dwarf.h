@@ -9,7 +9,7 @@ struct split_dwarf;
 
 /* The arguments must outlive the result. `main` has the sections of the binary itself. */
 struct split_dwarf *split_dwarf_new(const struct dwarf_parts *main, const struct file_place *binary,
-                                    const struct debug_search *search);
+                                    const struct debug_search *search, struct work *work);
 /* Accepts NULL. Ends the life of every unit that was returned. */
 void split_dwarf_free(struct split_dwarf *split);
 

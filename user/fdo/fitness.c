@@ -33,8 +33,7 @@ static void check_units(struct debuginfo *info, struct checks *checks)
 	struct unit_census census = take_census(info);
 
 	if (debuginfo_trouble(info))
-		checks_add(checks, "split DWARF", VERDICT_FAIL, NULL, "%s",
-		           debuginfo_trouble(info));
+		checks_add(checks, "units", VERDICT_FAIL, NULL, "%s", debuginfo_trouble(info));
 	if (!census.usable) {
 		checks_add(checks, "function lines", VERDICT_FAIL, REBUILD,
 		           "no function says on which line it starts");
