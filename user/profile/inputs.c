@@ -43,7 +43,7 @@ static struct error *load(const struct reading *reading, const char *path, struc
 {
 	const struct input_options *options = reading->options;
 
-	return options->load ? options->load(options->context, path, out) : capture_load(path, out);
+	return options->load(options->context, path, out);
 }
 
 static struct error *list_directory(struct reading *reading, char *path)
