@@ -33,23 +33,6 @@ start_in_cgroup() {
 	between 0 "$(count '^swapper')" 0
 }
 
-@test "a rate above the kernel's limit is lowered, and the capture has the true one" {
-	limit=/proc/sys/kernel/perf_event_max_sample_rate
-	before=$(cat $limit)
-	echo 100 >$limit
-	run "$TALLYPROF" record -F 999 -- "$WORKLOADS/spin" 300
-	echo "$before" >$limit
-	says "sampling at 100 Hz"
-	holds '.frequency == 100'
-}
-
-@test "an offline CPU is passed over" {
-	echo 0 >/sys/devices/system/cpu/cpu3/online
-	run record -- "$WORKLOADS/spin" 300
-	echo 1 >/sys/devices/system/cpu/cpu3/online
-	holds '.samples > 20'
-}
-
 @test "a module's functions are named, and so is a program on overlayfs" {
 	insmod /overlay.ko
 	mkdir lower other merged

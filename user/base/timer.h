@@ -31,6 +31,5 @@ static inline struct timespec timers_wait(const struct timer *timers, size_t cou
 
 	for (size_t i = 0; i < count; i++)
 		due = timers[i].due < due ? timers[i].due : due;
-	due = due > now ? due - now : 0;
-	return (struct timespec){ (time_t)(due / NS_PER_S), (long)(due % NS_PER_S) };
+	return timespec_of(due > now ? due - now : 0);
 }

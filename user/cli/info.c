@@ -68,6 +68,8 @@ static void json_recording(struct json *json, const struct profile *profile)
 	json_string(json, "event", profile_text(profile, recording->event));
 	json_uint(json, "period", recording->period);
 	json_uint(json, "frequency", recording->frequency);
+	json_uint(json, "lowest_frequency", profile_lowest_frequency(profile));
+	json_uint(json, "throttled_ns", recording->throttled_ns);
 	json_uint(json, "start_ns", recording->start_ns);
 	json_uint(json, "end_ns", recording->end_ns);
 	json_uint(json, "duration_ns", recording->duration_ns);
@@ -89,6 +91,10 @@ static void json_recording(struct json *json, const struct profile *profile)
 		json_close(json, '}');
 	}
 	json_close(json, ']');
+	json_open(json, "cpu_gaps", '{');
+	json_uint(json, "count", recording->cpu_gaps);
+	json_uint(json, "duration_ns", recording->cpu_gap_ns);
+	json_close(json, '}');
 	json_open(json, "timeline", '{');
 	json_uint(json, "period_ns", profile->tracks.len ? profile->tracks.at[0].period_ns : 0);
 	json_uint(json, "tracks", profile->tracks.len);
@@ -177,6 +183,16 @@ static void write_recording(const struct profile *profile, struct buffer *out)
 		add_field(out, "Event", "%s at %" PRIu64 " Hz", event, recording->frequency);
 	else
 		add_field(out, "Event", "%s, one sample in %" PRIu64, event, recording->period);
+	if (profile_lowest_frequency(profile) < recording->frequency)
+		add_field(out, "Rate", "in part as low as %" PRIu64 " Hz",
+		          profile_lowest_frequency(profile));
+	if (recording->throttled_ns)
+		add_field(out, "Throttled", "for at most %s",
+		          format_duration(recording->throttled_ns).text);
+	if (recording->cpu_gaps)
+		add_field(out, "CPU gaps",
+		          "%" PRIu64 ", of %s in all: offline, or not yet sampled again",
+		          recording->cpu_gaps, format_duration(recording->cpu_gap_ns).text);
 }
 
 static void write_binaries(const struct summary *summary, struct buffer *out)

@@ -147,7 +147,7 @@ static struct error *add_command(struct watch *watch, struct target *target,
 	return NULL;
 }
 
-static struct error *sample_and_write(const struct record_loop *loop, int *status)
+static struct error *sample_and_write(struct record_loop *loop, int *status)
 {
 	struct watch *watch = loop->watch;
 
@@ -164,7 +164,7 @@ static struct error *sample_and_write(const struct record_loop *loop, int *statu
 		return take(loop_error);
 	if (!stop_error)
 		stop_error = collector_finish(loop->collector);
-	say_notes(loop->notes);
+	record_loop_say_notes(loop);
 
 	struct error *err = record_output_write(loop->output, loop->profile, loop->collector);
 

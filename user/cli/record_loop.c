@@ -111,6 +111,12 @@ static void show_progress(const struct record_loop *loop, struct status_line *li
 	status_line_show(line, text);
 }
 
+void record_loop_say_notes(struct record_loop *loop)
+{
+	while (loop->notes_said < loop->notes->lines.len)
+		say("%s", loop->notes->lines.at[loop->notes_said++]);
+}
+
 /* A checkpoint that cannot be written is no reason to stop: the disk may have room later. */
 static struct error *checkpoint(const struct record_loop *loop)
 {
@@ -123,7 +129,7 @@ static struct error *checkpoint(const struct record_loop *loop)
 	return NULL;
 }
 
-struct error *record_loop_run(const struct record_loop *loop)
+struct error *record_loop_run(struct record_loop *loop)
 {
 	struct timer timers[TIMERS] = {
 		[TIMER_DELAY] = timer_every(loop->schedule.delay_ns),
@@ -148,6 +154,9 @@ struct error *record_loop_run(const struct record_loop *loop)
 		}
 		if (timer_fired(&timers[TIMER_DRAIN]))
 			TRY(collector_drain(loop->collector));
+		if (loop->notes_said < loop->notes->lines.len)
+			status_line_clear(&line);
+		record_loop_say_notes(loop);
 		if (timer_fired(&timers[TIMER_STATUS]))
 			show_progress(loop, &line);
 	}

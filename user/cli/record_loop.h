@@ -22,8 +22,11 @@ struct record_loop {
 	struct record_output *output;
 	struct notes *notes;
 	struct schedule schedule;
+	size_t notes_said;
 };
 
 /* Starts sampling, unless that is to wait. */
 struct error *record_loop_begin(const struct record_loop *loop);
-struct error *record_loop_run(const struct record_loop *loop);
+struct error *record_loop_run(struct record_loop *loop);
+/* Those that are new. They are kept, so that none is said twice. */
+void record_loop_say_notes(struct record_loop *loop);

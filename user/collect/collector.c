@@ -1,8 +1,11 @@
 #include "collect/collector.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <math.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 
 #include "base/kernel_version.h"
 #include "base/units.h"
@@ -13,29 +16,42 @@
 #include "collect/tasks.h"
 #include "collect/tracks.h"
 #include "profile/shorten.h"
-
 #include "profile/symbolize.h"
 #include "profile/windows.h"
+
+/* A look at the host interrupts each CPU once, which is little beside this many samples. */
+#define PERIODS_PER_LOOK 100
+#define MIN_LOOK_NS (500 * NS_PER_MS)
+
+/* Counts that run from the start, of which a slice takes what is new. */
+struct running_totals {
+	uint64_t duration_ns, cpu_time_ns, unfollowed_tasks;
+	double expected;
+	struct table_totals tables;
+};
 
 struct collector {
 	const struct collector_options *options;
 	struct profile *profile;
 	struct notes *notes;
 	struct tallyprof_bpf *bpf;
+	struct event event; /* as in the options, until the kernel lowers its limit */
 	struct sampler *sampler;
 	struct generation *current, *spare;
 	struct ring_buffer *rings;
-	int news; /* an epoll of the rings and the intake */
+	int news; /* an epoll of the rings, the intake and this: */
+	int look_timer;
+	uint64_t looked_ns; /* the time spent enabled by then */
 	struct table_store *tables;
 	struct intake *intake;
 	struct file_registry *files;
 	struct jit_names *jit;
 	struct ingest *ingest;
 	struct tracks tracks;
-	uint64_t enabled_at;     /* 0 while disabled */
-	uint64_t earlier_ns;     /* time spent enabled before that */
-	uint64_t shorten_at;     /* size of the profile */
-	struct recording sliced; /* the totals of all slices so far */
+	uint64_t enabled_at; /* 0 while disabled */
+	uint64_t earlier_ns; /* time spent enabled before that */
+	uint64_t shorten_at; /* size of the profile */
+	struct running_totals counted;
 };
 
 static int on_jit_event(void *context, void *event, size_t size)
@@ -130,6 +146,21 @@ static struct error *load_programs(struct collector *collector)
 	return swap_generations(collector);
 }
 
+static struct error *schedule_looks(struct collector *collector)
+{
+	uint64_t hz = collector->event.frequency, ns = PERIODS_PER_LOOK * NS_PER_S / (hz ? hz : 1);
+	struct timespec interval = timespec_of(ns > MIN_LOOK_NS ? ns : MIN_LOOK_NS);
+	int timer = collector->look_timer =
+		timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+
+	if (timer < 0 ||
+	    timerfd_settime(timer, 0, &(struct itimerspec){ interval, interval }, NULL) ||
+	    epoll_ctl(collector->news, EPOLL_CTL_ADD, timer,
+	              &(struct epoll_event){ .events = EPOLLIN }))
+		return error_os(errno, "make a timer");
+	return NULL;
+}
+
 static struct error *listen_to_kernel(struct collector *collector)
 {
 	__auto_type maps = &collector->bpf->maps;
@@ -146,7 +177,7 @@ static struct error *listen_to_kernel(struct collector *collector)
 	              &readable) ||
 	    epoll_ctl(collector->news, EPOLL_CTL_ADD, intake_fd(collector->intake), &readable))
 		return error_os(errno, "open the BPF ring buffers");
-	return NULL;
+	return schedule_looks(collector);
 }
 
 /* The time since the Unix epoch, on a clock that is never stepped. */
@@ -160,15 +191,21 @@ struct error *collector_open(const struct collector_options *options, struct pro
 {
 	AUTO(collector) collector = must_calloc(1, sizeof(*collector));
 
-	*collector = (struct collector){ options, profile, notes, .news = -1,
+	*collector = (struct collector){ options,
+		                         profile,
+		                         notes,
+		                         .event = options->event,
+		                         .news = -1,
+		                         .look_timer = -1,
 		                         .shorten_at = options->memory_limit };
-	describe_recording(profile, &options->event);
+	event_fit_limit(&collector->event, event_rate_limit());
+	describe_recording(profile, &collector->event);
 	table_intern(&profile->windows, { new_run_id() });
 	collector->tracks = (struct tracks){ profile, profile->windows.at[0].run,
 		                             options->timeline_ns, options->timeline_size };
 	raise_descriptor_limit();
 	TRY(load_programs(collector));
-	TRY(sampler_open(collector->bpf, &options->event, &collector->sampler));
+	TRY(sampler_open(collector->bpf, &collector->event, &collector->sampler));
 	collector->tables = table_store_new(
 		collector->bpf,
 		collector->bpf->rodata->settings.use_tables ? options->unwind_memory : 0,
@@ -198,6 +235,7 @@ void collector_close(struct collector *collector)
 	intake_stop(collector->intake);
 	table_store_free(collector->tables);
 	cleanup_close(&collector->news);
+	cleanup_close(&collector->look_timer);
 	ring_buffer__free(collector->rings);
 	programs_unload(collector->bpf);
 	generation_free(collector->current);
@@ -267,7 +305,7 @@ struct error *collector_drain(struct collector *collector)
 {
 	TRY(swap_generations(collector));
 	TRY(read_rings(collector)); /* now every file of the old generation has been announced */
-	ingest_generation(collector->ingest, collector->spare);
+	ingest_generation(collector->ingest, collector->spare, collector->event.period);
 	tracks_ingest(&collector->tracks, collector->spare);
 	collector->bpf->bss->timeline_period_ns = collector->tracks.period_ns;
 	generation_clear(collector->spare);
@@ -281,51 +319,102 @@ bool collector_has_work(const struct collector *collector)
 	       file_registry_is_crowded(collector->files);
 }
 
+static void update_totals(struct collector *collector)
+{
+	struct recording *recording = &collector->profile->recording;
+	const struct running_totals before = collector->counted;
+	struct running_totals now = { time_enabled(collector), collector->bpf->bss->cpu_time_ns,
+		                      collector->bpf->bss->tasks_unfollowed, before.expected };
+
+	recording->end_ns = steady_time(collector);
+	tracks_extend(&collector->tracks, recording->end_ns);
+	now.tables = table_store_totals(collector->tables, collector->notes);
+	if (event_is_clock(&collector->event))
+		now.expected += (double)(now.cpu_time_ns - before.cpu_time_ns) /
+		                (double)collector->event.period;
+	recording->duration_ns += now.duration_ns - before.duration_ns;
+	recording->cpu_time_ns += now.cpu_time_ns - before.cpu_time_ns;
+	recording->unfollowed_tasks += now.unfollowed_tasks - before.unfollowed_tasks;
+	recording->expected += llround(now.expected) - llround(before.expected);
+	recording->tables.built += now.tables.built - before.tables.built;
+	recording->tables.cpu_time_ns += now.tables.cpu_time_ns - before.tables.cpu_time_ns;
+	recording->tables.peak_bytes = now.tables.peak_bytes;
+	collector->counted = now;
+}
+
+static struct error *drain_and_total(struct collector *collector)
+{
+	TRY(tasks_settle(collector->bpf, collector->enabled_at != 0));
+	TRY(collector_drain(collector));
+	update_totals(collector);
+	return NULL;
+}
+
+/*
+ * Above its limit the kernel leaves out samples, and always those late in a tick. So the rate comes
+ * down, and each sample from here on weighs more.
+ */
+static struct error *follow_rate_limit(struct collector *collector, uint64_t unwatched_ns)
+{
+	struct event slower = collector->event;
+
+	if (!event_fit_limit(&slower, event_rate_limit()))
+		return NULL;
+	TRY(sampler_set_period(collector->sampler, slower.period));
+	TRY(drain_and_total(collector));
+	notes_add(collector->notes,
+	          "kernel.perf_event_max_sample_rate fell, so sampling went from %" PRIu64
+	          " to %" PRIu64 " Hz, after at most %s of throttling",
+	          collector->event.frequency, slower.frequency, format_duration(unwatched_ns).text);
+	collector->profile->recording.throttled_ns += unwatched_ns;
+	collector->event = slower;
+	return NULL;
+}
+
+/* A CPU that cannot be sampled is no reason to give up the others. */
+static void follow_cpus(struct collector *collector)
+{
+	struct recording *recording = &collector->profile->recording;
+	auto_vec cpu_gaps gaps = { 0 };
+	AUTO(error) err = sampler_cover_cpus(collector->sampler, time_enabled(collector), &gaps);
+
+	if (err)
+		notes_add(collector->notes, "a CPU that came online is not sampled: %s",
+		          err->message);
+	vec_each (gap, &gaps) {
+		recording->cpu_gaps++;
+		recording->cpu_gap_ns += gap->ns;
+		notes_add(collector->notes, "CPU %d came online, and is sampled after a gap of %s",
+		          gap->cpu, format_duration(gap->ns).text);
+	}
+}
+
+static struct error *look_at_host(struct collector *collector)
+{
+	uint64_t firings, before = collector->looked_ns;
+
+	if (read(collector->look_timer, &firings, sizeof(firings)) < 0 || !collector->enabled_at)
+		return NULL;
+	collector->looked_ns = time_enabled(collector);
+	follow_cpus(collector);
+	return follow_rate_limit(collector, collector->looked_ns - before);
+}
+
 struct error *collector_poll(struct collector *collector)
 {
 	TRY(read_rings(collector));
+	TRY(look_at_host(collector));
 	if (file_registry_is_crowded(collector->files))
 		return collector_checkpoint(collector);
 	return generation_wants_drain(collector->current) ? collector_drain(collector) : NULL;
 }
 
-static void update_totals(struct collector *collector)
-{
-	struct recording *recording = &collector->profile->recording;
-
-	const struct recording *sliced = &collector->sliced;
-
-	recording->end_ns = steady_time(collector);
-	tracks_extend(&collector->tracks, recording->end_ns);
-	recording->duration_ns = time_enabled(collector) - sliced->duration_ns;
-	recording->cpu_time_ns = collector->bpf->bss->cpu_time_ns - sliced->cpu_time_ns;
-	recording->unfollowed_tasks =
-		collector->bpf->bss->tasks_unfollowed - sliced->unfollowed_tasks;
-	recording->tables = table_store_totals(collector->tables, collector->notes);
-	recording->tables.built -= sliced->tables.built;
-	recording->tables.cpu_time_ns -= sliced->tables.cpu_time_ns;
-	if (event_is_clock(&collector->options->event))
-		recording->expected =
-			(recording->cpu_time_ns + recording->period / 2) / recording->period;
-}
-
 struct error *collector_checkpoint(struct collector *collector)
 {
-	TRY(tasks_settle(collector->bpf, collector->enabled_at != 0));
-	TRY(collector_drain(collector));
-	update_totals(collector);
+	TRY(drain_and_total(collector));
 	collector->profile->recording.is_checkpoint = true;
 	file_registry_sweep(collector->files);
 	return NULL;
-}
-
-static void count_as_sliced(struct recording *sliced, const struct recording *slice)
-{
-	sliced->duration_ns += slice->duration_ns;
-	sliced->cpu_time_ns += slice->cpu_time_ns;
-	sliced->unfollowed_tasks += slice->unfollowed_tasks;
-	sliced->tables.built += slice->tables.built;
-	sliced->tables.cpu_time_ns += slice->tables.cpu_time_ns;
 }
 
 struct error *collector_take_slice(struct collector *collector, bool sweep_files,
@@ -333,9 +422,7 @@ struct error *collector_take_slice(struct collector *collector, bool sweep_files
 {
 	struct profile *profile = collector->profile;
 
-	TRY(tasks_settle(collector->bpf, collector->enabled_at != 0));
-	TRY(collector_drain(collector));
-	update_totals(collector);
+	TRY(drain_and_total(collector));
 	jit_names_finish(collector->jit);
 	file_registry_finish(collector->files);
 	if (sweep_files)
@@ -345,13 +432,12 @@ struct error *collector_take_slice(struct collector *collector, bool sweep_files
 
 	*slice = *profile;
 	*profile = empty;
-	describe_recording(profile, &collector->options->event);
+	describe_recording(profile, &collector->event);
 	profile->recording.start_ns = slice->recording.end_ns;
 	file_registry_renew(collector->files, slice);
 	jit_names_renew(collector->jit);
 
 	collector->shorten_at = collector->options->memory_limit;
-	count_as_sliced(&collector->sliced, &slice->recording);
 	slice->recording.is_checkpoint = false;
 	table_free(&slice->windows);
 	*out = slice;

@@ -42,7 +42,10 @@ struct error *collector_enable(struct collector *collector, bool enable);
 int collector_fd(const struct collector *collector);
 /* Whether it has work even though the fd is not readable. Ask before each wait. */
 bool collector_has_work(const struct collector *collector);
-/* Opens the files that the sampler has met, and drains if the kernel's maps are half full. */
+/*
+ * Opens the files that the sampler has met, drains if the kernel's maps are half full, and now and
+ * then looks for CPUs that have come online and for a lower limit on the rate.
+ */
 struct error *collector_poll(struct collector *collector);
 /* Moves the kernel's counts into the profile. */
 struct error *collector_drain(struct collector *collector);

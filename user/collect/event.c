@@ -59,14 +59,32 @@ bool event_is_clock(const struct event *event)
 	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_CPU_CLOCK;
 }
 
+static void set_rate(struct event *event, uint64_t hz)
+{
+	event->frequency = hz;
+	event->period = (event->per_second + hz / 2) / hz;
+	/* An odd count is less likely to keep step with a loop. */
+	if (!event_is_clock(event))
+		event->period |= 1;
+}
+
+bool event_fit_limit(struct event *event, uint64_t limit)
+{
+	if (!limit || event->frequency <= limit || !event->per_second)
+		return false;
+	set_rate(event, limit);
+	return true;
+}
+
 struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struct event *out,
                            struct notes *notes)
 {
 	struct known_event known;
-	uint64_t limit = event_rate_limit();
 
 	TRY(find_event(name, &known));
-	*out = (struct event){ .type = known.type, .config = known.config };
+	*out = (struct event){ .type = known.type,
+		               .config = known.config,
+		               .per_second = known.per_second };
 	if (known.name)
 		snprintf(out->name, sizeof(out->name), "%s", known.name);
 	else
@@ -74,21 +92,18 @@ struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struc
 	if (event_is_clock(out) && period && period < SHORTEST_CLOCK_PERIOD)
 		return error_usage("cpu-clock counts nanoseconds, and its period is at least %d",
 		                   SHORTEST_CLOCK_PERIOD);
-	if (period)
-		hz = (known.per_second + period / 2) / period;
-	if (limit && hz > limit && (!period || event_is_clock(out))) {
+	if (period) {
+		out->frequency = hz = (known.per_second + period / 2) / period;
+		out->period = period;
+		out->per_second = event_is_clock(out) ? out->per_second : 0;
+	} else {
+		set_rate(out, hz);
+	}
+	if (event_fit_limit(out, event_rate_limit()))
 		notes_add(notes,
 		          "sampling at %" PRIu64 " Hz, the limit set by "
 		          "kernel.perf_event_max_sample_rate, and not at %" PRIu64,
-		          limit, hz);
-		hz = limit;
-		period = 0;
-	}
-	out->frequency = hz;
-	out->period = period ? period : (known.per_second + hz / 2) / hz;
-	/* An odd count is less likely to keep step with a loop. */
-	if (!period && !event_is_clock(out))
-		out->period |= 1;
+		          out->frequency, hz);
 	return NULL;
 }
 
@@ -99,6 +114,7 @@ int event_open(const struct event *event, int cpu)
 		.type = event->type,
 		.config = event->config,
 		.sample_period = event->period,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = 1,
 		.exclude_idle = event_is_clock(event), /* some PMUs refuse this */
 	};
@@ -108,6 +124,15 @@ int event_open(const struct event *event, int cpu)
 		attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
 	}
 	return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+uint64_t event_running_ns(int fd)
+{
+	struct {
+		uint64_t count, running_ns;
+	} reading;
+
+	return read(fd, &reading, sizeof(reading)) == sizeof(reading) ? reading.running_ns : 0;
 }
 
 static bool opens_everywhere(const struct event *event)

@@ -10,9 +10,10 @@ struct event {
 	char name[32];
 	uint32_t type; /* PERF_TYPE_* */
 	uint64_t config;
-	uint64_t period;    /* events per sample; nanoseconds for cpu-clock */
-	uint64_t frequency; /* samples per busy second; only nominal for other events */
-	bool has_branches;  /* each sample comes with the CPU's record of its last branches */
+	uint64_t period;     /* events per sample; nanoseconds for cpu-clock */
+	uint64_t frequency;  /* samples per busy second; only nominal for other events */
+	uint64_t per_second; /* events in a busy second; 0 if the user's period is to stay */
+	bool has_branches;   /* each sample comes with the CPU's record of its last branches */
 };
 
 /* A period of 0 is worked out from hz. The rate is lowered to the kernel's limit, with a note. */
@@ -22,8 +23,12 @@ struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struc
  * hardware. */
 struct error *event_choose_branches(const char *name, uint64_t hz, uint64_t period,
                                     struct event *out, struct notes *notes);
+/* Lowers the rate to a limit, if it is above it and may change. Says whether it did. */
+bool event_fit_limit(struct event *event, uint64_t limit);
 bool event_is_clock(const struct event *event);
 /* A disabled perf event on one CPU, or -1 with errno set. */
 int event_open(const struct event *event, int cpu);
+/* How long an open event has been counting; 0 if it cannot be read. */
+uint64_t event_running_ns(int fd);
 /* kernel.perf_event_max_sample_rate */
 long event_rate_limit(void);

@@ -22,7 +22,8 @@ struct ingest {
 	struct jit_names *jit;
 	struct kernel_names *kernel;
 	char *cgroup_mount;
-	/* For one generation, since cgroups come and go: */
+	/* For one generation, since the rate may fall, and cgroups come and go: */
+	uint64_t period;
 	TABLE(struct cgroup_name) cgroups;
 	TABLE(struct known_context) contexts;
 };
@@ -80,7 +81,7 @@ static uint32_t context_of(struct ingest *ingest, const struct context_key *key)
 		return known->context;
 
 	struct context context = {
-		.period = profile->recording.period,
+		.period = ingest->period,
 		.pid = key->pid,
 		.comm = strings_intern_bytes(&profile->strings, key->comm, sizeof(key->comm)),
 		.cgroup = cgroup_name(ingest, key->cgroup),
@@ -182,13 +183,14 @@ static void add_edges(struct ingest *ingest, const struct generation *generation
 	}
 }
 
-void ingest_generation(struct ingest *ingest, const struct generation *generation)
+void ingest_generation(struct ingest *ingest, const struct generation *generation, uint64_t period)
 {
 	const struct count_slot *slots = generation_counts(generation);
 	struct cpu_totals totals = generation_totals(generation);
 	auto_free uint32_t *chain_nodes =
 		must_calloc(generation->layout.slots + 1, sizeof(uint32_t));
 
+	ingest->period = period;
 	ingest->profile->recording.taken += totals.taken;
 	for (int reason = 0; reason < LOSS_REASONS; reason++)
 		profile_add_loss(ingest->profile, loss_names[reason], totals.lost[reason]);

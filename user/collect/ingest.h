@@ -11,4 +11,4 @@ struct ingest *ingest_new(struct tallyprof_bpf *bpf, struct profile *profile,
                           struct file_registry *files, struct jit_names *jit,
                           const text_list *labels);
 void ingest_free(struct ingest *ingest);
-void ingest_generation(struct ingest *ingest, const struct generation *generation);
+void ingest_generation(struct ingest *ingest, const struct generation *generation, uint64_t period);

@@ -4,8 +4,19 @@
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 
+#include "base/input.h"
+
+struct sampled_cpu {
+	int fd;              /* -1 while it is offline */
+	uint64_t running_ns; /* of the event, at the last look */
+	uint64_t covered_ns; /* the sampling time up to which the event is known to have run */
+};
+
 struct sampler {
-	VEC(int) events;
+	struct event event;
+	int program;
+	VEC(struct sampled_cpu) cpus; /* all that are possible */
+	uint64_t looked_ns;
 };
 
 static struct error *explain_open_failure(const struct event *event, int cpu, int code)
@@ -17,25 +28,33 @@ static struct error *explain_open_failure(const struct event *event, int cpu, in
 	return error_os(code, "open %s event on CPU %d", event->name, cpu);
 }
 
+/* Leaves an offline CPU as it is. */
+static struct error *attach_cpu(struct sampler *sampler, int cpu)
+{
+	auto_close int fd = event_open(&sampler->event, cpu);
+
+	if (fd < 0)
+		return errno == ENODEV ? NULL : explain_open_failure(&sampler->event, cpu, errno);
+	/* Unlike libbpf's attach, this does not enable the event, and takes no second fd. */
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, sampler->program))
+		return error_os(errno, "attach the sampler on CPU %d", cpu);
+	sampler->cpus.at[cpu].fd = take_fd(&fd);
+	return NULL;
+}
+
 struct error *sampler_open(struct tallyprof_bpf *bpf, const struct event *event,
                            struct sampler **out)
 {
 	AUTO(sampler) sampler = must_calloc(1, sizeof(*sampler));
+	bool has_cpu = false;
 
+	*sampler = (struct sampler){ *event, bpf_program__fd(bpf->progs.on_sample) };
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		int fd = event_open(event, cpu);
-
-		if (fd < 0 && errno == ENODEV) /* offline */
-			continue;
-		if (fd < 0)
-			return explain_open_failure(event, cpu, errno);
-		vec_push(&sampler->events, fd);
-		/* Unlike libbpf's attach, this does not enable the event, and takes no second fd.
-		 */
-		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(bpf->progs.on_sample)))
-			return error_os(errno, "attach the sampler on CPU %d", cpu);
+		vec_push(&sampler->cpus, { .fd = -1 });
+		TRY(attach_cpu(sampler, cpu));
+		has_cpu |= sampler->cpus.at[cpu].fd >= 0;
 	}
-	if (!sampler->events.len)
+	if (!has_cpu)
 		return explain_open_failure(event, 0, ENOENT);
 	*out = take(sampler);
 	return NULL;
@@ -45,16 +64,68 @@ void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	vec_each (fd, &sampler->events)
-		close(*fd);
-	vec_free(&sampler->events);
+	vec_each (cpu, &sampler->cpus)
+		cleanup_close(&cpu->fd);
+	vec_free(&sampler->cpus);
 	free(sampler);
 }
 
 struct error *sampler_enable(struct sampler *sampler, bool enable)
 {
-	vec_each (fd, &sampler->events)
-		if (ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+	vec_each (cpu, &sampler->cpus)
+		if (cpu->fd >= 0 &&
+		    ioctl(cpu->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
 			return error_os(errno, "%s a perf event", enable ? "enable" : "disable");
 	return NULL;
+}
+
+struct error *sampler_set_period(struct sampler *sampler, uint64_t period)
+{
+	sampler->event.period = period;
+	vec_each (cpu, &sampler->cpus)
+		if (cpu->fd >= 0 && ioctl(cpu->fd, PERF_EVENT_IOC_PERIOD, &period))
+			return error_os(errno, "change the period of a perf event");
+	return NULL;
+}
+
+/* Waits for a CPU that is on its way up, since that accepts an event before it can run it. */
+static bool is_offline(int cpu)
+{
+	auto_free char *path = must_asprintf("/sys/devices/system/cpu/cpu%d/online", cpu);
+
+	return !read_number(path, 1);
+}
+
+static struct error *cover_cpu(struct sampler *sampler, int number, uint64_t now_ns, cpu_gaps *gaps)
+{
+	struct sampled_cpu *cpu = &sampler->cpus.at[number];
+	uint64_t running_ns = cpu->fd < 0 ? 0 : event_running_ns(cpu->fd);
+
+	if (running_ns > cpu->running_ns) {
+		uint64_t until = sampler->looked_ns + running_ns - cpu->running_ns;
+
+		*cpu = (struct sampled_cpu){ cpu->fd, running_ns, until < now_ns ? until : now_ns };
+		return NULL;
+	}
+	cleanup_close(&cpu->fd);
+	*cpu = (struct sampled_cpu){ -1, 0, cpu->covered_ns };
+	if (!is_offline(number))
+		TRY(attach_cpu(sampler, number));
+	if (cpu->fd < 0)
+		return NULL;
+	if (ioctl(cpu->fd, PERF_EVENT_IOC_ENABLE, 0))
+		return error_os(errno, "enable a perf event");
+	vec_push(gaps, { number, now_ns - cpu->covered_ns });
+	cpu->covered_ns = now_ns;
+	return NULL;
+}
+
+struct error *sampler_cover_cpus(struct sampler *sampler, uint64_t now_ns, cpu_gaps *gaps)
+{
+	struct error *err = NULL;
+
+	for (int cpu = 0; !err && cpu < (int)sampler->cpus.len; cpu++)
+		err = cover_cpu(sampler, cpu, now_ns, gaps);
+	sampler->looked_ns = now_ns;
+	return err;
 }

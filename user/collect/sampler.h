@@ -6,9 +6,23 @@
 
 struct sampler;
 
+/* Sampling time in which a CPU was offline, or online again and not yet sampled. */
+struct cpu_gap {
+	int cpu;
+	uint64_t ns;
+};
+typedef VEC(struct cpu_gap) cpu_gaps;
+
 /* It starts disabled. */
 struct error *sampler_open(struct tallyprof_bpf *bpf, const struct event *event,
                            struct sampler **out);
 void sampler_close(struct sampler *sampler);
 DEFINE_AUTO(sampler, sampler_close)
 struct error *sampler_enable(struct sampler *sampler, bool enable);
+struct error *sampler_set_period(struct sampler *sampler, uint64_t period);
+/*
+ * A CPU that goes offline loses its event for good, and so do most on a suspend. This opens one on
+ * each online CPU whose event has not run since the last call, and adds the gaps that it ends. Call
+ * it while enabled, with the time spent enabled so far.
+ */
+struct error *sampler_cover_cpus(struct sampler *sampler, uint64_t now_ns, cpu_gaps *gaps);

@@ -268,6 +268,9 @@ static void merge_recording(const struct merge *merge)
 	total->filtered += more->filtered;
 	total->timeline_missed += more->timeline_missed;
 	total->edges_lost += more->edges_lost;
+	total->throttled_ns += more->throttled_ns;
+	total->cpu_gaps += more->cpu_gaps;
+	total->cpu_gap_ns += more->cpu_gap_ns;
 	total->tables.built += more->tables.built;
 	total->tables.cpu_time_ns += more->tables.cpu_time_ns;
 	if (more->tables.peak_bytes > total->tables.peak_bytes)

@@ -145,6 +145,9 @@ struct recording {
 	uint64_t filtered;        /* samples that filters left out */
 	uint64_t timeline_missed; /* changes of load that found no room, and show late */
 	uint64_t edges_lost;
+	uint64_t throttled_ns; /* at most so long, the rate was above the kernel's limit */
+	uint64_t cpu_gaps,
+		cpu_gap_ns; /* after which a CPU that had been offline was sampled again */
 };
 
 struct profile {

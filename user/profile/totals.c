@@ -15,6 +15,18 @@ struct totals profile_totals(const struct profile *profile)
 	return totals;
 }
 
+uint64_t profile_lowest_frequency(const struct profile *profile)
+{
+	const struct recording *recording = &profile->recording;
+	uint64_t longest = recording->period;
+
+	vec_each (context, &profile->contexts)
+		longest = context->period > longest ? context->period : longest;
+	return longest == recording->period
+	               ? recording->frequency
+	               : (recording->frequency * recording->period + longest / 2) / longest;
+}
+
 static int compare_binaries(const void *left, const void *right)
 {
 	const struct binary_total *a = left, *b = right;

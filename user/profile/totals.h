@@ -22,6 +22,8 @@ struct load_total {
 typedef VEC(struct load_total) load_totals;
 
 struct totals profile_totals(const struct profile *profile);
+/* The rate of the longest period, where recording.frequency is that of the shortest. */
+uint64_t profile_lowest_frequency(const struct profile *profile);
 /* Every binary, the most sampled first. */
 void profile_total_binaries(const struct profile *profile, binary_totals *out);
 /* By rising running count. Empty if load was not counted. */
