@@ -438,6 +438,8 @@ struct error *collector_take_slice(struct collector *collector, bool sweep_files
 	jit_names_renew(collector->jit);
 
 	collector->shorten_at = collector->options->memory_limit;
+	slice->recording.start_ns -= collector->bpf->rodata->settings.epoch_offset_ns;
+	slice->recording.end_ns -= collector->bpf->rodata->settings.epoch_offset_ns;
 	slice->recording.is_checkpoint = false;
 	table_free(&slice->windows);
 	*out = slice;

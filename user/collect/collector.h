@@ -54,7 +54,7 @@ struct error *collector_drain(struct collector *collector);
 struct error *collector_checkpoint(struct collector *collector);
 /*
  * Drains, and moves what has been sampled since the last slice into a new profile, which names no
- * window. Sampling goes on without a gap.
+ * window and has its times on the monotonic clock. Sampling goes on without a gap.
  */
 struct error *collector_take_slice(struct collector *collector, bool sweep_files,
                                    struct profile **out);

@@ -6,6 +6,29 @@
 #include "profile/shorten.h"
 #include "profile/windows.h"
 
+/* Less than this between the wall clock and our idea of it is no step. */
+#define MIN_STEP_NS (100 * NS_PER_MS)
+
+/*
+ * Moves a finished sum from the monotonic clock to the wall clock. The offset stays while that runs
+ * evenly, so that each window begins exactly where the last ended.
+ */
+static void date_sum(struct slicer *slicer, struct profile *sum)
+{
+	uint64_t before = clock_ns(CLOCK_MONOTONIC), wall = clock_ns(CLOCK_REALTIME),
+		 after = clock_ns(CLOCK_MONOTONIC);
+	uint64_t length = sum->recording.end_ns - sum->recording.start_ns;
+
+	if (!slicer->epoch_offset_ns || llabs((int64_t)(wall - after - slicer->epoch_offset_ns)) >
+	                                        (int64_t)(MIN_STEP_NS + after - before))
+		slicer->epoch_offset_ns = wall - after;
+	sum->recording.end_ns += slicer->epoch_offset_ns;
+	/* A device without a battery may believe that it is 1970. */
+	if ((int64_t)sum->recording.end_ns < (int64_t)length)
+		sum->recording.end_ns = length;
+	sum->recording.start_ns = sum->recording.end_ns - length;
+}
+
 static struct error *add_slice(const struct slicer *slicer, struct profile *sum,
                                const struct profile *slice)
 {
@@ -64,6 +87,7 @@ struct error *slicer_end_window(struct slicer *slicer, struct profile **window)
 	TRY(cut(slicer, true));
 	table_intern(&slicer->window->windows, { slicer->run, slicer->windows, slicer->windows });
 	slicer->windows++;
+	date_sum(slicer, slicer->window);
 	*window = take(slicer->window);
 	return NULL;
 }
@@ -96,6 +120,7 @@ struct error *slicer_end_pulls(struct slicer *slicer, uint64_t now)
 			slicer->pulls.at[kept++] = *pull;
 			continue;
 		}
+		date_sum(slicer, pull->sum);
 		capture_encode(pull->sum, &bytes);
 		channel_answer(pull->socket, &bytes);
 		profile_free(pull->sum);

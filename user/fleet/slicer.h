@@ -19,6 +19,7 @@ struct slicer {
 	struct collector *collector;
 	struct profile *collected, *window;
 	uint64_t run, windows;
+	uint64_t epoch_offset_ns; /* from the monotonic clock */
 	VEC(struct pull) pulls;
 };
 

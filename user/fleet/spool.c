@@ -52,7 +52,7 @@ struct spooled *spool_find(const struct spool *spool, const char *name)
 }
 
 /* The list must then be sorted. */
-static void list_file(struct spool *spool, const char *name)
+static void list_file(struct spool *spool, const char *name, int64_t born_ns)
 {
 	struct spooled file;
 	struct stat status;
@@ -61,6 +61,7 @@ static void list_file(struct spool *spool, const char *name)
 	    fstatat(spool->folder, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode))
 		return;
 	file.name = must_strdup(name);
+	file.born_ns = born_ns;
 	file.bytes = status.st_size;
 	spool->bytes += file.bytes;
 	vec_push(&spool->files, file);
@@ -101,7 +102,7 @@ static void read_entry(struct spool *spool, int folder, const char *name)
 	if (!strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
 		unlinkat(folder, name, 0);
 	else
-		list_file(spool, name);
+		list_file(spool, name, 0);
 }
 
 static void scan(struct spool *spool, const char *name,
@@ -115,6 +116,18 @@ static void scan(struct spool *spool, const char *name,
 	for (const struct dirent *entry; (entry = readdir(listing));)
 		visit(spool, fd, entry->d_name);
 	closedir(listing);
+}
+
+/* Files of earlier runs have only their names to tell their age. One from the future is new. */
+static void date_by_names(struct spool *spool)
+{
+	uint64_t wall = clock_ns(CLOCK_REALTIME), now = clock_ns(CLOCK_BOOTTIME);
+
+	vec_each (file, &spool->files) {
+		uint64_t time = file->start_ns + (file->is_hour ? spool->options->hour_ns : 0);
+
+		file->born_ns = (int64_t)(now - (time < wall ? wall - time : 0));
+	}
 }
 
 static void make_folders(const char *path)
@@ -149,6 +162,7 @@ struct error *spool_open(struct spool *spool, const struct spool_options *option
 		                 options->folder, strerror(err->os_code));
 	scan(spool, ".", read_entry);
 	vec_sort(&spool->files, compare_files);
+	date_by_names(spool);
 	scan(spool, MARKS, read_mark);
 	return NULL;
 }
@@ -175,7 +189,7 @@ static void unlist(struct spool *spool, struct spooled *file)
 }
 
 static struct error *put(struct spool *spool, const char *kind, uint64_t start_ns,
-                         const char *detail, const struct profile *profile)
+                         const char *detail, int64_t born_ns, const struct profile *profile)
 {
 	time_t start = (time_t)(start_ns / NS_PER_S);
 	char time[32];
@@ -189,7 +203,7 @@ static struct error *put(struct spool *spool, const char *kind, uint64_t start_n
 	TRY(capture_write(profile, path));
 	if (spool_find(spool, name))
 		unlist(spool, spool_find(spool, name));
-	list_file(spool, name);
+	list_file(spool, name, born_ns);
 	vec_sort(&spool->files, compare_files);
 	/* What is removed next must not reach the disk before this name has. */
 	return fsync(spool->folder) && errno != EINVAL ? error_os(errno, "write %s", path) : NULL;
@@ -201,12 +215,18 @@ struct error *spool_add_window(struct spool *spool, const struct profile *window
 		must_asprintf("-%016" PRIx64 "-%06" PRIu64, window->windows.at[0].run,
 	                      window->windows.at[0].first);
 
-	return put(spool, "window", window->recording.start_ns, detail, window);
+	return put(spool, "window", window->recording.start_ns, detail,
+	           (int64_t)clock_ns(CLOCK_BOOTTIME), window);
 }
 
 struct error *spool_put_hour(struct spool *spool, uint64_t start_ns, const struct profile *sum)
 {
-	return put(spool, "hour", start_ns, "", sum);
+	int64_t youngest = INT64_MIN;
+
+	vec_each (file, &spool->files)
+		if (file->start_ns - start_ns < spool->options->hour_ns && file->born_ns > youngest)
+			youngest = file->born_ns;
+	return put(spool, "hour", start_ns, "", youngest, sum);
 }
 
 static char *mark_name(const struct spooled *file, enum destination destination)
@@ -269,19 +289,22 @@ bool spool_is_sent(const struct spool *spool, const struct spooled *file)
 static struct spooled *next_to_expire(const struct spool *spool)
 {
 	const struct spool_options *options = spool->options;
-	struct spooled *oldest = spool->files.at;
+	struct spooled *oldest = spool->files.at, *newest = oldest, *oldest_sent = NULL;
 
 	if (spool->files.len < 2)
 		return NULL;
-	if (oldest->start_ns + (oldest->is_hour ? options->hour_ns : 0) + options->max_age_ns <
-	    clock_ns(CLOCK_REALTIME))
+	vec_each (file, &spool->files) {
+		oldest = file->born_ns < oldest->born_ns ? file : oldest;
+		newest = file->born_ns >= newest->born_ns ? file : newest;
+		if (spool_is_sent(spool, file) &&
+		    (!oldest_sent || file->born_ns < oldest_sent->born_ns))
+			oldest_sent = file;
+	}
+	if (clock_ns(CLOCK_BOOTTIME) - oldest->born_ns > options->max_age_ns)
 		return oldest;
 	if (spool->bytes <= options->max_bytes)
 		return NULL;
-	for (struct spooled *file = oldest; file + 1 < oldest + spool->files.len; file++)
-		if (spool_is_sent(spool, file))
-			return file;
-	return oldest;
+	return oldest_sent && oldest_sent != newest ? oldest_sent : oldest;
 }
 
 void spool_expire(struct spool *spool, struct notes *notes)

@@ -16,6 +16,7 @@
 struct spooled {
 	uint64_t start_ns; /* to the second */
 	char *name;
+	int64_t born_ns; /* on CLOCK_BOOTTIME, so that a step of the wall clock ages nothing */
 	uint64_t bytes;
 	uint64_t parts_done[DESTINATIONS];
 	bool is_hour, is_damaged;
@@ -31,7 +32,7 @@ struct spool_options {
 struct spool {
 	const struct spool_options *options;
 	int folder;                /* locked */
-	VEC(struct spooled) files; /* oldest first */
+	VEC(struct spooled) files; /* by the time in their names */
 	uint64_t bytes;
 	uint64_t expired_unsent, expired_samples; /* since it was opened */
 };
