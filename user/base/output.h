@@ -1,11 +1,15 @@
 /*
  * Files that appear whole or not at all. "-" is standard output; pipes and devices are written in
- * place. A symbolic link is replaced, never followed. Under sudo the file goes to the real user.
+ * place. A symbolic link is replaced, never followed, and the directories on the way
+ * are opened as shared_paths.h says. Under sudo the file goes to the real user.
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
+
+/* Begins the name that a file has for a moment, and keeps if we are killed just then. */
+#define DRAFT_PREFIX ".tallyprof-"
 
 enum output_access {
 	OUTPUT_PRIVATE, /* mode 0600 */
@@ -17,9 +21,11 @@ bool output_is_stream(const char *path);
 /* The descriptor of ours that path names, or -1. */
 int output_descriptor(const char *path);
 bool output_is_stdout(const char *path);
-/* Whether writing path would take the place of the file `input`. */
-bool output_would_replace(const char *path, const char *input);
+/* A usage error if writing path would take the place of the file `input`. Either may be NULL. */
+struct error *output_check_spares(const char *path, const char *input);
+/* A usage error if path, which may be NULL, would put `what` on a terminal. */
+struct error *output_check_no_terminal(const char *path, const char *what);
 /* Finds out now whether output_write could succeed, and leaves nothing behind. */
-struct error *output_check(const char *path);
+struct error *output_check(const char *path, const char *option);
 struct error *output_write(const char *path, const struct buffer *content,
                            enum output_access access);

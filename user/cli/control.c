@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/shared_paths.h"
 #include "base/units.h"
 #include "cli/messages.h"
 
@@ -18,11 +19,18 @@ static struct error *open_fifo(const char *path, int *fd)
 
 	if (stat(path, &status))
 		return error_advise(error_os(errno, "--control: %s", path), "make it with mkfifo");
-	if (!S_ISFIFO(status.st_mode))
-		return error_new("--control: %s is not a FIFO; make one with mkfifo", path);
+
 	/* Open for both, it neither waits for the other side nor ends when that closes. */
-	*fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-	return *fd < 0 ? error_os(errno, "--control: open %s", path) : NULL;
+	struct error *err = S_ISFIFO(status.st_mode)
+	                            ? shared_path_open(path, O_RDWR | O_NONBLOCK | O_NOCTTY, fd)
+	                            : NULL;
+
+	if (err)
+		return error_advise(error_wrap(err, "--control"), "use a FIFO of your own");
+	/* It may have been swapped meanwhile. */
+	if (fstat(*fd, &status) || !S_ISFIFO(status.st_mode))
+		return error_new("--control: %s is not a FIFO; make one with mkfifo", path);
+	return NULL;
 }
 
 static struct error *copy_descriptor(const char *text, int *fd)

@@ -45,9 +45,8 @@ static struct error *run_export(int argc, char **argv, int *status)
 	TRY(format_options_resolve(&settings.format, settings.output, &format, &binary));
 	if (settings.base && format->write != write_flamegraph)
 		return error_usage("--base is for -f flamegraph, and for `tallyprof report`");
-	if (settings.base && output_would_replace(settings.output, settings.base))
-		return error_usage("-o would overwrite %s; choose another name", settings.base);
-	TRY(output_check(settings.output));
+	TRY(output_check_spares(settings.output, settings.base));
+	TRY(output_check(settings.output, "-o"));
 	settings.reading.text_samples_of = binary;
 	settings.reading.legacy_addresses = options->legacy_addresses;
 	TRY(read_inputs(&settings.reading, &inputs, &profile));

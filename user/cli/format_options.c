@@ -71,31 +71,33 @@ static struct error *check_suits_format(struct format_options *options, const st
 	return NULL;
 }
 
-struct error *format_options_resolve(struct format_options *options, const char *output,
-                                     const struct format **format, struct image **binary)
+struct error *format_options_open_binary(const struct format_options *options,
+                                         struct image **binary)
 {
 	auto_notes struct notes notes = { 0 };
 
 	TRY(debug_search_check(&options->export.search));
-	*format = NULL;
-	if (options->format)
-		TRY(format_find(options->format, format));
-	TRY(check_suits_format(options, *format));
-	if (output && output_is_stdout(output) && isatty(STDOUT_FILENO) &&
-	    (!*format || (*format)->is_binary))
-		return error_usage(
-			"%s is not text; redirect standard output, or name a file with -o",
-			*format ? (*format)->name : "a capture");
-	if (output && options->binary && output_would_replace(output, options->binary))
-		return error_usage("-o would overwrite %s; choose another name", options->binary);
 	if (!options->binary)
 		return NULL;
-	if (!*format)
-		return error_usage("--binary needs -f FORMAT; a capture holds every binary");
 
 	struct error *err = image_open(options->binary, &options->export.search, &notes, binary);
 
 	return err ? error_advise(err,
 	                          "--binary takes the profiled program, built with " AUTOFDO_FLAGS)
 	           : NULL;
+}
+
+struct error *format_options_resolve(struct format_options *options, const char *output,
+                                     const struct format **format, struct image **binary)
+{
+	*format = NULL;
+	if (options->format)
+		TRY(format_find(options->format, format));
+	TRY(check_suits_format(options, *format));
+	if (!*format || (*format)->is_binary)
+		TRY(output_check_no_terminal(output, *format ? (*format)->name : "a capture"));
+	TRY(output_check_spares(output, options->binary));
+	if (options->binary && !*format)
+		return error_usage("--binary needs -f FORMAT; a capture holds every binary");
+	return format_options_open_binary(options, binary);
 }

@@ -2,7 +2,6 @@
 
 #include "base/output.h"
 #include "cli/commands.h"
-#include "cli/format_options.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "profile/canonical.h"
@@ -34,15 +33,14 @@ static struct error *run_merge(int argc, char **argv, int *status)
 {
 	__attribute__((cleanup(merge_settings_free))) struct merge_settings settings = { 0 };
 	struct operands inputs;
-	const struct format *none;
 	AUTO(profile) sum = NULL;
 
 	TRY(options_parse(&merge_command, argc, argv, &settings, &inputs));
 	if (!settings.output)
 		return error_usage("name the capture to write with -o");
 	TRY(reading_options_resolve(&settings.reading, &inputs, settings.output));
-	TRY(format_options_resolve(&(struct format_options){ 0 }, settings.output, &none, NULL));
-	TRY(output_check(settings.output));
+	TRY(output_check_no_terminal(settings.output, "a capture"));
+	TRY(output_check(settings.output, "-o"));
 	TRY(read_inputs(&settings.reading, &inputs, &sum));
 	if (settings.view.real_time || settings.view.load_frames)
 		say("a capture keeps both times and the load; give --real-time and --load-frames "

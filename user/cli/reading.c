@@ -113,10 +113,8 @@ struct error *reading_options_resolve(struct reading_options *options,
 
 	if (!inputs->len)
 		return error_usage("name a capture to read, such as profile.tally");
-	for (size_t i = 0; output && i < inputs->len; i++)
-		if (output_would_replace(output, inputs->at[i]))
-			return error_usage("-o would overwrite the input %s; choose another name",
-			                   inputs->at[i]);
+	for (size_t i = 0; i < inputs->len; i++)
+		TRY(output_check_spares(output, inputs->at[i]));
 	if (options->since)
 		TRY(about("--since", parse_time(options->since, &filter->since_ns)));
 	if (options->until)

@@ -79,7 +79,7 @@ static struct error *resolve_schedule(struct record_options *options)
 		return error_wrap(err, "-D");
 	if (schedule->starts_paused && schedule->delay_ns)
 		return error_usage("give -D or --paused, not both");
-	return schedule->ready_path ? output_check(schedule->ready_path) : NULL;
+	return schedule->ready_path ? output_check(schedule->ready_path, "--ready") : NULL;
 }
 
 /* What is collected depends on what will be written. format is NULL for a capture. */
@@ -129,9 +129,7 @@ static struct error *resolve_options(struct record_options *options, const struc
 		                   targets ? "only one target" : "a target");
 	if (options->hz && options->period)
 		return error_usage("give -F or -c, not both");
-	if (command->len && options->output &&
-	    output_would_replace(options->output, command->at[0]))
-		return error_usage("-o would overwrite %s; choose another name", command->at[0]);
+	TRY(output_check_spares(options->output, command->len ? command->at[0] : NULL));
 	options->sampling.collector.search = &options->format.export.search;
 	return resolve_schedule(options);
 }

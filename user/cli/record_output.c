@@ -22,7 +22,7 @@ struct error *record_output_open(struct record_output *output, const char *path,
 	output->path = path             ? path
 	               : output->format ? output->format->default_path
 	                                : "profile.tally";
-	TRY(output_check(output->path));
+	TRY(output_check(output->path, "-o"));
 	if (!output_is_stream(output->path))
 		output->checkpoint_path =
 			must_asprintf("%s%s", output->path, output->format ? ".saved.tally" : "");

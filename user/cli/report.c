@@ -88,11 +88,9 @@ static struct error *plan_report(struct report_settings *settings)
 
 static struct error *run_report(int argc, char **argv, int *status)
 {
-	__attribute__((cleanup(report_settings_free))) struct report_settings settings = {
-		.top = UINT64_MAX, .names.format = "folded"
-	};
+	__attribute__((cleanup(
+		report_settings_free))) struct report_settings settings = { .top = UINT64_MAX };
 	struct operands inputs;
-	const struct format *unused;
 	auto_buffer struct buffer out = { 0 };
 	auto_notes struct notes notes = { 0 };
 	AUTO(image) binary = NULL;
@@ -102,7 +100,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 	TRY(options_parse(&report_command, argc, argv, &settings, &inputs));
 	TRY(plan_report(&settings));
 	TRY(reading_options_resolve(&settings.reading, &inputs, NULL));
-	TRY(format_options_resolve(&settings.names, NULL, &unused, &binary));
+	TRY(format_options_open_binary(&settings.names, &binary));
 	settings.reading.text_samples_of = binary;
 	TRY(read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
+#include "base/shared_paths.h"
 #include "base/units.h"
 #include "fleet/backends.h"
 #include "profile/capture.h"
@@ -17,7 +18,6 @@
 #define MARKS "sent"
 #define TIME_FORM "%Y%m%dT%H%M%SZ"
 #define SUFFIX ".tally"
-#define DRAFT_PREFIX ".tallyprof-"
 
 static int compare_files(const void *left, const void *right)
 {
@@ -130,36 +130,24 @@ static void date_by_names(struct spool *spool)
 	}
 }
 
-static void make_folders(const char *path)
-{
-	auto_free char *copy = must_strdup(path);
-
-	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		mkdir(copy, 0755);
-	}
-	mkdir(path, 0755);
-}
-
 struct error *spool_open(struct spool *spool, const struct spool_options *options)
 {
 	auto_free char *trial = must_asprintf("%s/trial", options->folder);
 
-	make_folders(options->folder);
-	*spool = (struct spool){ options,
-		                 open(options->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
-	if (spool->folder < 0)
-		return error_new("--dir %s: %s; name a directory that can be written",
-		                 options->folder, strerror(errno));
-	if (flock(spool->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+	*spool = (struct spool){ options, -1 };
+
+	AUTO(error) err = shared_path_make_folder(options->folder, &spool->folder);
+
+	if (!err && flock(spool->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return error_new("another agent is using %s; give each a --dir of its own",
 		                 options->folder);
-
-	AUTO(error) err = output_check(trial);
-
-	if (err && err->os_code != ENOSPC && err->os_code != EDQUOT)
+	if (!err)
+		err = output_check(trial, "--dir");
+	/* A full disk may have room later, not least through retention. */
+	if (err && (spool->folder < 0 || (err->os_code != ENOSPC && err->os_code != EDQUOT)))
 		return error_new("--dir %s: %s; name a directory that can be written",
-		                 options->folder, strerror(err->os_code));
+		                 options->folder,
+		                 err->os_code ? strerror(err->os_code) : err->message);
 	scan(spool, ".", read_entry);
 	vec_sort(&spool->files, compare_files);
 	date_by_names(spool);
