@@ -12,13 +12,14 @@
 struct source {
 	struct image *image;
 	location_list unfinished; /* not yet looked up in the DWARF */
-	file_id_list ids;         /* that the sampler will not announce again */
-	uint32_t idle_sweeps;
+	bool is_wanted;           /* it has an id that is held, or was until the last sweep */
 };
 
 struct known_id {
 	uint32_t id;
 	uint32_t binary, failures;
+	uint32_t idle_sweeps;
+	bool is_held; /* the sampler will not announce it again */
 	bool is_in_use;
 };
 
@@ -31,7 +32,7 @@ struct file_registry {
 	TABLE(struct known_id) ids;
 	VEC(struct source) sources; /* by binary */
 	file_id_list in_use;        /* since the last report */
-	size_t held, crowd;         /* how many ids the sources hold, and how many are too many */
+	size_t held, crowd;         /* how many ids are held, and how many are too many */
 };
 
 static struct source *source_of(struct file_registry *registry, uint32_t binary)
@@ -80,7 +81,6 @@ void file_registry_free(struct file_registry *registry)
 	vec_each (source, &registry->sources) {
 		image_close(source->image);
 		vec_free(&source->unfinished);
-		vec_free(&source->ids);
 	}
 	vec_free(&registry->sources);
 	vec_free(&registry->in_use);
@@ -109,12 +109,10 @@ void file_registry_add(struct file_registry *registry, struct arrival *arrival)
 
 	if (known->binary == NOT_FOUND || !source_of(registry, known->binary)->image)
 		open_file(registry, &arrival->file, known);
-
-	struct source *source = source_of(registry, known->binary);
-
-	vec_push(&source->ids, arrival->id);
-	registry->held++;
-	source->idle_sweeps = 0;
+	source_of(registry, known->binary)->is_wanted = true;
+	registry->held += !known->is_held;
+	known->is_held = true;
+	known->idle_sweeps = 0;
 	registry->profile->binaries.at[known->binary].flags |=
 		(arrival->roles & ROLE_EXECUTABLE ? BINARY_EXECUTABLE : 0) |
 		(arrival->roles & ROLE_LAUNCHED ? BINARY_LAUNCHED : 0);
@@ -129,6 +127,7 @@ static uint32_t binary_of(struct file_registry *registry, uint32_t id)
 	if (!known->is_in_use)
 		vec_push(&registry->in_use, id);
 	known->is_in_use = true;
+	known->idle_sweeps = 0;
 	if (known->binary == NOT_FOUND && id == FILE_ID_VDSO && !failed(open_vdso(&fd)) &&
 	    !failed(image_adopt(fd, &(struct file_place){ -1, "[vdso]" }, registry->search, NULL,
 	                        &image)))
@@ -176,7 +175,6 @@ uint32_t file_registry_locate(struct file_registry *registry, uint64_t frame)
 	uint32_t known = profile->locations.len,
 		 index = table_intern(&profile->locations, location);
 
-	source->idle_sweeps = 0;
 	if (index == known) {
 		vec_push(&source->unfinished, index);
 		if (source->image)
@@ -195,32 +193,50 @@ static void finish_source(struct file_registry *registry, struct source *source)
 	vec_free(&source->unfinished);
 }
 
-/*
- * First the sampler is told to announce the file anew if it meets it again. Samples
- * taken up to then arrive with the next drain, so the image is closed one sweep later.
- */
-static void sweep_source(struct file_registry *registry, struct source *source)
+static bool is_kept_for_good(const struct file_registry *registry, const struct known_id *known)
 {
-	const struct binary *binary =
-		&registry->profile->binaries.at[source - registry->sources.at];
+	return known->id == FILE_ID_VDSO ||
+	       (registry->profile->binaries.at[known->binary].flags & BINARY_LAUNCHED);
+}
 
-	if (!source->idle_sweeps++ || (binary->flags & BINARY_LAUNCHED) ||
-	    (source->image && !strcmp(source->image->path, "[vdso]")))
-		return;
-	if (!source->ids.len) {
-		finish_source(registry, source);
-		image_close(take(source->image));
-	}
-	vec_each (id, &source->ids)
-		table_store_ask_again(registry->store, *id);
-	registry->held -= source->ids.len;
-	vec_free(&source->ids);
+/*
+ * First the sampler is told to announce the file anew if it meets it again. Samples taken up to
+ * then arrive with the next drain, so the id is forgotten, and its image closed, one sweep later.
+ */
+static bool survives_sweep(struct file_registry *registry, struct known_id *known)
+{
+	if (known->binary == NOT_FOUND)
+		return false;
+	if (!known->idle_sweeps++ || is_kept_for_good(registry, known))
+		return true;
+	if (!known->is_held)
+		return false;
+	table_store_ask_again(registry->store, known->id);
+	known->is_held = false;
+	registry->held--;
+	return true;
 }
 
 void file_registry_sweep(struct file_registry *registry)
 {
+	__auto_type before = registry->ids;
+
+	table_init(&registry->ids, binary);
 	vec_each (source, &registry->sources)
-		sweep_source(registry, source);
+		source->is_wanted = false;
+	vec_each (known, &before) {
+		if (survives_sweep(registry, known)) {
+			table_intern(&registry->ids, *known);
+			source_of(registry, known->binary)->is_wanted = true;
+		}
+	}
+	table_free(&before);
+	vec_each (source, &registry->sources) {
+		if (!source->is_wanted) {
+			finish_source(registry, source);
+			image_close(take(source->image));
+		}
+	}
 	registry->crowd = registry->held + MIN_CROWD;
 }
 
@@ -235,7 +251,7 @@ void file_registry_finish(struct file_registry *registry)
 		uint32_t binary = source - registry->sources.at;
 
 		finish_source(registry, source);
-		if (source->ids.len && source->unfinished.len &&
+		if (source->is_wanted && source->unfinished.len &&
 		    registry->profile->binaries.at[binary].id_kind == ID_LOCAL)
 			notes_add(registry->notes,
 			          "%s could not be read as the ELF file that ran, so some of its "
@@ -255,9 +271,7 @@ static uint32_t carry_over(struct file_registry *registry, struct source *source
 
 	registry->profile->binaries.at[index].flags = binary->flags;
 	fresh->image = source->image;
-	fresh->idle_sweeps = source->idle_sweeps;
-	vec_each (id, &source->ids)
-		vec_push(&fresh->ids, *id);
+	fresh->is_wanted = source->is_wanted;
 	return index;
 }
 
@@ -271,16 +285,14 @@ void file_registry_renew(struct file_registry *registry, const struct profile *o
 	for (size_t i = 0; i < before.sources.len; i++) {
 		struct source *source = &before.sources.at[i];
 
-		binaries[i] = source->image || source->ids.len
+		binaries[i] = source->image || source->is_wanted
 		                      ? carry_over(registry, source, old, &old->binaries.at[i])
 		                      : NOT_FOUND;
 		vec_free(&source->unfinished);
-		vec_free(&source->ids);
 	}
 	vec_each (known, &before.ids)
 		if (known->binary < before.sources.len && binaries[known->binary] != NOT_FOUND)
-			table_intern(&registry->ids,
-			             { known->id, binaries[known->binary], known->failures });
+			table_row(&registry->ids, *known)->binary = binaries[known->binary];
 	vec_free(&before.sources);
 	table_free(&before.ids);
 }
