@@ -23,7 +23,7 @@ start_agent() {
 	: >log
 	start "$TALLYPROF" agent --dir spool -p "$target" -F "$HZ" --window 300ms "$@" 2>>log
 	agent=$pid
-	eventually grep -q . log
+	eventually grep -qv ': without CAP_' log
 	grep -q 'tallyprof: sampling' log || { cat log; return 1; }
 }
 

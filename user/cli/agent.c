@@ -180,12 +180,13 @@ static struct error *run_agent(int argc, char **argv, int *status)
 		.agent = { .window_ns = 60 * NS_PER_S,
 		           .spool = { NULL, GIB, NS_PER_S * 7 * 86400, NS_PER_S * 3600 } },
 	};
-	auto_watch struct watch watch = { .fd = -1, .signals = -1 };
+	auto_watch struct watch watch = { .fd = -1, .signals = -1, .wants_hangup = true };
 	auto_free char *target = NULL;
 	__attribute__((cleanup(agent_close))) struct agent agent = { 0 };
 
 	TRY(read_settings(argc, argv, &settings));
 	TRY(resolve_settings(&settings, &watch));
+	TRY(check_host(&settings.agent.collector.target));
 	settings.agent.target = target = describe_target(&settings.agent.collector.target);
 
 	struct error *err = agent_open(&agent, &settings.agent);

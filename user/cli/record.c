@@ -9,7 +9,6 @@
 #include "cli/record_loop.h"
 #include "cli/sampling_options.h"
 
-#define DEFAULT_HZ 997
 #define MIN_TIMELINE_NS 10000
 
 struct record_options {
@@ -195,6 +194,7 @@ static struct error *run_record(int argc, char **argv, int *status)
 	TRY(resolve_collection(&options, output.format));
 	TRY(control_open(&control, options.control));
 	TRY(add_command(&watch, &collecting->target, &command, output.path));
+	TRY(check_host(&collecting->target));
 
 	auto_free char *target = describe_target(&collecting->target);
 

@@ -1,6 +1,7 @@
 #include "cli/sampling_options.h"
 
 #include "base/units.h"
+#include "cli/messages.h"
 #include "cli/values.h"
 #include "collect/host_check.h"
 
@@ -80,6 +81,29 @@ char *describe_target(const struct target *target)
 	return text.len ? text.data : must_strdup("all processes");
 }
 
+static struct error *first_failure(const struct checks *checks)
+{
+	const struct check *failure = checks_first_failure(checks);
+
+	return failure ? error_new("cannot record: %s; %s", failure->finding, failure->remedy)
+	               : NULL;
+}
+
+struct error *check_host(const struct target *target)
+{
+	auto_checks struct checks basics = { 0 };
+	auto_checks struct checks reach = { 0 };
+
+	host_check_basics(&basics);
+	TRY(first_failure(&basics));
+	if (!target->command)
+		host_check_reach(&reach);
+	vec_each (check, &reach.all)
+		if (check->verdict == VERDICT_NOTE)
+			say("%s", check->finding);
+	return NULL;
+}
+
 struct error *diagnose(struct error *err)
 {
 	auto_checks struct checks checks = { 0 };
@@ -87,11 +111,8 @@ struct error *diagnose(struct error *err)
 	if (!err->os_code)
 		return err;
 	host_check_essentials(&checks);
-
-	const struct check *failure = checks_first_failure(&checks);
-
-	if (!failure)
+	if (!checks_first_failure(&checks))
 		return error_advise(error_wrap(err, "cannot record"), "try `tallyprof doctor`");
 	error_free(err);
-	return error_new("cannot record: %s; %s", failure->finding, failure->remedy);
+	return first_failure(&checks);
 }

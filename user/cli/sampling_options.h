@@ -24,5 +24,7 @@ int sampling_options_count_targets(const struct sampling_options *options);
 struct error *sampling_options_resolve(struct sampling_options *options, struct watch *watch);
 /* Free it. */
 char *describe_target(const struct target *target);
+/* Refuses a host that plainly cannot record, and names the capabilities that we would miss. */
+struct error *check_host(const struct target *target);
 /* Replaces a system call's complaint by what `doctor` would say, if it finds something. */
 struct error *diagnose(struct error *err);

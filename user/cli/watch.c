@@ -30,13 +30,14 @@ struct error *watch_open(struct watch *watch)
 	sigaddset(&wanted, SIGCHLD);
 	sigaddset(&wanted, SIGUSR1);
 	sigaddset(&wanted, SIGUSR2);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* not under nohup */
+	if (watch->wants_hangup ||
+	    (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN))
 		sigaddset(&wanted, SIGHUP);
 	/* With these blocked, a write fails with an error that we can report. */
 	blocked = wanted;
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
-	*watch = (struct watch){ .fd = epoll_create1(EPOLL_CLOEXEC) };
+	watch->fd = epoll_create1(EPOLL_CLOEXEC);
 	sigprocmask(SIG_BLOCK, &blocked, &watch->original_mask);
 	watch->signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 	return listen_to(watch, watch->signals);

@@ -8,6 +8,7 @@
 struct watch {
 	int fd; /* readable when watch_update has news */
 	int signals;
+	bool wants_hangup; /* even under nohup; set it before watch_open */
 	sigset_t original_mask;
 	VEC(int) processes; /* pidfds; -1 once the process has ended */
 	struct command command;

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/notes.h"
 
+#define DEFAULT_HZ 997
+
 struct event {
 	char name[32];
 	uint32_t type; /* PERF_TYPE_* */

@@ -13,9 +13,8 @@
 #include "base/units.h"
 #include "collect/cgroups.h"
 #include "collect/collector.h"
+#include "collect/programs.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
-#define DEFAULT_HZ 997
 /* Beyond one for each CPU: maps, programs, links, and some binaries. */
 #define BASE_DESCRIPTORS 128
 
@@ -71,15 +70,57 @@ static void check_privileges(struct checks *checks)
 		                         : "CAP_BPF and CAP_PERFMON");
 }
 
+void host_check_reach(struct checks *checks)
+{
+	static const struct {
+		int capability, stand_in;
+		const char *name, *loss;
+	} needs[] = {
+		{ CAP_SYS_PTRACE, CAP_SYS_PTRACE, "CAP_SYS_PTRACE",
+		  "other users' containers and JIT code" },
+		{ CAP_DAC_READ_SEARCH, CAP_DAC_OVERRIDE, "CAP_DAC_READ_SEARCH",
+		  "binaries that this user cannot read" },
+		{ CAP_CHECKPOINT_RESTORE, CAP_SYS_ADMIN, "CAP_CHECKPOINT_RESTORE",
+		  "deleted binaries" },
+	};
+	size_t before = checks->all.len;
+
+	for (size_t i = 0; i < ARRAY_LEN(needs); i++)
+		if (!has_capability(needs[i].capability) && !has_capability(needs[i].stand_in))
+			checks_add(checks, "binaries", VERDICT_NOTE, "grant it, or run as root",
+			           "without %s, %s stay unnamed", needs[i].name, needs[i].loss);
+	if (checks->all.len == before)
+		checks_add(checks, "binaries", VERDICT_OK, NULL,
+		           "those of every user can be opened");
+}
+
+/* Lockdown takes this helper away. Its own file would tell too, but is often not mounted. */
+static void check_lockdown(struct checks *checks)
+{
+	const struct bpf_insn read_nothing[] = {
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_10 },
+		{ BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_1, .imm = -8 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = 8 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3 },
+		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
+		{ BPF_JMP | BPF_EXIT },
+	};
+	auto_close int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "probe", "GPL", read_nothing,
+	                                  ARRAY_LEN(read_nothing), NULL);
+
+	if (fd < 0 && errno == EINVAL)
+		checks_add(checks, "lockdown", VERDICT_FAIL, "boot with lockdown=integrity",
+		           "the kernel is locked down for confidentiality, so BPF may not read its "
+		           "memory");
+}
+
 /* 0 if the event can be opened, else errno. */
-static int try_event(const char *name, bool with_branch_records)
+static int try_event(const char *name)
 {
 	struct event event;
 
 	if (failed(event_choose(name, DEFAULT_HZ, 0, &event, NULL)))
 		return EINVAL;
-
-	event.has_branches = with_branch_records;
 
 	auto_close int fd = event_open(&event, sched_getcpu());
 
@@ -89,14 +130,16 @@ static int try_event(const char *name, bool with_branch_records)
 static void check_timer(struct checks *checks)
 {
 	long paranoid = read_number("/proc/sys/kernel/perf_event_paranoid", 0);
-	int code = try_event("cpu-clock", false);
+	int code = try_event("cpu-clock");
 
 	if (!code)
 		checks_add(checks, "timer", VERDICT_OK, NULL, "cpu-clock");
 	else if (code == EACCES && paranoid > 2)
-		checks_add(checks, "timer", VERDICT_FAIL,
-		           "run it as root, or set kernel.perf_event_paranoid=2",
-		           "kernel.perf_event_paranoid=%ld forbids perf events", paranoid);
+		checks_add(
+			checks, "timer", VERDICT_FAIL,
+			"run it as root, or set kernel.perf_event_paranoid=2",
+			"kernel.perf_event_paranoid=%ld forbids perf events without CAP_SYS_ADMIN",
+			paranoid);
 	else
 		checks_add(
 			checks, "timer", VERDICT_FAIL,
@@ -118,12 +161,18 @@ static void check_descriptors(struct checks *checks)
 		           needed);
 }
 
-void host_check_essentials(struct checks *checks)
+void host_check_basics(struct checks *checks)
 {
 	check_kernel(checks);
 	check_privileges(checks);
 	check_descriptors(checks);
+}
+
+void host_check_essentials(struct checks *checks)
+{
+	host_check_basics(checks);
 	check_timer(checks);
+	check_lockdown(checks);
 }
 
 static void check_programs(struct checks *checks)
@@ -140,10 +189,9 @@ static void check_programs(struct checks *checks)
 		err = collector_open(&options, profile, NULL, &collector);
 	if (err)
 		checks_add(checks, "BPF programs", VERDICT_FAIL,
-		           err->os_code == EPERM
-		                   ? "check for kernel lockdown, a seccomp filter or a "
-		                     "user namespace"
-		                   : NULL,
+		           err->os_code == EPERM ? "check for a seccomp filter, a security module "
+		                                   "or a user namespace"
+		                                 : NULL,
 		           "%s", err->message);
 	else
 		checks_add(checks, "BPF programs", VERDICT_OK, NULL, "load and attach");
@@ -151,13 +199,13 @@ static void check_programs(struct checks *checks)
 
 static void check_hardware(struct checks *checks)
 {
-	if (try_event("cycles", false))
+	if (try_event("cycles"))
 		checks_add(checks, "PMU", VERDICT_NOTE,
 		           "nothing is needed; -e cycles takes bare metal or a virtual PMU",
 		           "no hardware counters, so samples come from the timer");
 	else
 		checks_add(checks, "PMU", VERDICT_OK, NULL, "hardware counters; -e cycles works");
-	if (try_event("cycles", true))
+	if (failed(event_choose_branches(NULL, DEFAULT_HZ, 0, &(struct event){ 0 }, NULL)))
 		checks_add(checks, "branch records", VERDICT_NOTE,
 		           "nothing is needed; they take a CPU with LBR, BRS or BRBE", "none");
 	else
@@ -184,6 +232,7 @@ void host_check_all(struct checks *checks)
 	host_check_essentials(checks);
 	if (!checks_first_failure(checks)) {
 		check_programs(checks);
+		host_check_reach(checks);
 		check_hardware(checks);
 	}
 	check_comforts(checks);

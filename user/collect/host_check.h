@@ -3,7 +3,11 @@
 
 #include "base/checks.h"
 
-/* What recording cannot do without. Quick, and loads nothing. */
+/* What recording cannot do without, as far as a few cheap system calls can tell. */
+void host_check_basics(struct checks *checks);
+/* Those, and whether the kernel allows a perf event and a trivial BPF program. */
 void host_check_essentials(struct checks *checks);
-/* Those, a real load of the BPF programs, and what is good to have. */
+/* The capabilities that it takes to open the binaries of other users and of containers. */
+void host_check_reach(struct checks *checks);
+/* All of these, a real load of the BPF programs, and what is good to have. */
 void host_check_all(struct checks *checks);

@@ -100,7 +100,7 @@ struct error *programs_load(struct settings settings, int generation, struct tal
 	 * list them. */
 	bool may_list_modules = !bpf_btf_get_next_id(0, &(uint32_t){ 0 });
 	LIBBPF_OPTS(bpf_object_open_opts, options,
-	            .btf_custom_path = may_list_modules ? NULL : "/sys/kernel/btf/vmlinux");
+	            .btf_custom_path = may_list_modules ? NULL : BTF_PATH);
 	AUTO(tallyprof_bpf) bpf = tallyprof_bpf__open_opts(&options);
 
 	if (!bpf)

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "tallyprof.skel.h"
 
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
 /*
  * Loads the programs and checks that they read this kernel rightly. Attaches nothing.
  * generation is a map of the kind that `generations` will hold. With TALLYPROF_DEBUG set in the
