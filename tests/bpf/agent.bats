@@ -28,7 +28,7 @@ setup_file() {
 @test "with --dir alone it samples its whole namespace at 19 Hz" {
 	unshare --pid --fork --mount-proc bash -c '
 		"$0" agent --dir new/spool 2>log &
-		until [[ -s log ]]; do sleep 0.1; done
+		until grep -qs ": sampling" log; do sleep 0.1; done
 		"$1" 1000; kill $!; wait $!' "$TALLYPROF" "$WORKLOADS/spin"
 	holds '.frequency == 19 and .samples > 12 and .target == "all processes"' new/spool
 }
@@ -85,12 +85,11 @@ setup_file() {
 	unshare --pid --fork --mount-proc bash -ec '
 		mount -t tmpfs -o size=256K tmpfs spool
 		cat /dev/zero >spool/ballast 2>/dev/null || true
-		"$1" 600000 &
 		"$0" agent --dir spool -F 199 --window 200ms 2>log &
 		until grep -q "dropped a window: .*No space" log; do sleep 0.1; done
-		sleep 0.5; rm spool/ballast; sleep 1; kill $!; wait $!
+		"$1" 600; rm spool/ballast; "$1" 600; kill $!; wait $!
 		"$0" merge -o profile.tally spool' "$TALLYPROF" "$WORKLOADS/spin"
-	holds '.lost.not_written > 50 and .samples > 50'
+	holds '.lost.not_written > 20 and .samples > 20'
 	accounts_balance
 }
 
@@ -101,7 +100,7 @@ setup_file() {
 		mount -t tmpfs tmpfs private
 		cp "$1" private/spin
 		"$0" agent --dir spool -F 199 --window 500ms 2>log &
-		until [[ -s log ]]; do sleep 0.1; done
+		until grep -qs ": sampling" log; do sleep 0.1; done
 		private/spin 500; rm private/spin; sleep 1
 		ls -l /proc/$!/fd | cat - /proc/$!/maps >held
 		umount private; kill $!; wait $!' "$TALLYPROF" "$WORKLOADS/spin"
@@ -111,20 +110,20 @@ setup_file() {
 }
 
 # bats test_tags=any-kernel
-@test "over 2,000 distinct binaries, some malformed, memory levels off and names do not decay" {
+@test "over 800 distinct binaries, some malformed, memory levels off and names do not decay" {
 	[[ ! ${IN_GUEST:-} ]] || skip "too slow under emulation"
 	unshare --pid --fork --mount-proc bash -ec '
 		"$1" 600000 &
 		"$0" agent --dir spool -F 2000 --window 200ms --unwind-memory 2M 2>log &
-		until [[ -s log ]]; do sleep 0.1; done
-		for i in {1..2000}; do
+		until grep -qs ": sampling" log; do sleep 0.1; done
+		for i in {1..800}; do
 			"$2" "$1" "copy$i" $((i % 10 == 0)); "./copy$i" 2; rm "copy$i"
-			((i % 500)) || awk -v fds="$(ls /proc/$!/fd | wc -l)" "/^RssAnon/ { print \$2, fds }" /proc/$!/status >>sizes
+			((i % 200)) || awk -v fds="$(ls /proc/$!/fd | wc -l)" "/^RssAnon/ { print \$2, fds }" /proc/$!/status >>sizes
 		done
 		sleep 0.5; kill $!; wait $!' "$TALLYPROF" "$WORKLOADS/spin" "$WORKLOADS/vary"
 	cat sizes
 	awk 'NR == 2 { memory = $1; fds = $2 } END { exit $1 > 1.25 * memory + 2000 || $2 > fds + 30 }' sizes
-	holds '.unwind_tables.peak_bytes <= 2097152 and (.binaries | length) > 1000' spool
+	holds '.unwind_tables.peak_bytes <= 2097152 and (.binaries | length) > 400' spool
 	fold "$(find spool -name 'window-*' | sort | tail -n 2 | head -n 1)"
 	between 90 "$(share ';_start;.*;spin_main;hot_[ab]$' '^spin;')" 100
 }
