@@ -58,6 +58,14 @@ static void hostile_text_stays_text(void **state)
 	                               "\\u009b\\\"\\\\ caf\xc3\xa9\"");
 }
 
+static void trimming_takes_no_break_spaces_too(void **state)
+{
+	char text[] = "\xc2\xa0 \tvoil\xc3\xa0 tout \xc3\xa0\xc2\xa0\r\n", blanks[] = " \xc2\xa0";
+
+	assert_string_equal(text_trim(text), "voil\xc3\xa0 tout \xc3\xa0");
+	assert_string_equal(text_trim(blanks), "");
+}
+
 static void a_cursor_reads_what_a_buffer_wrote_and_stops_at_the_end(void **state)
 {
 	auto_buffer struct buffer bytes = { 0 };
@@ -98,6 +106,6 @@ static void strings_keep_their_indexes_as_the_pool_grows(void **state)
 }
 
 RUN_TESTS(TEST(durations_and_sizes_read_as_typed), TEST(malformed_numbers_are_refused),
-          TEST(hostile_text_stays_text),
+          TEST(hostile_text_stays_text), TEST(trimming_takes_no_break_spaces_too),
           TEST(a_cursor_reads_what_a_buffer_wrote_and_stops_at_the_end),
           TEST(strings_keep_their_indexes_as_the_pool_grows))

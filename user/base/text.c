@@ -113,17 +113,35 @@ const char *path_base(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+/* Text that was copied from a web page may have no-break spaces. */
+static size_t blank_size(const char *text)
+{
+	return *text && strchr(" \t\r\n", *text) ? 1 : !strncmp(text, "\xc2\xa0", 2) ? 2 : 0;
+}
+
 char *text_trim(char *text)
 {
-	static const char blanks[] = " \t\r\n";
-	size_t size = strlen(text);
+	while (blank_size(text))
+		text += blank_size(text);
 
-	while (size && strchr(blanks, text[size - 1]))
-		text[--size] = '\0';
-	return text + strspn(text, blanks);
+	char *end = text;
+
+	for (char *at = text; *at;) {
+		if (blank_size(at))
+			at += blank_size(at);
+		else
+			end = ++at;
+	}
+	*end = '\0';
+	return text;
+}
+
+size_t text_mark_size(const void *bytes, size_t size)
+{
+	return size >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
 }
 
 char *text_skip_mark(char *text)
 {
-	return strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
+	return text + text_mark_size(text, strlen(text));
 }

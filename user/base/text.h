@@ -17,5 +17,7 @@ void text_add_hex(struct buffer *out, const void *bytes, size_t size);
 const char *path_base(const char *path);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
-/* Passes over a UTF-8 byte order mark. */
+/* The size of the UTF-8 byte order mark that the bytes begin with, or 0. */
+size_t text_mark_size(const void *bytes, size_t size);
+/* Passes over that mark. */
 char *text_skip_mark(char *text);

@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
+
 #define LARGEST_COUNT (UINT64_C(1) << 56)
 
 enum section {
@@ -78,7 +79,7 @@ static bool next_line(struct parser *parser)
 
 bool looks_like_text_samples(struct cursor bytes)
 {
-	take_text(&bytes, BYTE_ORDER_MARK);
+	cursor_bytes(&bytes, text_mark_size(bytes.at, bytes.left));
 	skip_blanks(&bytes);
 	return bytes.left && isdigit(*bytes.at);
 }
@@ -171,8 +172,7 @@ struct error *text_samples_parse(struct cursor bytes, const struct image *binary
 		                                 .target = profile->binaries.at[0].path,
 		                                 .period = 1 };
 	table_intern(&profile->contexts, { .period = 1 });
-	if (bytes.left >= 3 && !memcmp(bytes.at, BYTE_ORDER_MARK, 3))
-		cursor_bytes(&parser.rest, 3);
+	cursor_bytes(&parser.rest, text_mark_size(bytes.at, bytes.left));
 	for (enum section section = 0; section < SECTIONS; section++)
 		TRY(parse_section(&parser, section));
 	if (next_line(&parser))
