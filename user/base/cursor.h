@@ -45,6 +45,13 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 	return slice;
 }
 
+/* What follows the first offset bytes. */
+static inline struct cursor cursor_from(struct cursor bytes, uint64_t offset)
+{
+	cursor_bytes(&bytes, offset);
+	return bytes;
+}
+
 /* An integer of size bytes; the low 8 if it has more. */
 static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {
@@ -54,6 +61,12 @@ static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 	while (bytes && size--)
 		value = value << 8 | bytes[size];
 	return value;
+}
+
+static inline uint64_t cursor_uint_at(struct cursor bytes, uint64_t offset, size_t size)
+{
+	cursor_bytes(&bytes, offset);
+	return cursor_uint(&bytes, size);
 }
 
 static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)

@@ -26,14 +26,13 @@ struct walk {
 static ptrdiff_t list_offset(Dwarf_Die *die, const struct unit_entries *entries)
 {
 	const uint64_t header_size = 12;
-	struct cursor offsets = entries->range_lists;
 	Dwarf_Attribute attribute;
 	uint64_t value = die_number(die, DW_AT_ranges, 0);
 
 	if (dwarf_whatform(dwarf_attr(die, DW_AT_ranges, &attribute)) != DW_FORM_rnglistx)
 		return (ptrdiff_t)value;
-	cursor_bytes(&offsets, header_size + 4 * value);
-	return (ptrdiff_t)(header_size + cursor_uint(&offsets, 4));
+	return (ptrdiff_t)(header_size +
+	                   cursor_uint_at(entries->range_lists, header_size + 4 * value, 4));
 }
 
 void live_ranges_of(Dwarf_Die *die, const struct unit_entries *entries, address_ranges *out)

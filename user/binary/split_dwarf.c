@@ -110,8 +110,7 @@ static uint32_t read_file_at(struct split_dwarf *split, int root, const char *pa
 
 static uint64_t word_at(struct cursor table, uint64_t index)
 {
-	cursor_bytes(&table, 4 * index);
-	return cursor_uint(&table, 4);
+	return cursor_uint_at(table, 4 * index, 4);
 }
 
 /* Narrows a package's parts to what one unit contributed. */
@@ -141,15 +140,6 @@ static bool narrow_to_unit(struct cursor index, uint64_t id, struct dwarf_parts 
 	return true;
 }
 
-static struct cursor main_part_from(const struct split_dwarf *split, enum dwarf_part part,
-                                    uint64_t offset)
-{
-	struct cursor bytes = split->main->of[part];
-
-	cursor_bytes(&bytes, offset);
-	return bytes;
-}
-
 /* libdw sees the unit on its own, so it is given the binary's addresses as if they were its own. */
 static bool open_unit_in(struct split_dwarf *split, uint32_t index, Dwarf_Die *skeleton,
                          struct unit_entries *out)
@@ -167,9 +157,9 @@ static bool open_unit_in(struct split_dwarf *split, uint32_t index, Dwarf_Die *s
 	if (file->index.left && !narrow_to_unit(file->index, id_of(skeleton), &parts))
 		return false;
 	parts.of[PART_LINE] = cursor_over(NULL, 0); /* the lines stay with the skeleton */
-	parts.of[PART_ADDR] = main_part_from(split, PART_ADDR, addresses);
-	parts.of[PART_RANGES] =
-		main_part_from(split, PART_RANGES, die_number(skeleton, DW_AT_GNU_ranges_base, 0));
+	parts.of[PART_ADDR] = cursor_from(split->main->of[PART_ADDR], addresses);
+	parts.of[PART_RANGES] = cursor_from(split->main->of[PART_RANGES],
+	                                    die_number(skeleton, DW_AT_GNU_ranges_base, 0));
 	if (!work_take(split->work, 1) || failed(dwarf_view_open(&parts, &view)))
 		return false;
 	while (work_take(split->work, 1) &&
