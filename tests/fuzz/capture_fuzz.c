@@ -10,22 +10,6 @@
 #include "profile/merge.h"
 #include "profile/shorten.h"
 
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
-
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
-{
-	AUTO(profile) profile = NULL;
-	auto_buffer struct buffer body = { 0 };
-
-	if (seed % 4 == 0 || failed(capture_decode(data, size, &profile)))
-		return LLVMFuzzerMutate(data, size, max_size);
-	capture_body_encode(profile, &body);
-	size = body.len < max_size ? body.len : max_size;
-	memcpy(data, body.data, size);
-	return size;
-}
-
 static struct profile *load(const uint8_t *data, size_t size)
 {
 	AUTO(profile) profile = NULL;
@@ -34,6 +18,52 @@ static struct profile *load(const uint8_t *data, size_t size)
 		return take(profile);
 	profile = profile_new();
 	return failed(capture_body_decode(cursor_over(data, size), profile)) ? NULL : take(profile);
+}
+
+/* Changes a value or adds a row. Done to the bytes, that would mostly break a section's length. */
+static void change_table(struct profile *profile, unsigned *seed)
+{
+	struct table recording = { &profile->recording, 1, .row_size = sizeof(struct recording) };
+	struct table *tables[] = { &recording,
+		                   &profile->losses.base,
+		                   &profile->binaries.base,
+		                   &profile->segments.base,
+		                   &profile->functions.base,
+		                   &profile->sites.base,
+		                   &profile->locations.base,
+		                   &profile->nodes.base,
+		                   &profile->contexts.base,
+		                   &profile->samples.base,
+		                   &profile->edges.base,
+		                   &profile->windows.base,
+		                   &profile->tracks.base,
+		                   &profile->steps.base };
+	struct table *table = tables[draw(seed, ARRAY_LEN(tables))];
+	uint64_t value = (UINT64_C(1) << draw(seed, 64)) * draw(seed, 3) - draw(seed, 2);
+	size_t width = draw(seed, 2) ? 8 : 4, at = draw(seed, table->row_size / width) * width;
+	auto_free char *copy = must_calloc(1, table->row_size);
+	char *row =
+		table->len ? (char *)table->rows + draw(seed, table->len) * table->row_size : copy;
+
+	if (table != &recording && (!table->len || draw(seed, 4) == 0))
+		row = memmove(copy, row, table->row_size);
+	memcpy(row + at, &value, width);
+	if (row == copy)
+		table_intern_row(table, copy);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	AUTO(profile) profile = draw(&seed, 3) ? load(data, size) : NULL;
+	auto_buffer struct buffer body = { 0 };
+
+	if (!profile)
+		return LLVMFuzzerMutate(data, size, max_size);
+	change_table(profile, &seed);
+	capture_body_encode(profile, &body);
+	size = body.len < max_size ? body.len : max_size;
+	memcpy(data, body.data, size);
+	return size;
 }
 
 static void require_round_trip(const struct profile *profile)

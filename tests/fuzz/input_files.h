@@ -14,6 +14,17 @@ static const char *const input_names[] = { "program", "companion", "program.dwp"
 static char *input_folder;
 static struct file_place input_place = { -1, "/program" };
 
+/* Mostly within a short stretch, since bytes put in or taken out would move every section. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	const size_t stretch = 32;
+
+	if (size <= stretch || draw(&seed, 16) == 0)
+		return LLVMFuzzerMutate(data, size, max_size);
+	LLVMFuzzerMutate(data + draw(&seed, size - stretch + 1), stretch, stretch);
+	return size;
+}
+
 static inline void input_files_remove(void)
 {
 	for (size_t i = 0; i < ARRAY_LEN(input_names); i++)
