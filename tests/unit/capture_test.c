@@ -19,6 +19,13 @@ static struct error *try_body(const struct buffer *body)
 	return NULL;
 }
 
+#define assert_same_rows(a, b, table)                                                              \
+	do {                                                                                       \
+		assert_int_equal((a)->table.len, (b)->table.len);                                  \
+		assert_memory_equal((a)->table.at, (b)->table.at,                                  \
+		                    (a)->table.len * sizeof(*(a)->table.at));                      \
+	} while (0)
+
 static void a_profile_comes_back_the_same(void **state)
 {
 	for (uint64_t seed = 1; seed <= 30; seed++) {
@@ -26,15 +33,21 @@ static void a_profile_comes_back_the_same(void **state)
 		AUTO(profile) decoded = NULL;
 		auto_buffer struct buffer bytes = { 0 };
 
+		add_random_extras(original, seed);
 		capture_encode(original, &bytes);
 		assert_ok(capture_decode(bytes.data, bytes.len, &decoded));
 		assert_same_stacks(original, decoded);
 		assert_int_equal(decoded->recording.start_ns, original->recording.start_ns);
-		assert_int_equal(decoded->samples.len, original->samples.len);
-		assert_memory_equal(decoded->samples.at, original->samples.at,
-		                    original->samples.len * sizeof(struct sample));
-		assert_memory_equal(decoded->contexts.at, original->contexts.at,
-		                    original->contexts.len * sizeof(struct context));
+		assert_same_rows(decoded, original, losses);
+		assert_same_rows(decoded, original, segments);
+		assert_same_rows(decoded, original, sites);
+		assert_same_rows(decoded, original, locations);
+		assert_same_rows(decoded, original, contexts);
+		assert_same_rows(decoded, original, samples);
+		assert_same_rows(decoded, original, edges);
+		assert_same_rows(decoded, original, windows);
+		assert_same_rows(decoded, original, tracks);
+		assert_same_rows(decoded, original, steps);
 	}
 }
 

@@ -1,3 +1,5 @@
+#include "profile/canonical.h"
+#include "profile/capture.h"
 #include "profile/merge.h"
 #include "profile/shorten.h"
 #include "random_profile.h"
@@ -17,6 +19,42 @@ static void merging_in_any_order_gives_the_same_stacks(void **state)
 		assert_same_stacks(forward, backward);
 		assert_int_equal(profile_totals(forward).samples, forward->recording.taken);
 		assert_int_equal(profile_totals(forward).lost, profile_totals(backward).lost);
+	}
+}
+
+/* Sums the parts of a seed in a random order, and into two partial sums at random. */
+static void encode_shuffled_sum(uint64_t seed, uint64_t shuffle, struct buffer *out)
+{
+	uint32_t order[] = { 0, 1, 2, 3, 4 };
+	AUTO(profile) sum = profile_new();
+	AUTO(profile) aside = profile_new();
+
+	for (uint32_t left = ARRAY_LEN(order); left; left--) {
+		uint32_t *chosen = &order[random_below(&shuffle, left)];
+		AUTO(profile) part = random_profile(10 * seed + *chosen, 30, 1000 << *chosen % 2);
+
+		add_random_extras(part, 10 * seed + *chosen);
+		assert_ok(profile_merge(left == 1 || random_below(&shuffle, 2) ? aside : sum, part,
+		                        NULL));
+		*chosen = order[left - 1];
+	}
+	assert_ok(profile_merge(sum, aside, NULL));
+
+	AUTO(profile) ordered = profile_canonical(sum);
+
+	capture_encode(ordered, out);
+}
+
+static void merging_in_any_order_and_grouping_gives_the_same_bytes(void **state)
+{
+	for (uint64_t seed = 1; seed <= 20; seed++) {
+		auto_buffer struct buffer one = { 0 };
+		auto_buffer struct buffer other = { 0 };
+
+		encode_shuffled_sum(seed, seed, &one);
+		encode_shuffled_sum(seed, seed + 100, &other);
+		assert_int_equal(one.len, other.len);
+		assert_memory_equal(one.data, other.data, one.len);
 	}
 }
 
@@ -82,5 +120,7 @@ static void shortening_takes_the_coldest_and_keeps_leaf_caller_and_totals(void *
 	assert_int_equal(profile->contexts.len, 2); /* the process ids went last */
 }
 
-RUN_TESTS(TEST(merging_in_any_order_gives_the_same_stacks), TEST(a_slower_rate_weighs_more),
+RUN_TESTS(TEST(merging_in_any_order_gives_the_same_stacks),
+          TEST(merging_in_any_order_and_grouping_gives_the_same_bytes),
+          TEST(a_slower_rate_weighs_more),
           TEST(shortening_takes_the_coldest_and_keeps_leaf_caller_and_totals))

@@ -61,6 +61,27 @@ static inline struct profile *random_profile(uint64_t seed, uint32_t samples, ui
 	return profile;
 }
 
+/* The tables that only some recordings have: branches, a timeline and windows. */
+static inline void add_random_extras(struct profile *profile, uint64_t seed)
+{
+	const uint64_t run = seed, period_ns = 1000;
+	uint32_t track = table_intern(&profile->tracks,
+	                              { run, TRACK_PROCESS, 7, profile_string(profile, "odd"),
+	                                period_ns, 0, 50 * period_ns });
+
+	table_intern(&profile->windows, { run, 0, random_below(&seed, 5) });
+	for (uint32_t i = 1; i <= 20; i++) {
+		struct edge edge = { random_below(&seed, profile->contexts.len), i % 2,
+			             .count = i };
+		struct movement movement = { (int64_t)random_below(&seed, 9) - 4, -(int64_t)i };
+
+		edge.from = random_location(profile, &seed);
+		edge.to = random_location(profile, &seed);
+		profile_add_edge(profile, edge);
+		table_intern(&profile->steps, { track, i * period_ns, movement, movement });
+	}
+}
+
 /* Free it. */
 static inline char *folded_text(struct profile *profile)
 {
