@@ -127,3 +127,14 @@ setup_file() {
 	fold "$(find spool -name 'window-*' | sort | tail -n 2 | head -n 1)"
 	between 90 "$(share ';_start;.*;spin_main;hot_[ab]$' '^spin;')" 100
 }
+
+# bats test_tags=any-kernel
+@test "under nohup the agent still takes SIGHUP" {
+	sampler() { cat "/proc/$pid"/fdinfo/* 2>/dev/null | awk '/^prog_id/ { print $2 }' | sort -n | tail -n 1; }
+	is_replaced() { (($(sampler) > first)); }
+	start nohup "$TALLYPROF" agent --dir spool -p $$ 2>log
+	eventually grep -q ': sampling' log
+	first=$(sampler)
+	kill -HUP "$pid"
+	eventually is_replaced
+}
