@@ -7,11 +7,12 @@ CLANG ?= $(or $(shell command -v clang-19 || command -v clang-14 || command -v c
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 Q := $(if $(V),,@)
 
-ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,x86)
+# The compiler says which machine this is for, so CC alone makes a cross build.
+ARCH = $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers \
 	$(if $(WERROR),-Werror)
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
-BPF_FLAGS := -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux $(WARNINGS)
+BPF_FLAGS = -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux $(WARNINGS)
 LIBS := -lbpf -ldw -lelf -lz -ldeflate -lzstd -llzma -lxxhash -liberty -lZydis -lm -pthread
 
 SOURCES := $(wildcard user/*/*.c)
@@ -27,7 +28,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 all: $(BUILD)/tallyprof
 
 deps:
-	$(Q)tools/deps.sh $(filter demo deb static test test-vm lint bench%,$(MAKECMDGOALS))
+	$(Q)tools/deps.sh $(filter demo deb static arm64 test test-vm fuzz soak lint bench%,$(MAKECMDGOALS))
 
 demo: $(BUILD)/tallyprof
 	$(Q)CLANG=$(CLANG) tools/demo.sh $(BUILD)

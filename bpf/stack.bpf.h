@@ -3,7 +3,7 @@
 
 #include "jit.bpf.h"
 #include "mappings.bpf.h"
-#include "unwind.bpf.h"
+#include "undescribed.bpf.h"
 
 /* kernel.perf_event_max_stack, up to what our buffers hold. */
 const volatile __u32 max_helper_frames = 127;
@@ -103,14 +103,13 @@ static long unwind_next(__u32 index, struct stack **context)
 static __always_inline void unwind_user_frames(struct stack *stack, struct mm_struct *mm,
                                                bool in_kernel)
 {
-
 	struct unwinder *unwinder = &stack->unwinder;
 	struct stack *context = stack;
 
 	take_registers(&unwinder->registers, &stack->user_regs);
 	start_interrupted(unwinder);
 	unwinder->after_call = in_kernel && is_in_system_call(&stack->user_regs);
-	unwinder->initial_sp = mm ? mm->start_stack : 0;
+	set_initial_sp(unwinder, mm ? mm->start_stack : 0);
 	unwinder->window_size = 0;
 	bpf_loop(MAX_USER_FRAMES, unwind_next, &context, 0);
 }
@@ -156,11 +155,7 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 		if (!stack->space.code_start || !stack->user_regs.ip)
 			return;
 	} else {
-		/* Word by word, or they would all pass through the BPF stack. */
-#pragma unroll
-		for (__u32 i = 0; i < sizeof(ctx->regs) / sizeof(__u64); i++)
-			((volatile __u64 *)&stack->user_regs)[i] =
-				((volatile __u64 *)&ctx->regs)[i];
+		copy_words(&stack->user_regs, &ctx->regs, sizeof(ctx->regs));
 	}
 	if (settings.use_tables)
 		unwind_user_frames(stack, task->mm, in_kernel);

@@ -1,18 +1,21 @@
-/* Steps from a user frame to its caller. When in doubt it stops: a caller is never guessed. */
+/* Steps from a user frame to its caller by a rule. When in doubt it stops, and never guesses. */
 #pragma once
 
 #include "rules.bpf.h"
+
+#ifdef __TARGET_ARCH_arm64
+#include "arm64.bpf.h"
+#else
 #include "x86.bpf.h"
+#endif
 
 /* A step gives this, or the enum stack_cut with which the walk ends. */
 #define STEP_TAKEN CUT_REASONS
 
-#define ALL_REGISTERS ((1U << REGISTER_COUNT) - 1)
-#define KEPT_REGISTERS (1U << REGISTER_SP | 1U << REGISTER_FP | 1U << REGISTER_BX)
+#define ALL_REGISTERS (~0U >> (32 - REGISTER_COUNT))
+#define KEPT_REGISTERS (1U << REGISTER_SP | 1U << REGISTER_FP | 1U << REGISTER_BASE)
 /* A frame pointer further than this above the stack pointer is taken for other data. */
 #define MAX_FRAME_SIZE (8 << 20)
-/* A call to at most this far before the sampled instruction is taken to have led to it. */
-#define STUB_SIZE 48
 /* How far a process's first function may have moved the stack pointer. */
 #define ENTRY_FRAME_SIZE 32
 
@@ -24,6 +27,7 @@ struct unwinder {
 	struct registers registers;
 	__u64 saved_at[FOLLOWED_COUNT]; /* if not 0, the value is still to be read from there */
 	__u64 initial_sp;               /* of the process */
+	__u64 address_mask;             /* the bits above it authenticate a return address */
 	__u32 known;                    /* a bit for each register */
 	__u32 after_call;               /* ip is that of the instruction after the frame's own */
 	__u32 is_interrupted;           /* the frame may be anywhere in its function */
@@ -32,11 +36,6 @@ struct unwinder {
 	__u64 window_start, window_size;
 	__u64 window[WINDOW_SIZE / sizeof(__u64)]; /* the part of the stack that was last read */
 };
-
-static __always_inline bool read_word(__u64 address, __u64 *value)
-{
-	return !bpf_probe_read_user(value, sizeof(*value), (void *)address);
-}
 
 static __always_inline bool read_from_window(const struct unwinder *unwinder, __u64 address,
                                              __u64 *value)
@@ -65,6 +64,31 @@ static __always_inline bool read_return_address(struct unwinder *unwinder, __u64
 			? size
 			: 0;
 	return read_from_window(unwinder, address, value);
+}
+
+/* A process's first stack is at the top of its addresses, so that tells how wide they are. */
+static __always_inline void set_initial_sp(struct unwinder *unwinder, __u64 sp)
+{
+	unwinder->initial_sp = sp;
+	for (int shift = 1; IS_ARM64 && shift <= 32; shift *= 2)
+		sp |= sp >> shift;
+	unwinder->address_mask = sp;
+}
+
+static __always_inline __u64 without_signature(const struct unwinder *unwinder, __u64 address)
+{
+	return IS_ARM64 ? address & unwinder->address_mask : address;
+}
+
+static __always_inline bool is_at_process_entry(const struct unwinder *unwinder)
+{
+	return unwinder->initial_sp - unwinder->registers.value[REGISTER_SP] <= ENTRY_FRAME_SIZE;
+}
+
+/* On arm64 a frame record does not tell it. Its value is then only a lower bound. */
+static __always_inline bool knows_sp(const struct unwinder *unwinder)
+{
+	return !IS_ARM64 || unwinder->known >> REGISTER_SP & 1;
 }
 
 /* Call once all registers have been set. */
@@ -102,16 +126,16 @@ static __always_inline void note_saved(struct unwinder *unwinder, int followed, 
 
 static __always_inline int return_to(struct unwinder *unwinder, __u64 ip, __u64 sp)
 {
-	unwinder->registers.ip = ip;
+	unwinder->registers.ip = without_signature(unwinder, ip);
 	unwinder->registers.value[REGISTER_SP] = sp;
-	unwinder->known &= KEPT_REGISTERS;
+	unwinder->known = (unwinder->known & KEPT_REGISTERS) | 1U << REGISTER_SP;
 	unwinder->is_interrupted = unwinder->rule.flags & RULE_INTERRUPTS;
 	unwinder->after_call = !unwinder->is_interrupted;
 	unwinder->came_by_fp = false;
 	return STEP_TAKEN;
 }
 
-VERIFIED_ONCE int follow_saved_registers(struct unwinder *unwinder, __u64 cfa)
+VERIFIED_ONCE int follow_saved_registers(struct unwinder *unwinder, __u64 origin)
 {
 	if (!unwinder)
 		return 0;
@@ -123,7 +147,7 @@ VERIFIED_ONCE int follow_saved_registers(struct unwinder *unwinder, __u64 cfa)
 	if (rule->flags & (by_fp | RULE_FP_IF_FRAMED))
 		get_register(unwinder, REGISTER_FP, &fp);
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
-		__u64 base = rule->flags & RULE_SAVED_BY_FP << i ? fp : cfa;
+		__u64 base = rule->flags & RULE_SAVED_BY_FP << i ? fp : origin;
 
 		if (rule->saved[i] == SAVED_LOST || !base)
 			unwinder->known &= ~(1U << FOLLOWED_REGISTER(i));
@@ -134,28 +158,75 @@ VERIFIED_ONCE int follow_saved_registers(struct unwinder *unwinder, __u64 cfa)
 	return 0;
 }
 
+/*
+ * The stack pointer of an arm64 frame that was reached through a frame record. If its rule saves a
+ * record too, the frame pointer points at that.
+ */
+VERIFIED_ONCE int recover_sp(struct unwinder *unwinder)
+{
+	__u64 fp = 0;
+
+	if (!unwinder || !get_register(unwinder, REGISTER_FP, &fp))
+		return false;
+
+	const struct unwind_rule *rule = &unwinder->rule;
+	__u64 sp = fp - rule->saved[FOLLOWED_FP] -
+	           (rule->flags & RULE_SAVED_LOW ? 0 : rule->cfa_offset);
+
+	if ((rule->flags & ~(RULE_SAVED_LOW | RULE_FP_IF_FRAMED)) ||
+	    rule->return_at != rule->saved[FOLLOWED_FP] + 8 ||
+	    sp - unwinder->registers.value[REGISTER_SP] > MAX_FRAME_SIZE)
+		return false;
+	unwinder->registers.value[REGISTER_SP] = sp;
+	unwinder->known |= 1U << REGISTER_SP;
+	return true;
+}
+
+/* To interrupt a goroutine on arm64, Go pushes its link register and sets that to its address. */
+static __always_inline void pop_link_register(struct unwinder *unwinder)
+{
+	__u64 *value = unwinder->registers.value;
+
+	if (read_word(value[REGISTER_SP], &value[REGISTER_LINK]))
+		unwinder->known |= 1U << REGISTER_LINK;
+	value[REGISTER_SP] += 16;
+}
+
 VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return CUT_NO_RULE;
 
 	const struct unwind_rule *rule = &unwinder->rule;
-	__u64 cfa = 0, ip = 0;
+	__u64 base = 0, ip = 0;
 
-	if (!get_register(unwinder, rule->cfa_register, &cfa))
+	if (rule->cfa_register == REGISTER_SP && !knows_sp(unwinder))
+		recover_sp(unwinder);
+	if (!get_register(unwinder, rule->cfa_register, &base))
 		return CUT_NO_RULE;
-	cfa += rule->cfa_offset;
+
+	__u64 cfa = base + rule->cfa_offset;
+
 	if ((rule->flags & RULE_CFA_IS_STORED) && !read_word(cfa, &cfa))
 		return CUT_UNREADABLE;
 	cfa += rule->cfa_addend;
+
+	__u64 origin = rule->flags & RULE_SAVED_LOW ? base : cfa;
+
 	if (rule->flags & RULE_RETURN_IN_REGISTER) {
+		/* On arm64 the dynamic loader's entry does not say that it is outermost. */
+		if (IS_ARM64 && !unwinder->is_interrupted && is_at_process_entry(unwinder))
+			return CUT_NONE;
 		if (!get_register(unwinder, (__u16)rule->return_at, &ip))
 			return CUT_NO_RULE;
-	} else if (!read_return_address(unwinder, cfa + rule->return_at, &ip)) {
+	} else if (!read_return_address(unwinder, origin + rule->return_at, &ip)) {
 		return CUT_UNREADABLE;
 	}
-	follow_saved_registers(unwinder, cfa);
-	return return_to(unwinder, ip, cfa);
+	follow_saved_registers(unwinder, origin);
+	return_to(unwinder, ip, cfa);
+	if (IS_ARM64 && unwinder->is_interrupted)
+		pop_link_register(unwinder);
+	return STEP_TAKEN;
 }
 
 /* step_by_rule, for a rule that counts from the stack pointer. False, with nothing done, for any
@@ -165,7 +236,8 @@ static __always_inline bool step_plainly(struct unwinder *unwinder, const struct
 	__u64 cfa = unwinder->registers.value[REGISTER_SP] + rule->cfa_offset, ip;
 
 	if (rule->kind != RULE_CFA || rule->flags || rule->cfa_register != REGISTER_SP ||
-	    rule->cfa_addend || !read_from_window(unwinder, cfa + rule->return_at, &ip))
+	    !knows_sp(unwinder) || rule->cfa_addend ||
+	    !read_from_window(unwinder, cfa + rule->return_at, &ip))
 		return false;
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
 		if (rule->saved[i] == SAVED_LOST)
@@ -179,78 +251,10 @@ static __always_inline bool step_plainly(struct unwinder *unwinder, const struct
 
 VERIFIED_ONCE int step_over_signal(struct unwinder *unwinder)
 {
-	if (!unwinder || !take_signal_registers(&unwinder->registers))
+	if (!unwinder || !knows_sp(unwinder))
+		return CUT_NO_RULE;
+	if (!take_signal_registers(&unwinder->registers))
 		return CUT_UNREADABLE;
 	start_interrupted(unwinder);
 	return STEP_TAKEN;
-}
-
-/* Without a rule to vouch for it, a word is a return address only if the code there agrees. */
-static __always_inline int return_through(struct unwinder *unwinder, __u64 slot)
-{
-	__u64 ip = 0;
-
-	if (!read_word(slot, &ip) || !(follows_call(ip) || is_signal_return(code_at(ip))))
-		return CUT_NO_RULE;
-	return return_to(unwinder, ip, slot + sizeof(ip));
-}
-
-VERIFIED_ONCE int step_by_frame_pointer(struct unwinder *unwinder)
-{
-	__u64 fp = 0;
-
-	if (!unwinder || !get_register(unwinder, REGISTER_FP, &fp))
-		return CUT_NO_RULE;
-	if (!fp && unwinder->came_by_fp)
-		return CUT_NONE;
-	if (fp % sizeof(fp) || fp - unwinder->registers.value[REGISTER_SP] > MAX_FRAME_SIZE)
-		return CUT_NO_RULE;
-
-	int outcome = return_through(unwinder, fp + sizeof(fp));
-
-	unwinder->known &= ~(1U << REGISTER_BX);
-	note_saved(unwinder, FOLLOWED_FP, fp);
-	unwinder->came_by_fp = true;
-	return outcome;
-}
-
-VERIFIED_ONCE int step_undescribed(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return CUT_NO_RULE;
-
-	__u64 ip = unwinder->registers.ip, sp = unwinder->registers.value[REGISTER_SP], top = 0;
-	__u64 code = code_at(ip);
-
-	if (unwinder->initial_sp - sp <= ENTRY_FRAME_SIZE)
-		return CUT_NONE;
-	if (is_signal_return(code))
-		return step_over_signal(unwinder);
-	if (unwinder->is_interrupted) {
-		int depth = return_address_depth(code);
-
-		if (depth >= 0)
-			return return_through(unwinder, sp + depth);
-		if (unwinder->rule.kind == RULE_FRAMELESS ||
-		    (read_word(sp, &top) && ip - direct_call_target(top) <= STUB_SIZE))
-			return return_through(unwinder, sp);
-	}
-	return unwinder->rule.kind == RULE_NONE ? step_by_frame_pointer(unwinder) : CUT_NO_RULE;
-}
-
-/* unwinder->rule must be that of the current frame. */
-VERIFIED_ONCE int step_to_caller(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return CUT_NO_RULE;
-	switch (unwinder->rule.kind) {
-	case RULE_CFA:
-		return step_by_rule(unwinder);
-	case RULE_OUTERMOST:
-		return CUT_NONE;
-	case RULE_SIGNAL:
-		return step_over_signal(unwinder);
-	default:
-		return step_undescribed(unwinder);
-	}
 }

@@ -1,17 +1,11 @@
 /* What the unwinder needs to know about x86-64. */
 #pragma once
 
-#include "common.bpf.h"
-#include "unwind_abi.h"
+#include "registers.bpf.h"
 
 #define USER_CODE_SELECTOR_32 0x23
 /* A signal handler returns with the stack pointer at a ucontext_t. */
 #define UCONTEXT_REGISTERS_AT 40
-
-struct registers {
-	__u64 value[REGISTER_COUNT];
-	__u64 ip;
-};
 
 /* The start of mcontext_t */
 struct signal_registers {
@@ -52,19 +46,9 @@ static __always_inline bool is_in_system_call(const struct user_regs *regs)
 	return (__s64)regs->orig_ax >= 0 && regs->cx == regs->ip;
 }
 
-/* The 8 bytes of code at an address, or 0. */
-static __always_inline __u64 code_at(__u64 address)
+static __always_inline bool is_signal_return(__u64 address)
 {
-	__u64 bytes = 0;
-
-	bpf_probe_read_user(&bytes, sizeof(bytes), (void *)address);
-	return bytes;
-}
-
-/* mov $15, %rax; syscall */
-static __always_inline bool is_signal_return(__u64 code)
-{
-	return code == 0x0f0000000fc0c748;
+	return code_at(address) == 0x0f0000000fc0c748; /* mov $15, %rax; syscall */
 }
 
 /*

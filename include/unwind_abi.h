@@ -19,24 +19,31 @@
 #define UNWIND_RULE_MASK ((1U << UNWIND_RULE_BITS) - 1)
 #define WORDS_PER_BLOCK 4
 
-/* DWARF's numbers for the registers of x86-64. */
+/* A table is for the machine that the sampler runs on. Registers have DWARF's numbers. */
+#if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+#define IS_ARM64 1
+#else
+#define IS_ARM64 0
+#endif
+
 enum {
-	REGISTER_BX = 3,
-	REGISTER_FP = 6,
-	REGISTER_SP = 7,
-	REGISTER_COUNT = 16,
+	REGISTER_BASE = IS_ARM64 ? 19 : 3,
+	REGISTER_FP = IS_ARM64 ? 29 : 6,
+	REGISTER_SP = IS_ARM64 ? 31 : 7,
+	REGISTER_COUNT = IS_ARM64 ? 32 : 16,
+	REGISTER_LINK = IS_ARM64 ? 30 : 0, /* x86 has none */
 };
 
 /*
- * Beside the stack pointer, only these are followed from frame to frame. The dynamic loader's
- * resolver finds its frame through rbx.
+ * Beside the stack pointer, only these are followed from frame to frame. The second is rbx or x19:
+ * the dynamic loader's resolver finds its frame through rbx.
  */
 enum {
 	FOLLOWED_FP,
-	FOLLOWED_BX,
+	FOLLOWED_BASE,
 	FOLLOWED_COUNT
 };
-#define FOLLOWED_REGISTER(index) ((index) == FOLLOWED_FP ? REGISTER_FP : REGISTER_BX)
+#define FOLLOWED_REGISTER(index) ((index) == FOLLOWED_FP ? REGISTER_FP : REGISTER_BASE)
 
 enum rule_kind {
 	RULE_NONE,      /* nothing describes this code, so try the frame pointer */
@@ -53,6 +60,8 @@ enum rule_flag {
 	RULE_RETURN_IN_REGISTER = RULE_CFA_IS_STORED << 1,
 	RULE_FP_IF_FRAMED = RULE_CFA_IS_STORED << 2, /* saved only if it points at its slot */
 	RULE_INTERRUPTS = RULE_CFA_IS_STORED << 3,   /* entered as by a signal, not by a call */
+	/* In a large frame: `return_at` and `saved` count from cfa_register, and not the CFA. */
+	RULE_SAVED_LOW = RULE_CFA_IS_STORED << 4,
 };
 
 /* For unwind_rule.saved */

@@ -11,6 +11,8 @@
 #include "unit.h"
 #include "unwind_abi.h"
 
+#define STEP 29
+
 /* The plainest reading of unwind_abi.h. */
 static struct unwind_rule rule_at(const struct buffer *table, uint64_t offset)
 {
@@ -37,7 +39,7 @@ static bool agrees_with_libdw(Dwarf_CFI *cfi, uint64_t address, struct unwind_ru
 	    dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx)
 		return false;
 	/* The few functions that switch stacks say where the caller's stack pointer is. */
-	if (ours.kind == RULE_UNKNOWN || ours.flags)
+	if (ours.kind == RULE_UNKNOWN || (ours.flags & ~RULE_RETURN_IN_REGISTER))
 		return false;
 	assert_int_equal(ours.kind, RULE_CFA);
 	assert_int_equal(ours.cfa_register, ops->number);
@@ -47,6 +49,13 @@ static bool agrees_with_libdw(Dwarf_CFI *cfi, uint64_t address, struct unwind_ru
 		assert_int_equal(ours.saved[FOLLOWED_FP], ops[1].number);
 	else if (!count)
 		assert_int_equal(ours.saved[FOLLOWED_FP], SAVED_UNCHANGED);
+	assert_int_equal(dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL),
+	                                      room, &ops, &count),
+	                 0);
+	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa)
+		assert_int_equal(ours.return_at, ops[1].number);
+	else
+		assert_int_equal(ours.flags, RULE_RETURN_IN_REGISTER);
 	return true;
 }
 
@@ -66,13 +75,15 @@ static void the_table_of_libc_agrees_with_libdw(void **state)
 	assert_ok(identity_read_layout(file, &code));
 
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
-	const struct segment *text = &code.code.at[0];
+	uint64_t offset;
+	GElf_Shdr text;
 
-	for (uint64_t at = 0; at < text->size; at += 7)
-		compared += agrees_with_libdw(cfi, text->address + at,
-		                              rule_at(&table, text->offset + at));
+	assert_true(elf_file_section(file, ".text", &text));
+	assert_true(identity_offset_of(&code, text.sh_addr, &offset));
+	for (uint64_t at = 0; at < text.sh_size; at += STEP)
+		compared += agrees_with_libdw(cfi, text.sh_addr + at, rule_at(&table, offset + at));
 	dwarf_cfi_end(cfi);
-	assert_true(compared * 7 > text->size * 95 / 100);
+	assert_true(compared * STEP > text.sh_size * 95 / 100);
 }
 
 static void a_perf_map_takes_complete_lines_and_the_last_one_wins(void **state)

@@ -106,6 +106,15 @@ KEEP void realigned(void)
 	sink = aligned[0];
 }
 
+KEEP void large(void)
+{
+	volatile char room[100000];
+
+	room[budget_ms % sizeof(room)] = 1;
+	burn();
+	sink = room[budget_ms % sizeof(room)] == 1;
+}
+
 KEEP int compare(const void *a, const void *b)
 {
 	BURN(2000);
@@ -163,9 +172,9 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} modes[] = { MODE(deep),         MODE(too_deep), MODE(interrupted), MODE(vdso),
 		      MODE(plt),          MODE(edges),    MODE(realigned),   MODE(callback),
-		      MODE(ends_in_call), MODE(thread),   MODE(forked) };
+		      MODE(ends_in_call), MODE(thread),   MODE(forked),      MODE(large) };
 
-	budget_ms = number_argument(argc, argv, 2, 1000);
+	budget_ms = cpu_ms() + number_argument(argc, argv, 2, 1000);
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(modes[0]); i++) {
 		if (!strcmp(argv[1], modes[i].name)) {
 			modes[i].run();

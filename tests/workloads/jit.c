@@ -9,6 +9,20 @@
 
 #include "workload.h"
 
+#ifdef __aarch64__
+static const unsigned framed[] = {
+	0xa9bf7bfd,             /* stp x29, x30, [sp, #-16]! */
+	0x910003fd,             /* mov x29, sp */
+	0xf1000400, 0x54ffffe1, /* subs x0, x0, #1; b.ne */
+	0xa8c17bfd, 0xd65f03c0, /* ldp x29, x30, [sp], #16; ret */
+};
+static const unsigned careless[] = {
+	0xa9bf7bfd,             /* stp x29, x30, [sp, #-16]! */
+	0xaa0003fd,             /* mov x29, x0 */
+	0xf10007bd, 0x54ffffe1, /* subs x29, x29, #1; b.ne */
+	0xa8c17bfd, 0xd65f03c0,
+};
+#else
 static const unsigned char framed[] = {
 	0x55,             /* push %rbp */
 	0x48, 0x89, 0xe5, /* mov %rsp, %rbp */
@@ -23,9 +37,13 @@ static const unsigned char careless[] = {
 	0x75, 0xfb,       /* jnz */
 	0x58, 0x58, 0x5d, 0xc3,
 };
+#endif
 
 KEEP void run_code(void (*code)(long), long ms)
 {
+#ifdef __aarch64__ /* where code without a rule leads only to a caller with a frame pointer */
+	__asm__ volatile("" ::"r"(__builtin_frame_address(0)));
+#endif
 	while (cpu_ms() < ms)
 		code(1000000);
 }
@@ -43,11 +61,13 @@ int main(int argc, char **argv)
 		return 1;
 
 	FILE *map = fopen(path, "wx");
+
 	memcpy(page, argc > 2 ? careless : framed, argc > 2 ? sizeof(careless) : sizeof(framed));
+	__builtin___clear_cache(page, (char *)page + 4096);
 	if (map) {
 		fprintf(map, "%lx 40 outdated\n%lx 20 generated loop\n%lx 20 unfini", at, at, at);
 		fclose(map);
 	}
-	run_code(page, number_argument(argc, argv, 1, 1000));
+	run_code(page, cpu_ms() + number_argument(argc, argv, 1, 1000));
 	return 0;
 }

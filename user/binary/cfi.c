@@ -89,7 +89,7 @@ static bool read_augmentation(struct cie *cie, const char *letters, struct curso
 			read_pointer(&data, cursor_uint(&data, 1) & 0xf, 0);
 		else if (*letters == 'S')
 			cie->common.is_signal_frame = true;
-		else
+		else if (*letters != 'B' && *letters != 'G') /* arm64's second key, and its tags */
 			return false;
 	}
 	return !data.overrun;

@@ -6,6 +6,7 @@
 #define MAX_REMEMBERED 16
 #define PLT_ENTRY_SIZE 16
 #define MAX_PLT_SIZE (4 << 20)
+#define DW_CFA_AARCH64_NEGATE_RA_STATE_WITH_PC 0x2c
 
 struct machine {
 	const struct cfi_common *common;
@@ -167,6 +168,8 @@ static bool run_instruction(struct machine *machine, struct cursor *program, uin
 
 	switch (opcode & 0xc0 ? opcode & 0xc0 : opcode) {
 	case DW_CFA_nop:
+	case DW_CFA_AARCH64_negate_ra_state: /* the sampler strips every signature */
+	case DW_CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
 		return true;
 	case DW_CFA_advance_loc:
 		*advance = operand;
@@ -208,20 +211,35 @@ static bool fits_16(int64_t value)
 	return value > SAVED_LOST && value < SAVED_UNCHANGED;
 }
 
-static struct unwind_rule rule_of(const struct cfi_state *state)
+/* The offset of a place that counts from the CFA, for a rule that counts from `lower` below it. */
+static int64_t offset_of(const struct cfi_place *place, int32_t lower)
 {
-	const struct cfi_place *back = &state->return_address;
-	struct unwind_rule rule = rule_from(state->cfa_register, (int32_t)state->cfa_offset);
+	return place->kind == PLACE_BY_CFA ? (int64_t)((uint64_t)place->value + lower)
+	                                   : place->value;
+}
 
-	if (back->kind == PLACE_UNDEFINED)
+static struct unwind_rule rule_of(const struct cfi_state *state, uint64_t return_column)
+{
+	struct cfi_place back = state->return_address;
+	struct unwind_rule rule = rule_from(state->cfa_register, (int32_t)state->cfa_offset);
+	/* gcc for arm64 saves registers at the bottom of a frame, however large. */
+	int32_t lower = state->cfa_kind == CFA_PLAIN && !fits_16(back.value) ? rule.cfa_offset : 0;
+
+	if (back.kind == PLACE_UNDEFINED)
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	if (back.kind == PLACE_UNCHANGED && return_column < REGISTER_COUNT) {
+		back = (struct cfi_place){ PLACE_IN_REGISTER, (int64_t)return_column };
+		lower = 0;
+	}
 	if (state->cfa_kind == CFA_UNKNOWN || state->cfa_register >= REGISTER_COUNT ||
 	    rule.cfa_offset != state->cfa_offset || state->sp.kind != PLACE_UNCHANGED ||
-	    (back->kind != PLACE_BY_CFA && back->kind != PLACE_IN_REGISTER) ||
-	    !fits_16(back->value) || (state->cfa_kind == CFA_STORED && !fits_16(state->cfa_addend)))
+	    (back.kind != PLACE_BY_CFA && back.kind != PLACE_IN_REGISTER) ||
+	    !fits_16(offset_of(&back, lower)) ||
+	    (state->cfa_kind == CFA_STORED && !fits_16(state->cfa_addend)))
 		return (struct unwind_rule){ .kind = RULE_UNKNOWN };
-	rule.return_at = (int16_t)back->value;
-	rule.flags = back->kind == PLACE_IN_REGISTER ? RULE_RETURN_IN_REGISTER : 0;
+	rule.return_at = (int16_t)offset_of(&back, lower);
+	rule.flags = (back.kind == PLACE_IN_REGISTER ? RULE_RETURN_IN_REGISTER : 0) |
+	             (lower ? RULE_SAVED_LOW : 0);
 	if (state->cfa_kind == CFA_STORED) {
 		rule.flags |= RULE_CFA_IS_STORED;
 		rule.cfa_addend = (int16_t)state->cfa_addend;
@@ -229,19 +247,20 @@ static struct unwind_rule rule_of(const struct cfi_state *state)
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
 		const struct cfi_place *place = &state->followed[i];
 		bool is_saved = place->kind == PLACE_BY_CFA || place->kind == PLACE_BY_FP;
+		int64_t offset = offset_of(place, lower);
 
 		if (place->kind != PLACE_UNCHANGED)
-			rule.saved[i] =
-				is_saved && fits_16(place->value) ? place->value : SAVED_LOST;
+			rule.saved[i] = is_saved && fits_16(offset) ? offset : SAVED_LOST;
 		rule.flags |= place->kind == PLACE_BY_FP ? RULE_SAVED_BY_FP << i : 0;
 	}
 	return rule;
 }
 
-static void add_rules(const struct cfi_state *state, uint64_t from, uint64_t to,
+static void add_rules(const struct machine *machine, uint64_t from, uint64_t to,
                       struct unwind_builder *builder)
 {
-	struct unwind_rule rule = rule_of(state), deeper = rule;
+	const struct cfi_state *state = &machine->state;
+	struct unwind_rule rule = rule_of(state, machine->common->return_column), deeper = rule;
 
 	if (state->cfa_kind != CFA_IN_PLT || rule.kind != RULE_CFA) {
 		unwind_builder_add(builder, from, rule);
@@ -293,8 +312,8 @@ void cfi_run(const struct cfi_common *common, struct cursor program, uint64_t st
 		if (advance >= end - address)
 			break;
 		if (advance)
-			add_rules(&machine.state, address, address + advance, builder);
+			add_rules(&machine, address, address + advance, builder);
 		address += advance;
 	}
-	add_rules(&machine.state, address, end, builder);
+	add_rules(&machine, address, end, builder);
 }

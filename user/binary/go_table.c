@@ -145,22 +145,41 @@ static bool begins_a_stack(const struct go_function *function)
 	        !is_named(function, "runtime.sigtramp"));
 }
 
+static struct unwind_rule frame_on_x86(uint32_t depth, bool is_by_fp)
+{
+	struct unwind_rule rule = is_by_fp ? rule_from(REGISTER_FP, 16)
+	                                   : rule_from(REGISTER_SP, (int32_t)(depth + 8));
+
+	if (depth)
+		rule.saved[FOLLOWED_FP] = -16;
+	return rule;
+}
+
+/* The return address is the frame's lowest word, and the caller's frame pointer lies below it. */
+static struct unwind_rule frame_on_arm64(uint32_t depth, bool is_by_fp)
+{
+	int16_t bottom = is_by_fp ? 8 : 0;
+	struct unwind_rule rule =
+		rule_from(is_by_fp ? REGISTER_FP : REGISTER_SP, (int32_t)(depth + bottom));
+
+	rule.flags = RULE_SAVED_LOW;
+	rule.return_at = bottom;
+	rule.saved[FOLLOWED_FP] = (int16_t)(bottom - 8);
+	return depth ? rule : rule_by_link(0);
+}
+
 static struct unwind_rule rule_at_depth(const struct go_function *function, uint32_t depth)
 {
-	struct unwind_rule rule = rule_from(REGISTER_SP, (int32_t)(depth + 8));
+	/* It may be on another stack by now. Only its frame pointer, if it has one, leads back. */
+	bool is_by_fp = function->flags & FUNCTION_WRITES_SP;
+	struct unwind_rule rule = (IS_ARM64 ? frame_on_arm64 : frame_on_x86)(depth, is_by_fp);
 
 	if (begins_a_stack(function))
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
-	/* It may be on another stack by now. Only its frame pointer, if it has one, leads back. */
-	if (function->flags & FUNCTION_WRITES_SP) {
-		if (!depth)
-			return (struct unwind_rule){ .kind = RULE_FRAMELESS };
-		rule = rule_from(REGISTER_FP, 16);
-	} else if (depth) {
-		rule.flags = RULE_FP_IF_FRAMED;
-	}
-	if (depth)
-		rule.saved[FOLLOWED_FP] = -16;
+	if (is_by_fp && !depth)
+		return (struct unwind_rule){ .kind = RULE_FRAMELESS };
+	if (!is_by_fp && depth)
+		rule.flags |= RULE_FP_IF_FRAMED;
 	if (is_named(function, "runtime.asyncPreempt"))
 		rule.flags |= RULE_INTERRUPTS;
 	return rule;

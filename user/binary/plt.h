@@ -1,4 +1,4 @@
-/* The stubs through which x86-64 code calls other libraries. They have no symbols of their own. */
+/* The stubs through which code calls other libraries. They have no symbols of their own. */
 #pragma once
 
 #include "binary/symtab.h"

@@ -34,3 +34,13 @@ static inline struct unwind_rule rule_from(uint8_t base, int32_t offset)
 		                     .return_at = -8,
 		                     .saved = { SAVED_UNCHANGED, SAVED_UNCHANGED } };
 }
+
+/* An arm64 function that is this deep, and still has its return address in the link register. */
+static inline struct unwind_rule rule_by_link(int32_t depth)
+{
+	struct unwind_rule rule = rule_from(REGISTER_SP, depth);
+
+	rule.flags = RULE_RETURN_IN_REGISTER;
+	rule.return_at = REGISTER_LINK;
+	return rule;
+}

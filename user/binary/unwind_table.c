@@ -39,6 +39,33 @@ static bool contains(struct cursor code, const char *bytes)
 	return memmem(code.at, code.left, bytes, strlen(bytes));
 }
 
+static enum rule_kind judge_x86(struct cursor code)
+{
+	if (contains(code, "\x48\x89\xe5") /* mov %rsp, %rbp */ ||
+	    contains(code, "\x48\x8b\xec") /* the same */)
+		return RULE_NONE;
+	return contains(code, "\x48\x83\xec") || contains(code, "\x48\x81\xec") /* sub $N, %rsp */
+	               ? RULE_UNKNOWN
+	               : RULE_FRAMELESS;
+}
+
+static enum rule_kind judge_arm64(struct cursor code)
+{
+	enum rule_kind kind = RULE_FRAMELESS;
+
+	while (code.left >= 4) {
+		uint64_t word = cursor_uint(&code, 4);
+
+		if ((word & 0xffc003ff) == 0x910003fd) /* add x29, sp, #N */
+			return RULE_NONE;
+		if ((word & 0xff8003ff) == 0xd10003ff /* sub sp, sp, #N */ ||
+		    (word & 0x3bc003e0) == 0x298003e0 /* stp ..., [sp, #N]! */ ||
+		    (word & 0x3b600fe0) == 0x38000fe0 /* str ..., [sp, #N]! */)
+			kind = RULE_UNKNOWN;
+	}
+	return kind;
+}
+
 /* In a function that sets up no frame pointer, following it would skip the caller. */
 static bool judge_function(const GElf_Sym *symbol, const char *name, void *context)
 {
@@ -50,15 +77,10 @@ static bool judge_function(const GElf_Sym *symbol, const char *name, void *conte
 		return false;
 
 	struct cursor code = elf_file_at(undescribed->file, symbol->st_value, symbol->st_size);
+	struct unwind_rule rule = { .kind = IS_ARM64 ? judge_arm64(code) : judge_x86(code) };
 
-	if (code.left && !contains(code, "\x48\x89\xe5") /* mov %rsp, %rbp */ &&
-	    !contains(code, "\x48\x8b\xec") /* the same */) {
-		bool has_locals = contains(code, "\x48\x83\xec") || contains(code, "\x48\x81\xec");
-
-		unwind_builder_add(
-			undescribed->builder, symbol->st_value,
-			(struct unwind_rule){ .kind = has_locals ? RULE_UNKNOWN : RULE_FRAMELESS });
-	}
+	if (code.left && rule.kind != RULE_NONE)
+		unwind_builder_add(undescribed->builder, symbol->st_value, rule);
 	elf_file_drop_copies(undescribed->file);
 	return false;
 }
@@ -107,7 +129,8 @@ struct error *unwind_table_build(int fd, const struct file_place *place,
 
 	AUTO(unwind_builder) builder = unwind_builder_new(&code);
 
-	if (code.machine == EM_X86_64 && file->header.e_ident[EI_CLASS] == ELFCLASS64)
+	if (code.machine == (IS_ARM64 ? EM_AARCH64 : EM_X86_64) &&
+	    file->header.e_ident[EI_CLASS] == ELFCLASS64)
 		read_rules(file, &code, place, search, builder);
 	return unwind_builder_pack(builder, out);
 }

@@ -1,0 +1,118 @@
+/* Steps to the caller of code that has no rule, where the code and the frame pointer vouch for one.
+ */
+#pragma once
+
+#include "unwind.bpf.h"
+
+/* A call to at most this far before the sampled instruction is taken to have led to it. */
+#define STUB_SIZE 48
+/* An address that is further off than this is in another function. */
+#define MAX_FUNCTION_SIZE (1ULL << 20)
+
+/* Without a rule, a word is a return address only if the code there agrees. */
+VERIFIED_ONCE int return_if_called(struct unwinder *unwinder, __u64 ip, __u64 sp)
+{
+	if (!unwinder)
+		return CUT_NO_RULE;
+	ip = without_signature(unwinder, ip);
+	if (!follows_call(ip) && !is_signal_return(ip))
+		return CUT_NO_RULE;
+	return_to(unwinder, ip, sp);
+	if (IS_ARM64 && unwinder->rule.kind != RULE_FRAMELESS)
+		unwinder->known &= ~(1U << REGISTER_SP);
+	return STEP_TAKEN;
+}
+
+/* Where an interrupted function would return to, had it only pushed this many bytes. Or 0. */
+static __always_inline __u64 early_return_address(const struct unwinder *unwinder, int depth)
+{
+	const __u64 *value = unwinder->registers.value;
+	__u64 ip = 0;
+
+	if (IS_ARM64)
+		return without_signature(unwinder, value[REGISTER_LINK]);
+	read_word(value[REGISTER_SP] + depth, &ip);
+	return ip;
+}
+
+static __always_inline int return_early(struct unwinder *unwinder, int depth)
+{
+	return return_if_called(unwinder, early_return_address(unwinder, depth),
+	                        unwinder->registers.value[REGISTER_SP] +
+	                                (IS_ARM64 ? 0 : depth + 8));
+}
+
+/* An arm64 leaf need make no frame record, and the one at hand is then its caller's. */
+static __always_inline bool is_leaf_without_record(const struct unwinder *unwinder, __u64 recorded)
+{
+	if (!IS_ARM64 || !unwinder->is_interrupted)
+		return false;
+
+	__u64 link = early_return_address(unwinder, 0);
+
+	return link != without_signature(unwinder, recorded) &&
+	       link - unwinder->registers.ip + MAX_FUNCTION_SIZE > 2 * MAX_FUNCTION_SIZE &&
+	       follows_call(link);
+}
+
+VERIFIED_ONCE int step_by_frame_pointer(struct unwinder *unwinder)
+{
+	__u64 fp = 0, ip = 0;
+
+	if (!unwinder || !get_register(unwinder, REGISTER_FP, &fp))
+		return CUT_NO_RULE;
+	if (!fp && unwinder->came_by_fp)
+		return CUT_NONE;
+	if (fp % sizeof(fp) || fp - unwinder->registers.value[REGISTER_SP] > MAX_FRAME_SIZE ||
+	    !read_word(fp + sizeof(fp), &ip))
+		return CUT_NO_RULE;
+	if (is_leaf_without_record(unwinder, ip))
+		return return_early(unwinder, 0);
+
+	int outcome = return_if_called(unwinder, ip, fp + 2 * sizeof(fp));
+
+	unwinder->known &= ~(1U << REGISTER_BASE);
+	note_saved(unwinder, FOLLOWED_FP, fp);
+	unwinder->came_by_fp = true;
+	return outcome;
+}
+
+VERIFIED_ONCE int step_undescribed(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return CUT_NO_RULE;
+
+	__u64 ip = unwinder->registers.ip;
+
+	if (is_at_process_entry(unwinder))
+		return CUT_NONE;
+	if (is_signal_return(ip))
+		return step_over_signal(unwinder);
+	if (unwinder->is_interrupted) {
+		int depth = return_address_depth(code_at(ip));
+
+		if (depth >= 0)
+			return return_early(unwinder, depth);
+		if (unwinder->rule.kind == RULE_FRAMELESS ||
+		    ip - direct_call_target(early_return_address(unwinder, 0)) <= STUB_SIZE)
+			return return_early(unwinder, 0);
+	}
+	return unwinder->rule.kind == RULE_NONE ? step_by_frame_pointer(unwinder) : CUT_NO_RULE;
+}
+
+/* unwinder->rule must be that of the current frame. */
+VERIFIED_ONCE int step_to_caller(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return CUT_NO_RULE;
+	switch (unwinder->rule.kind) {
+	case RULE_CFA:
+		return step_by_rule(unwinder);
+	case RULE_OUTERMOST:
+		return CUT_NONE;
+	case RULE_SIGNAL:
+		return step_over_signal(unwinder);
+	default:
+		return step_undescribed(unwinder);
+	}
+}
