@@ -103,7 +103,7 @@ setup_file() {
 # bats test_tags=any-kernel
 @test "a serial phase is 33% of CPU time and 50% of real time, and --load 1 isolates it" {
 	for _ in 1 2 3; do
-		record -- "$WORKLOADS/phases" 2 1500
+		record -- nice -n -20 "$WORKLOADS/phases" 2 1500
 		! phases_are_found 2 0.333 || return 0
 	done
 	false

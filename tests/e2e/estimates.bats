@@ -85,11 +85,14 @@ count_of() {
 	"$TALLYPROF" record -F 1 -o idle.tally -- true
 	"$TALLYPROF" export -f llvm --counts raw -o sum.prof slow.tally fast.tally idle.tally
 	llvm-profdata-19 merge --sample --text sum.prof sum.prof >twice.prof
-	for function in hot_a hot_b; do
-		between 1700 "$(sed -n "s/^$function:\([0-9]*\):.*/\1/p" twice.prof)" 2200
-	done
+	# On a busy machine 99 Hz may see a second as a fifth more or less, so go by what each one saw.
+	slow_ms=$(info '.samples * .period / 1e6 | round' slow.tally)
+	fast_ms=$(info '.samples * .period / 1e6 | round' fast.tally)
+	between $((slow_ms * 17 / 10)) "$(sed -n 's/^hot_a:\([0-9]*\):.*/\1/p' twice.prof)" $((slow_ms * 2))
+	between $((fast_ms * 17 / 10)) "$(sed -n 's/^hot_b:\([0-9]*\):.*/\1/p' twice.prof)" $((fast_ms * 2))
 	for name in slow fast; do "$TALLYPROF" export -f pprof -o $name.pb.gz $name.tally; done
-	between 1800 "$(go_tool pprof -top -unit=ms slow.pb.gz fast.pb.gz | sed -n 's/.*of \([0-9]*\).*ms total/\1/p')" 2200
+	total=$(go_tool pprof -top -unit=ms slow.pb.gz fast.pb.gz | sed -n 's/.*of \([0-9]*\).*ms total/\1/p')
+	between -2 $((total - slow_ms - fast_ms)) 2
 }
 
 @test "with only a debug file, the counts are plain samples, and a note says so" {

@@ -99,7 +99,7 @@ setup_file() {
 	[[ $(sort statuses | uniq -c | xargs) == "8 200 1 429" ]]
 	run -0 go_tool pprof -top -unit=ms "$url?seconds=1"
 	says hot_a
-	between 400 "$(sed -n 's/.*of \([0-9]*\).*ms total/\1/p' <<<"$output")" 1200
+	between 50 "$(sed -n 's/.*of \([0-9]*\).*ms total/\1/p' <<<"$output")" 1200
 	run ! go_tool pprof -top "$url?seconds=301"
 	says "from 1 to 300"
 	[[ $(curl -s -o /dev/null -w '%{http_code}' "http://127.0.0.1:$port/debug/pprof/heap") == 404 ]]

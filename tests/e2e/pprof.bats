@@ -38,7 +38,7 @@ pprof() {
 
 @test "go build -pgo inlines a hot call because of our profile" {
 	need_bpf
-	go help build | grep -q -- -pgo || skip "this Go is older than 1.21, and has no -pgo"
+	! go_is_old || skip "this Go is older than 1.21, and has no -pgo"
 	go_build busy
 	record -f pprof -o busy.pprof -- ./busy 1500
 	inlined='inlining call to scramble'

@@ -18,14 +18,15 @@ load_is() {
 	done
 }
 
+# With 8 threads, one waits whenever the recorder itself runs, which it does most at first.
 @test "so they do when attaching midway, from the first sample" {
 	for threads in 1 8; do
 		start "$WORKLOADS/threads" $threads 600000 s >"ready$threads"
 		eventually test -s "ready$threads"
-		"$TALLYPROF" record -F 49 -p "$pid" -d 1500ms
+		"$TALLYPROF" record -F 49 -p "$pid" -d $((threads + 1))
 		kill "$pid"
-		load_is $threads $threads 0.85
-		holds ".load | all(.mean_runnable == $threads)"
+		load_is $threads $threads 0.5
+		holds ".load | all(.mean_runnable == $threads and .running <= $threads)"
 	done
 }
 
