@@ -105,6 +105,16 @@ between() {
 	return 1
 }
 
+ENTRY='^[^;]*;_start;[^[]*;main'
+
+# exactly MODE LEAF STACK: in that mode of `frames`, every stack that ends in LEAF is STACK.
+exactly() {
+	record -- "$WORKLOADS/${FRAMES:-frames}" "$1" 600
+	fold
+	between 5 "$(count ";$2\$")" 100000
+	between 100 "$(share "$3;$2\$" ";$2\$")" 100
+}
+
 # says TEXT: asserts that the last `run` printed it.
 says() {
 	[[ $output == *"$1"* ]] && return
@@ -151,6 +161,10 @@ go_build() {
 	GOCACHE=$BUILD/go-cache GOFLAGS='' GOTOOLCHAIN=local go build -o "$1" "${@:2}" "$TESTS/parts/busy.go"
 }
 
+go_is_old() {
+	[[ $(go help build) != *-pgo* ]]
+}
+
 # two_units COMPILER OUTPUT FLAG...
 two_units() {
 	"$1" -O2 -g -o "$2" "$TESTS"/parts/{here,there}.c "${@:3}"
@@ -173,11 +187,14 @@ reports() {
 }
 
 # phases_are_found THREADS CPU-SHARE: of the serial phase of `phases`, which is half of its real time.
+# While another process holds a CPU, the parallel phase too runs at load 1.
 phases_are_found() {
 	reports "function(\"serial\").total | (.cpu_share | near($2; 0.04)) and
 		(.real_share | near(0.5; 0.04)) and .running == 1" profile.tally &&
 		reports "function(\"parallel\").total.running | near($1; $1 / 10)" profile.tally &&
-		reports 'function("serial").total.share > 0.9' --load 1 profile.tally
+		reports "function(\"serial\").total | .share > 0.75 and
+			.samples == $(jq '.by.function[] | select(.name == "serial").total.samples' report.json)" \
+			--load 1 profile.tally
 }
 
 # The Python that has Perfetto's schema.

@@ -20,12 +20,13 @@ suite() {
 	fi
 }
 
-# Tests tagged any-kernel do not depend on its version, so one kernel is enough for them.
+# Tests tagged any-kernel do not depend on its version, so the host's is enough for them. Those tagged
+# one-guest do not either, but they change the machine.
 run_in_guests() {
-	for series in 6.1 6.12; do
-		suite "guest-$series" "$tests/guest/boot.sh" "$BUILD" "$series" \
-			--filter-tags '!any-kernel' bpf guest
-	done
+	local boot=$tests/guest/boot.sh
+	suite guest-6.1 "$boot" "$BUILD" 6.1 --filter-tags '!any-kernel,!arm64,!one-guest' bpf guest
+	suite guest-6.12 "$boot" "$BUILD" 6.12 --filter-tags '!any-kernel,!arm64' bpf guest
+	suite guest-arm64 "$boot" "$BUILD/arm64" 6.1 --filter-tags '!any-kernel' bpf guest/{arm64,zz_kernel_log}.bats
 }
 
 run_on_host() {
@@ -36,8 +37,8 @@ run_on_host() {
 		suite "host-$name-sanitized" "$BUILD/sanitized/tests/unit/$name"
 	done
 	export BATS_TEST_TIMEOUT=180
-	suite host-e2e bats --tap "$tests/e2e"
-	suite host-bpf bats --tap "$tests/bpf"
+	suite host-e2e bats --timing --tap "$tests/e2e"
+	suite host-bpf bats --timing --tap "$tests/bpf"
 	if ! grep '^ok' "$results/host-bpf.tap" | grep -qiv '# skip'; then
 		echo "# this host cannot load BPF, so those tests run in a guest"
 		suite host-guest "$tests/guest/boot.sh" "$BUILD" 6.12 bpf

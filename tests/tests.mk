@@ -1,14 +1,14 @@
 # The tests, the guest tests and the linters. Included by the Makefile.
 
-.PHONY: tools-and-workloads test test-vm test-programs unit-programs sanitized-programs clang14-build lint format
+.PHONY: tools-and-workloads test test-vm test-programs unit-programs clang14-build lint format
 
 # Everything that works without a kernel.
 LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect/%),$(OBJECTS))
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(BUILD)/tests/workloads/spin-static $(BUILD)/tests/workloads/spin-framed
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+	$(BUILD)/tests/workloads/spin-static $(BUILD)/tests/workloads/spin-framed \
+	$(BUILD)/tests/workloads/narrow
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
@@ -22,21 +22,25 @@ define workload
 $$(BUILD)/tests/workloads/%$1: tests/workloads/%.c tests/workloads/workload.h | $$(AFTER_DEPS)
 	@echo "  CC      $$@"
 	$$(Q)mkdir -p $$(@D)
-	$$(Q)$$(CLANG) -D_GNU_SOURCE -O2 -g -fdebug-info-for-profiling -fdebug-compilation-dir=. \
+	$$(Q)$$(CLANG) $$(CROSS_FLAGS) $$(LDFLAGS) -D_GNU_SOURCE -O2 -g -fdebug-info-for-profiling -fdebug-compilation-dir=. \
 		-pthread $2 -o $$@ $$<
 endef
 $(eval $(call workload,,-fomit-frame-pointer))
 $(eval $(call workload,-framed,-fno-omit-frame-pointer))
 $(eval $(call workload,-static,-static))
 
+$(BUILD)/tests/workloads/narrow: tests/parts/narrow.c | $(AFTER_DEPS)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) --target=$(if $(filter arm64,$(ARCH)),armv7a-linux-gnueabihf -mthumb,i386-linux-gnu) \
+		-O2 -ffreestanding -nostdlib -static -fuse-ld=lld -o $@ $<
+
 unit-programs: $(UNIT_PROGRAMS)
 
-sanitized-programs: | $(AFTER_DEPS)
-	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' \
-		unit-programs
-
-clang14-build: | $(AFTER_DEPS)
-	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/clang14 CLANG=clang-14 all
+# Only the BPF programs differ, and only collect/ has them.
+clang14-build: $(BUILD)/tallyprof
+	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/clang14 CLANG=clang-14 all \
+		SOURCES='$(filter user/collect/%,$(SOURCES))' \
+		LIBS='$(filter-out $(BUILD)/user/collect/%,$(OBJECTS)) $(LIBS)'
 
 tools-and-workloads: $(TOOL_PROGRAMS) $(WORKLOADS)
 
@@ -63,7 +67,7 @@ $(BUILD)/promtool: | $(AFTER_DEPS)
 test: static $(BUILD)/conda/ready $(BUILD)/promtool $(BUILD)/python/ready test-programs unit-programs sanitized-programs
 	$(Q)tests/run.sh $(BUILD) host
 
-test-vm: test-programs
+test-vm: test-programs arm64-test-programs
 	$(Q)tests/run.sh $(BUILD) guest
 
 C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
@@ -90,4 +94,5 @@ format: $(BUILD)/python/ready
 	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache $(PYTHON_FILES)
 	$(Q)clang-format-19 -i $(C_FILES)
 
+include tests/guest/arm64.mk tests/fuzz/fuzz.mk tests/soak/soak.mk
 -include $(UNIT_PROGRAMS:=.d) $(TOOL_PROGRAMS:=.d)

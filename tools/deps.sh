@@ -5,7 +5,7 @@ set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
 	libdeflate-dev libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev)
-guest=(clang-14 libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio xz-utils)
+guest=(clang-14 lld-19 binutils libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 
 goals=("$@")
 ((${#goals[@]})) || goals=(demo test test-vm lint)
@@ -15,7 +15,7 @@ for goal in "${goals[@]}"; do
 	static) packages+=(libbz2-dev) ;;
 	demo) packages+=(duktape-dev) ;;
 	test)
-		packages+=("${guest[@]}" g++ llvm-14 llvm-19 lld-19 bolt-19 autofdo duktape-dev binutils
+		packages+=("${guest[@]}" g++ llvm-14 llvm-19 libclang-rt-19-dev bolt-19 autofdo duktape-dev
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
 			libdebuginfod1 iproute2 python3-venv chromium curl openssl systemd dpkg-dev libbz2-dev groff-base)
 		command -v go >/dev/null || packages+=(golang-go)
@@ -23,14 +23,20 @@ for goal in "${goals[@]}"; do
 		command -v node >/dev/null || packages+=(nodejs)
 		;;
 	bench | bench-merge)
-		packages+=(python3 time linux-perf bpftrace redis-server redis-tools libcmocka-dev)
+		packages+=(python3 time linux-perf bpftrace redis-server redis-tools libcmocka-dev lld-19)
 		command -v go >/dev/null || packages+=(golang-go)
 		;;
 	bench-fdo)
 		packages+=(python3 time g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind
 			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core)
 		;;
-	test-vm) packages+=("${guest[@]}") ;;
+	test-vm)
+		packages+=("${guest[@]}" qemu-system-arm gcc-aarch64-linux-gnu)
+		command -v go >/dev/null || packages+=(golang-go)
+		;;
+	arm64) packages+=(lld-19) ;;
+	fuzz) packages+=(libclang-rt-19-dev libcmocka-dev) ;;
+	soak) packages+=(jq libcmocka-dev lld-19) ;;
 	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv libcmocka-dev duktape-dev) ;;
 	esac
 done

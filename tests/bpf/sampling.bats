@@ -86,7 +86,7 @@ setup_file() {
 @test "a sample in the kernel has the kernel's frames below the program's" {
 	record -d 1 -- dd if=/dev/zero of=/dev/null bs=1M
 	fold
-	between 50 "$(share '^dd;.*[^]];entry_SYSCALL[^;]*_\[k\];.*vfs_read_\[k\]')" 100
+	between 50 "$(share '^dd;.*[^]];(entry_SYSCALL|el0t_64_sync)[^;]*_\[k\];.*vfs_read_\[k\]')" 100
 }
 
 # bats test_tags=any-kernel

@@ -7,16 +7,6 @@ setup_file() {
 	need_bpf
 }
 
-ENTRY='^[^;]*;_start;[^[]*;main'
-
-# exactly MODE LEAF STACK: in that mode of `frames`, every stack that ends in LEAF is STACK.
-exactly() {
-	record -- "$WORKLOADS/frames" "$1" 600
-	fold
-	between 5 "$(count ";$2\$")" 100000
-	between 100 "$(share "$3;$2\$" ";$2\$")" 100
-}
-
 @test "300 frames are whole, and 1,000 are cut and marked" {
 	exactly deep burn "$ENTRY;deep(;descend){150}(;descend){150}"
 	exactly too_deep burn '^frames;\[cut:too_deep\](;descend)+'
@@ -42,6 +32,13 @@ exactly() {
 		between 0 "$(count '^frames;\[cut:no_rule')" 0
 	done
 	holds '.binaries[] | select(.path == "[vdso]") | .samples > 0'
+}
+
+@test "a 32-bit process has its right leaf, and its stack is marked" {
+	record -d 1 -- "$WORKLOADS/narrow"
+	fold
+	between 10 "$(count '^narrow;\[cut:32_bit\];narrow_loop$')" 100000
+	between 0 "$(count '_start;narrow_loop')" 0
 }
 
 # bats test_tags=any-kernel

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # boot.sh BUILD SERIES [BATS-ARGUMENT...]: runs the BPF tests and the guest-only tests in QEMU, on
-# Debian's kernel of that series with 8 CPUs, and prints TAP. Paths count from tests/.
+# Debian's kernel of that series, and prints TAP. Paths count from tests/. A BUILD that has a sysroot
+# is a cross build for arm64.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -11,31 +12,46 @@ shift 2
 
 work=$build/guest/$series
 root=$work/root
-"$here/kernel.sh" "$series" "$work/kernel"
+system=
+machine=(qemu-system-x86_64 -cpu 'max,la57=off' -smp 8 -append 'console=ttyS0 panic=-1 mitigations=off tsc=reliable'
+	-serial "file:$work/console.log" -serial file:/dev/stdout)
+if [[ -d $build/sysroot ]]; then
+	system=$build/sysroot
+	# This board has one serial port of its own. The PCI card's is ttyS0.
+	machine=(qemu-system-aarch64 -machine virt -cpu 'max,pauth-impdef=on,sve=off' -smp 2
+		-append 'console=ttyAMA0 panic=-1 mitigations=off REPORT_TO=ttyS0' -serial "file:$work/console.log"
+		-chardev 'file,id=report,path=/dev/stdout' -device 'pci-serial,chardev=report')
+fi
+"$here/kernel.sh" "$series" "$work/kernel" "$system"
 
-# Copies programs, and the libraries that they load, to the same paths in the guest.
-add_programs() {
-	cp --parents -L "$@" "$root"
-	add_libraries_of "$@"
+# Copies files of the system to the same paths in the guest.
+add() {
+	(cd "$system/" && cp -r --parents -L "${@#/}" "$root")
 }
 
 add_libraries_of() {
-	{ ldd "$@" 2>/dev/null || true; } | grep -o '[[:space:]]/[^ ]*' | sort -u |
-		xargs cp --parents -L -t "$root"
+	local name path
+	for name in $({ readelf -d -l "$@" 2>/dev/null || true; } |
+		sed -n 's/.*\(NEEDED.*\[\|interpreter: \)\(.*\)\]/\2/p' | sort -u); do
+		for path in "$system$name" "$system"{,/usr}/lib/*-linux-gnu/"$name"; do
+			[[ $path == "$system"/* && -f $path ]] && break
+		done
+		[[ -e $root${path#"$system"} ]] && continue
+		add "${path#"$system"}"
+		add_libraries_of "$path"
+	done
 }
 
 make_root() {
+	local programs=(/bin/bash /usr/bin/{env,jq,setpriv,unshare,prlimit,bats,nl,timeout})
 	rm -rf "$root"
 	mkdir -p "$root"/{bin,busybox,proc,sys,dev,tmp,build/clang14,build/tests}
-	cp /bin/busybox "$root/busybox/"
-	/bin/busybox --list | grep -vx busybox | xargs -I{} ln -s busybox "$root/busybox/{}"
-	add_programs /bin/bash /usr/bin/{env,jq,setpriv,unshare,prlimit,bats,nl,timeout}
+	cp "$system/bin/busybox" "$root/busybox/"
+	add "${programs[@]}" /usr/libexec/bats-core /usr/lib/bats-core
 	ln -s bash "$root/bin/sh"
-	cp -r --parents /usr/libexec/bats-core /usr/lib/bats-core "$root"
-	cp "$build/tallyprof" "$root/build/"
-	cp "$build/clang14/tallyprof" "$root/build/clang14/"
-	cp -r "$build"/tests/{workloads,tools} "$root/build/tests/"
-	add_libraries_of "$build/tallyprof" "$build"/tests/{workloads,tools}/*
+	(cd "$build" && cp -r --parents tallyprof clang14/tallyprof tests/{workloads,tools} "$root/build")
+	find "$root/build" -name '*.[od]' -delete
+	add_libraries_of "${programs[@]/#/$system}" "$build/tallyprof" "$root"/build/tests/*/*
 	cp -r "$here/.." "$root/tests"
 	cp -r "$here/../../deploy" "$root"
 	cp "$here/init.sh" "$root/init"
@@ -46,10 +62,8 @@ make_root() {
 }
 
 boot() {
-	timeout 900 qemu-system-x86_64 -accel tcg,thread=multi -cpu max,la57=off -smp 8 -m 2048 \
-		-nic none -display none -no-reboot -kernel "$work/kernel/vmlinuz" \
-		-initrd "$work/initramfs" -append 'console=ttyS0 panic=-1 mitigations=off tsc=reliable' \
-		-serial "file:$work/console.log" -serial file:/dev/stdout </dev/null |
+	timeout 900 "${machine[@]}" -accel tcg,thread=multi -m 2048 -nic none -display none -no-reboot \
+		-kernel "$work/kernel/vmlinuz" -initrd "$work/initramfs" </dev/null |
 		sed -u 's/\r$//' >"$work/report.tap"
 }
 

@@ -3,6 +3,7 @@
 # port, and powers off.
 export PATH=/usr/bin:/bin:/busybox BUILD=/build IN_GUEST=1
 
+/busybox/busybox --install -s /busybox
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
@@ -29,7 +30,7 @@ cd /tests || exit
 mapfile -t arguments </tests-to-run
 {
 	echo "# Linux $(uname -r), $(nproc) CPUs"
-	bats --tap "${arguments[@]}"
+	bats --timing --tap "${arguments[@]}"
 	echo "# guest status $?"
-} 2>&1 </dev/null | cat >/dev/ttyS1
+} 2>&1 </dev/null | cat >"/dev/${REPORT_TO:-ttyS1}"
 poweroff -f

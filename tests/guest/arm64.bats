@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# What only arm64 has. tests/bpf runs there too, on programs from clang that have no frame pointers.
+# bats file_tags=arm64
+
+load ../helpers
+
+@test "this CPU signs return addresses" {
+	grep -q '^Features.* paca' /proc/cpuinfo
+}
+
+@test "the table of arm64's libc agrees with libdw" {
+	"$BUILD/tests/tools/unwind_test"
+}
+
+@test "gcc's frames are whole: one of 100 KB, prologues, and a signal" {
+	FRAMES=frames-gcc exactly large burn "$ENTRY;large"
+	FRAMES=frames-gcc exactly edges inner "$ENTRY;edges;outer"
+	FRAMES=frames-gcc exactly interrupted burn "$ENTRY;interrupted;[^;]*;handler"
+}
+
+@test "a frame record leads from generated code to a caller whose rule needs the stack pointer" {
+	record -- "$WORKLOADS/jit-gcc" 600
+	fold
+	between 10 "$(count 'generated loop$')" 100000
+	between 100 "$(share "$ENTRY;run_code;generated loop\$" 'generated loop$')" 100
+}
+
+@test "Debian's jq and a stripped Go program have whole stacks" {
+	record -d 3 -- jq -n 'reduce range(1e9) as $n (0; . + ($n | tostring | length))'
+	fold
+	between 99 "$(share '^jq;jq\+[^;]*;__libc_start_main;.*;jq_next' ';jq_next')" 100
+	between 1 "$(count ';jq_next;.*@plt$')" 100000
+	record -- "$WORKLOADS/busy-go" 3000
+	fold
+	between 0 "$(share '^busy-go;\[cut' '^busy-go')" 2
+	between 95 "$(share ';runtime.goexit;main.main.func1;(main.fib;)*main.fib$' ';main.fib$')" 100
+}
