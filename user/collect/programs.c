@@ -7,6 +7,7 @@
 
 #include "base/input.h"
 #include "base/units.h"
+#include "collect/kernel_types.h"
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -96,15 +97,20 @@ struct error *programs_load(struct settings settings, int generation, struct tal
 {
 	libbpf_set_print(print_if_debugging);
 
-	/* libbpf 1.1 seeks a type that the kernel lacks in its modules, and fails if it may not
-	 * list them. */
-	bool may_list_modules = !bpf_btf_get_next_id(0, &(uint32_t){ 0 });
-	LIBBPF_OPTS(bpf_object_open_opts, options,
-	            .btf_custom_path = may_list_modules ? NULL : BTF_PATH);
+	/* With a list of its own, libbpf also leaves the modules' alone, which need more privilege.
+	 */
+	auto_close int types = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
+
+	if (types < 0)
+		return error_os(errno, "open " BTF_PATH);
+
+	auto_free char *types_path = must_asprintf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
 	AUTO(tallyprof_bpf) bpf = tallyprof_bpf__open_opts(&options);
 
 	if (!bpf)
 		return error_os(errno, "open the BPF object");
+	kernel_types_narrow(types, types_path, bpf_object__btf(bpf->obj));
 	configure(bpf, settings);
 	if (bpf_map__set_inner_map_fd(bpf->maps.generations, generation) ||
 	    tallyprof_bpf__load(bpf))
