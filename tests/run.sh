@@ -36,6 +36,7 @@ run_on_host() {
 		suite "host-$name" "$BUILD/tests/unit/$name"
 		suite "host-$name-sanitized" "$BUILD/sanitized/tests/unit/$name"
 	done
+	suite host-fuzz "$tests/fuzz/run.sh" "$BUILD" short
 	export BATS_TEST_TIMEOUT=180
 	suite host-e2e bats --timing --tap "$tests/e2e"
 	suite host-bpf bats --timing --tap "$tests/bpf"

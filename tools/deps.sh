@@ -35,7 +35,7 @@ for goal in "${goals[@]}"; do
 		command -v go >/dev/null || packages+=(golang-go)
 		;;
 	arm64) packages+=(lld-19) ;;
-	fuzz) packages+=(libclang-rt-19-dev libcmocka-dev) ;;
+	fuzz) packages+=(libclang-rt-19-dev libcmocka-dev llvm-19 lld-19 dwz xz-utils) ;;
 	soak) packages+=(jq libcmocka-dev lld-19) ;;
 	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv libcmocka-dev duktape-dev) ;;
 	esac

@@ -30,6 +30,7 @@ setup_file() {
 		between 20 "$(count "$ENTRY;$mode;")" 100000
 		between 0 "$(count '^frames;\[cut.*(plt|vdso|strlen|clock_gettime)')" 0
 		between 0 "$(count '^frames;\[cut:no_rule')" 0
+		[[ $mode != plt ]] || between 1 "$(count "$ENTRY;plt;strlen@plt\$")" 100000
 	done
 	holds '.binaries[] | select(.path == "[vdso]") | .samples > 0'
 }

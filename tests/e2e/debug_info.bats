@@ -181,8 +181,10 @@ split_off_debug_file() {
 			"$0" export -f folded -o folded made.tally 2>/dev/null
 			grep -q mix_step folded && break
 			sleep 0.1
-		done' "$TALLYPROF" 8002
+		done
+		env -u DEBUGINFOD_URLS "$0" export -f folded -o unasked made.tally' "$TALLYPROF" 8002
 	has_inlining
+	run -1 grep mix_step unasked
 }
 
 @test "MiniDebugInfo names a stripped binary's functions" {
