@@ -5,12 +5,12 @@
 #include "stack.bpf.h"
 
 /* Stores the stack's callers unless they are there already. Gives count_slot.chain. */
-static __noinline __u64 store_chain(struct generation_header *generation, struct stack *stack,
-                                    __u64 hash)
+static __noinline __u64 store_chain(struct generation_header *generation, struct stack *stack)
 {
 	struct claim claim;
-	struct chain_slot *chain = claim_slot(generation, settings.layout.chains_at,
-	                                      settings.layout.slots, sizeof(*chain), hash, &claim);
+	struct chain_slot *chain =
+		claim_slot(generation, settings.layout.chains_at, settings.layout.slots,
+	                   sizeof(*chain), stack->callers_hash, &claim);
 
 	if (!chain)
 		return 0;
@@ -31,28 +31,12 @@ static __noinline __u64 store_chain(struct generation_header *generation, struct
 	return claim.index + 1;
 }
 
-struct hashing {
-	struct stack *stack;
-	__u64 hash;
-};
-
-static long hash_caller(__u32 index, struct hashing *hashing)
-{
-	hashing->hash = hash_word(hashing->hash, hashing->stack->frames[(index + 1) % MAX_FRAMES]);
-	return LOOP_CONTINUE;
-}
-
 /* The slot for this key and these callers, or NULL if there is no room. */
 static __noinline struct count_slot *find_count(struct generation_header *generation,
                                                 const struct count_key *key, struct stack *stack)
 {
-	struct hashing callers = { stack, settings.hash_seed };
+	__u64 hash = hash_words(stack->callers_hash, key, sizeof(*key));
 	struct claim claim;
-
-	bpf_loop(stack->depth - 1, hash_caller, &callers, 0);
-
-	__u64 hash = hash_words(callers.hash, key, sizeof(*key));
-
 	struct count_slot *slot = claim_slot(generation, settings.layout.counts_at,
 	                                     settings.layout.slots, sizeof(*slot), hash, &claim);
 
@@ -60,7 +44,7 @@ static __noinline struct count_slot *find_count(struct generation_header *genera
 		use_up(generation, &generation->counts_used, 1, settings.layout.slots);
 		slot->key = *key;
 		if (key->has_chain)
-			slot->chain = store_chain(generation, stack, callers.hash);
+			slot->chain = store_chain(generation, stack);
 	}
 	return slot;
 }

@@ -11,6 +11,7 @@ const volatile __u32 max_helper_frames = 127;
 struct stack {
 	__u64 depth;
 	__u64 cut;
+	__u64 callers_hash; /* of all frames but the first */
 	__u64 frames[MAX_FRAMES];
 	struct user_regs user_regs;
 	struct address_space space;
@@ -26,12 +27,14 @@ static __always_inline void push_frame(struct stack *stack, __u64 frame)
 	if (AT_MOST(depth, MAX_FRAMES - 1)) {
 		stack->frames[depth] = frame;
 		stack->depth = depth + 1;
+		if (depth)
+			stack->callers_hash = hash_word(stack->callers_hash, frame);
 	}
 }
 
 static long step_back_into_call(__u32 index, struct stack **context)
 {
-	(*context)->frames[(index + 1) % MAX_FRAMES]--;
+	push_frame(*context, (*context)->frames[(index + 1) % MAX_FRAMES] - 1);
 	return LOOP_CONTINUE;
 }
 
@@ -42,9 +45,8 @@ static __always_inline void collect_kernel_frames(struct bpf_perf_event_data *ct
 	struct stack *context = stack;
 
 	/* With a precise event the walk begins after the sampled instruction. */
-	stack->frames[0] = ip;
-	stack->depth = size > 0 ? (__u64)size / sizeof(__u64) : 1;
-	bpf_loop(stack->depth - 1, step_back_into_call, &context, 0);
+	push_frame(stack, ip);
+	bpf_loop(size > 0 ? (__u64)size / sizeof(__u64) - 1 : 0, step_back_into_call, &context, 0);
 }
 
 /* Adds the frame of a user address, and gives it. Gives 0 if the address is not in code. */
@@ -146,6 +148,7 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 
 	stack->depth = 0;
 	stack->cut = CUT_NONE;
+	stack->callers_hash = settings.hash_seed;
 	enter_address_space(&stack->space, task, state->pid, state->is_root);
 	if (in_kernel) {
 		collect_kernel_frames(ctx, stack, ctx->regs.ip);
