@@ -51,6 +51,11 @@ struct error *error_wrap(struct error *err, const char *format, ...)
 	return reword(err, must_asprintf("%s: %s", context, err->message));
 }
 
+struct error *error_about(const char *context, struct error *err)
+{
+	return err ? error_wrap(err, "%s", context) : NULL;
+}
+
 struct error *error_advise(struct error *err, const char *format, ...)
 {
 	auto_free char *advice = FORMATTED(format);

@@ -20,6 +20,8 @@ struct error *error_usage(const char *format, ...) ERROR_MAKER(1);
 struct error *error_os(int code, const char *format, ...) ERROR_MAKER(2);
 /* "context: message". Takes over err and returns it. */
 struct error *error_wrap(struct error *err, const char *format, ...) ERROR_MAKER(2);
+/* The same for a call that may have succeeded: NULL stays NULL. */
+struct error *error_about(const char *context, struct error *err);
 /* "message; advice". Takes over err and returns it. */
 struct error *error_advise(struct error *err, const char *format, ...) ERROR_MAKER(2);
 void error_free(struct error *err);

@@ -192,7 +192,7 @@ static struct error *check_stream(const char *path)
 	return access(path, W_OK) ? error_os(errno, "open") : NULL;
 }
 
-static struct error *about(const char *path, struct error *err)
+static struct error *cannot_write(const char *path, struct error *err)
 {
 	return error_wrap(err, "cannot write %s",
 	                  output_is_stdout(path) ? "standard output" : path);
@@ -202,7 +202,8 @@ struct error *output_check(const char *path, const char *option)
 {
 	struct error *err = output_is_stream(path) ? check_stream(path) : check_whole(path);
 
-	return err ? error_advise(about(path, err), "choose another place with %s", option) : NULL;
+	return err ? error_advise(cannot_write(path, err), "choose another place with %s", option)
+	           : NULL;
 }
 
 struct error *output_write(const char *path, const struct buffer *content,
@@ -213,5 +214,5 @@ struct error *output_write(const char *path, const struct buffer *content,
 			? write_stream(path, content)
 			: write_whole(path, content, access == OUTPUT_PRIVATE ? 0600 : 0666);
 
-	return err ? about(path, err) : NULL;
+	return err ? cannot_write(path, err) : NULL;
 }

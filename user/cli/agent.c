@@ -92,11 +92,8 @@ static struct error *read_settings(int argc, char **argv, struct agent_settings 
 		                   operands.at[0]);
 	if (flags.config) {
 		TRY(read_file(flags.config, MIB, &settings->config_text));
-
-		struct error *err = config_parse(&agent_command, &settings->config_text, settings);
-
-		if (err)
-			return error_wrap(err, "%s", flags.config);
+		TRY(error_about(flags.config,
+		                config_parse(&agent_command, &settings->config_text, settings)));
 	}
 	if (sampling_options_count_targets(&flags.sampling)) {
 		settings->sampling.pids.len = settings->sampling.all = false;

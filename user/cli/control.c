@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/ready.h"
 #include "base/shared_paths.h"
 #include "base/units.h"
 #include "cli/messages.h"
@@ -70,11 +70,6 @@ void control_close(struct control *control)
 	cleanup_close(&control->answers);
 }
 
-static bool is_ready(int fd, short events)
-{
-	return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, 0) > 0;
-}
-
 /* A word ends at a line break, at a NUL, or where the writer stopped. False if none is waiting. */
 static bool read_word(struct control *control, char word[MAX_WORD])
 {
@@ -82,7 +77,7 @@ static bool read_word(struct control *control, char word[MAX_WORD])
 	char byte;
 
 	for (int turn = 0;
-	     turn < PIPE_BUF && size < MAX_WORD - 1 && is_ready(control->commands, POLLIN);
+	     turn < PIPE_BUF && size < MAX_WORD - 1 && fd_is_ready(control->commands, POLLIN, 0);
 	     turn++) {
 		ssize_t got = read(control->commands, &byte, 1);
 
@@ -116,7 +111,7 @@ void control_acknowledge(const struct control *control)
 	static const char answer[] =
 		"ack\n"; /* perf sends the NUL too, and harnesses read 5 bytes */
 
-	if (is_ready(control->answers, POLLOUT) &&
+	if (fd_is_ready(control->answers, POLLOUT, 0) &&
 	    write(control->answers, answer, sizeof(answer)) < 0)
 		say("--control: cannot answer: %s", strerror(errno));
 }

@@ -140,11 +140,9 @@ struct error *options_set(const struct command_spec *command, const char *name, 
 			return error_usage("%s needs a value; write %s = %s", name, name,
 			                   spec->value_name);
 
-		struct error *err = spec->kind == OPTION_FLAG && text
-		                            ? parse_switch(text, value)
-		                            : set_value(spec, text, value);
-
-		return err ? error_wrap(err, "%s", name) : NULL;
+		return error_about(name, spec->kind == OPTION_FLAG && text
+		                                 ? parse_switch(text, value)
+		                                 : set_value(spec, text, value));
 	}
 	return error_usage("'%s' is not a key; the keys are the long options", name);
 }

@@ -80,19 +80,14 @@ static struct error *add_drop(struct filter *filter, char *word)
 	return NULL;
 }
 
-static struct error *about(const char *option, struct error *err)
-{
-	return err ? error_wrap(err, "%s", option) : NULL;
-}
-
 static struct error *resolve_lists(struct reading_options *options)
 {
 	struct filter *filter = &options->inputs.filter;
 	auto_free char *mount_point = filter->cgroups.len ? cgroup_mount_point() : NULL;
 
 	vec_each (list, &options->drops)
-		for (char *rest = *list, *word; (word = strsep(&rest, ", "));)
-			TRY(*word ? add_drop(filter, word) : NULL);
+		for (char *rest = *list, *word; (word = next_word(&rest));)
+			TRY(add_drop(filter, word));
 	vec_each (id, &filter->build_ids)
 		if (strlen(*id) < MIN_ID_PREFIX || (*id)[strspn(*id, "0123456789abcdefABCDEF")])
 			return error_usage("--build-id: '%s' is not the start of a build ID; "
@@ -103,7 +98,7 @@ static struct error *resolve_lists(struct reading_options *options)
 		if (mount_point && !strncmp(*path, mount_point, strlen(mount_point)))
 			*path += strlen(mount_point);
 	TRY(parse_pids(&options->pids, "--pid", &filter->pids));
-	return about("--label", check_labels(&filter->labels));
+	return error_about("--label", check_labels(&filter->labels));
 }
 
 struct error *reading_options_resolve(struct reading_options *options,
@@ -116,14 +111,14 @@ struct error *reading_options_resolve(struct reading_options *options,
 	for (size_t i = 0; i < inputs->len; i++)
 		TRY(output_check_spares(output, inputs->at[i]));
 	if (options->since)
-		TRY(about("--since", parse_time(options->since, &filter->since_ns)));
+		TRY(error_about("--since", parse_time(options->since, &filter->since_ns)));
 	if (options->until)
-		TRY(about("--until", parse_time(options->until, &filter->until_ns)));
+		TRY(error_about("--until", parse_time(options->until, &filter->until_ns)));
 	if (options->until && filter->since_ns >= filter->until_ns)
 		return error_usage("--since is not before --until");
 	if (options->load)
-		TRY(about("--load",
-		          parse_load(options->load, &filter->min_load, &filter->max_load)));
+		TRY(error_about("--load",
+		                parse_load(options->load, &filter->min_load, &filter->max_load)));
 	return resolve_lists(options);
 }
 
@@ -164,7 +159,7 @@ static struct error *load_input(void *context, const char *path, struct profile 
 	else
 		err = error_new("not a tallyprof capture; if it is an AutoFDO text file, give it "
 		                "to `export` with --binary FILE");
-	return err ? error_wrap(err, "%s", strcmp(path, "-") ? path : "standard input") : NULL;
+	return error_about(strcmp(path, "-") ? path : "standard input", err);
 }
 
 struct error *read_inputs(const struct reading_options *options, const struct operands *inputs,
@@ -192,7 +187,8 @@ struct error *read_base(const struct reading_options *options, const char *path,
 	if (!path)
 		return NULL;
 	any_time.inputs.filter.since_ns = any_time.inputs.filter.until_ns = 0;
-	TRY(about("--base", read_inputs(&any_time, &(struct operands){ (char **)&path, 1 }, out)));
+	TRY(error_about("--base",
+	                read_inputs(&any_time, &(struct operands){ (char **)&path, 1 }, out)));
 
 	const char *ours = profile_text(other, other->recording.event),
 		   *theirs = profile_text(*out, (*out)->recording.event);

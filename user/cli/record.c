@@ -58,8 +58,13 @@ static const struct option_spec record_specs[] = {
 	  "default: profile.tally, or profile.* with -f;\n- is standard output" },
 	{ OPTION_DURATION, 0, "checkpoint", "TIME", AT(schedule.checkpoint_ns),
 	  "save the samples so far this often (default 30s)" },
+	{ 0 },
+};
+
+/* These continue the limits that the agent has too. */
+static const struct option_spec more_limit_specs[] = {
 	{ OPTION_SIZE, 0, "timeline-size", "SIZE", AT(sampling.collector.timeline_size),
-	  "beyond this, its period doubles (default 64M)", 16 * KIB, GIB },
+	  "beyond this, the timeline's period doubles\n(default 64M)", 16 * KIB, GIB },
 	{ OPTION_DURATION, 0, "drain-interval", "TIME", AT(schedule.drain_ns),
 	  "empty the kernel's maps this often (default 5s)" },
 	{ 0 },
@@ -68,14 +73,11 @@ static const struct option_spec record_specs[] = {
 static struct error *resolve_schedule(struct record_options *options)
 {
 	struct schedule *schedule = &options->schedule;
-	struct error *err = NULL;
 
 	if (options->delay && !strcmp(options->delay, "-1"))
 		schedule->starts_paused = true;
 	else if (options->delay)
-		err = parse_duration(options->delay, &schedule->delay_ns);
-	if (err)
-		return error_wrap(err, "-D");
+		TRY(error_about("-D", parse_duration(options->delay, &schedule->delay_ns)));
 	if (schedule->starts_paused && schedule->delay_ns)
 		return error_usage("give -D or --paused, not both");
 	return schedule->ready_path ? output_check(schedule->ready_path, "--ready") : NULL;
@@ -172,7 +174,6 @@ static struct error *sample_and_write(struct record_loop *loop, int *status)
 static struct error *run_record(int argc, char **argv, int *status)
 {
 	__attribute__((cleanup(record_options_free))) struct record_options options = {
-
 		.schedule.drain_ns = 5 * NS_PER_S,
 		.schedule.checkpoint_ns = 30 * NS_PER_S,
 		.sampling = DEFAULT_SAMPLING_OPTIONS,
@@ -221,6 +222,7 @@ const struct command_spec record_command = {
 	.groups = { { target_option_specs, AT(sampling) },
 	            { record_specs, 0 },
 	            { limit_option_specs, AT(sampling) },
+	            { more_limit_specs, 0 },
 	            { format_option_specs, AT(format) },
 	            { view_option_specs, AT(format.export.view) } },
 	.operands_end_options = true,

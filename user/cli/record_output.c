@@ -8,6 +8,7 @@
 #include "cli/accounting.h"
 #include "cli/messages.h"
 #include "profile/capture.h"
+#include "profile/symbolize.h"
 
 /* Fewer samples than this share of those expected deserves a word, once chance cannot explain it.
  */
@@ -58,7 +59,8 @@ static void say_accounting(const struct profile *profile)
 		say("stacks: %s", buffer_text(&text));
 	if (totals.lost || totals.cut[CUT_MAP_FULL])
 		say("the kernel's maps filled between drains; --map-size makes them larger");
-	if (recording->expected >= SHORTFALL_MIN_EXPECTED &&
+	if (recording->expected >= SHORTFALL_MIN_EXPECTED && !recording->cpu_gaps &&
+	    !recording->throttled_ns &&
 	    (double)recording->taken < SHORTFALL_SHARE * (double)recording->expected)
 		say("the kernel gave fewer samples than expected; it may have throttled them, so "
 		    "try a lower -F");
@@ -89,6 +91,14 @@ static struct error *write_format(const struct record_output *output, struct pro
 	return output_write(output->path, &out, OUTPUT_SHARED);
 }
 
+static struct error *write_capture(const struct record_output *output, struct profile *profile)
+{
+	auto_notes struct notes notes = { 0 };
+
+	profile_symbolize_by_id(profile, &output->options->search, &notes);
+	return capture_write(profile, output->path);
+}
+
 /* A recording cannot be made again, so try beside the output, then among the temporary files. */
 static void rescue(const struct record_output *output, const struct profile *profile)
 {
@@ -113,7 +123,7 @@ struct error *record_output_write(const struct record_output *output, struct pro
 	say_accounting(profile);
 
 	struct error *err = output->format ? write_format(output, profile, collector)
-	                                   : capture_write(profile, output->path);
+	                                   : write_capture(output, profile);
 
 	if (err) {
 		if (profile->samples.len && err->os_code != EPIPE)

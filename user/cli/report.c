@@ -6,6 +6,8 @@
 #include "cli/format_options.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
+#include "cli/status_line.h"
+#include "cli/values.h"
 #include "export/report.h"
 #include "profile/symbolize.h"
 
@@ -67,12 +69,12 @@ static struct error *add_grouping(struct report *report, const char *word)
 static struct error *plan_report(struct report_settings *settings)
 {
 	struct report *report = &settings->report;
-	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	const char *no_colour = getenv("NO_COLOR");
 	struct winsize size = { 0 };
 
 	vec_each (list, &settings->groupings)
-		for (char *rest = *list, *word; (word = strsep(&rest, ", "));)
-			TRY(*word ? add_grouping(report, word) : NULL);
+		for (char *rest = *list, *word; (word = next_word(&rest));)
+			TRY(add_grouping(report, word));
 	if (!report->groupings.len)
 		vec_push(&report->groupings, BY_FUNCTION);
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
@@ -81,8 +83,7 @@ static struct error *plan_report(struct report_settings *settings)
 	              : settings->as_json         ? 0
 	                                          : DEFAULT_TOP;
 	report->columns = size.ws_col > COLUMNS ? size.ws_col : COLUMNS;
-	report->in_colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
-	                    !(terminal && !strcmp(terminal, "dumb"));
+	report->in_colour = terminal_takes_escapes(STDOUT_FILENO) && !(no_colour && *no_colour);
 	return NULL;
 }
 

@@ -55,7 +55,7 @@ struct error *sampling_options_resolve(struct sampling_options *options, struct 
 	collector->count_load = !options->no_load;
 	if (options->frame_pointers)
 		collector->unwind_memory = 0;
-	TRY(check_labels(&collector->labels));
+	TRY(error_about("--label", check_labels(&collector->labels)));
 	TRY(parse_pids(&options->pids, "-p", &collector->target.pids));
 	if (collector->target.pids.len > MAX_ROOT_PIDS)
 		return error_usage(

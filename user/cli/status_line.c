@@ -6,11 +6,16 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-bool status_line_is_wanted(void)
+bool terminal_takes_escapes(int fd)
 {
 	const char *terminal = getenv("TERM");
 
-	return isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+	return isatty(fd) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+bool status_line_is_wanted(void)
+{
+	return terminal_takes_escapes(STDERR_FILENO);
 }
 
 void status_line_show(struct status_line *line, const char *text)

@@ -11,3 +11,5 @@ struct status_line {
 void status_line_show(struct status_line *line, const char *text);
 void status_line_clear(struct status_line *line);
 bool status_line_is_wanted(void);
+/* Whether fd is a terminal, and not a dumb one. */
+bool terminal_takes_escapes(int fd);

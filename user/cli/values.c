@@ -8,6 +8,11 @@
 
 #define MAX_LOAD 65536
 
+char *next_word(char **rest)
+{
+	return strtok_r(*rest, ", \t\r\n", rest);
+}
+
 struct error *parse_pids(const text_list *lists, const char *option, pid_list *pids)
 {
 	vec_each (list, lists) {
@@ -15,13 +20,9 @@ struct error *parse_pids(const text_list *lists, const char *option, pid_list *p
 		size_t before = pids->len;
 		uint64_t pid;
 
-		for (char *rest = copy, *word; (word = strsep(&rest, ", \t\r\n"));) {
-			struct error *err = *word ? parse_count(word, 1, INT_MAX, &pid) : NULL;
-
-			if (err)
-				return error_wrap(err, "%s", option);
-			if (*word)
-				vec_push(pids, (pid_t)pid);
+		for (char *rest = copy, *word; (word = next_word(&rest));) {
+			TRY(error_about(option, parse_count(word, 1, INT_MAX, &pid)));
+			vec_push(pids, (pid_t)pid);
 		}
 		if (pids->len == before)
 			return error_usage("%s was given no process id", option);

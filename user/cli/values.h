@@ -3,7 +3,9 @@
 
 #include "profile/filter.h"
 
-/* Each list is separated by commas, or by white space as pidof and pgrep print it. */
+/* Cuts it out of a list with commas, or white space as pidof and pgrep print it. NULL at the end.
+ */
+char *next_word(char **rest);
 struct error *parse_pids(const text_list *lists, const char *option, pid_list *pids);
 /* "2", "2-8" or "9-". *max is 0 for no limit. */
 struct error *parse_load(const char *text, uint32_t *min, uint32_t *max);

@@ -1,11 +1,11 @@
 #include "cli/watch.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "base/ready.h"
 #include "cli/messages.h"
 
 #define PATIENCE_MS 2000
@@ -53,11 +53,6 @@ void watch_close(struct watch *watch)
 	cleanup_close(&watch->fd);
 }
 
-static bool is_readable(int fd, int timeout_ms)
-{
-	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) > 0;
-}
-
 struct error *watch_add_process(struct watch *watch, pid_t pid)
 {
 	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -70,7 +65,7 @@ struct error *watch_add_process(struct watch *watch, pid_t pid)
 		return error_advise(error_os(errno, "cannot attach to process %d", pid),
 		                    "-p takes the id that ps shows in this PID namespace");
 	vec_push(&watch->processes, fd);
-	if (is_readable(fd, 0))
+	if (fd_is_ready(fd, POLLIN, 0))
 		return error_new("process %d has already exited", pid);
 	return listen_to(watch, fd);
 }
@@ -106,7 +101,7 @@ bool watch_update(struct watch *watch)
 
 	read_signals(watch);
 	vec_each (fd, &watch->processes) {
-		if (*fd >= 0 && is_readable(*fd, 0))
+		if (*fd >= 0 && fd_is_ready(*fd, POLLIN, 0))
 			close(take_fd(fd));
 		ended += *fd < 0;
 	}
@@ -128,7 +123,7 @@ int watch_await_command(struct watch *watch)
 
 	read_signals(watch);
 	for (int timeout = PATIENCE_MS; !command_has_ended(command);) {
-		if (!is_readable(watch->signals, timeout)) {
+		if (!fd_is_ready(watch->signals, POLLIN, timeout)) {
 			say("waiting for %s to exit; Ctrl-C leaves it running", command->name);
 			timeout = -1;
 		} else if (read_signals(watch)) {

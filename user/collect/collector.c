@@ -16,7 +16,6 @@
 #include "collect/tasks.h"
 #include "collect/tracks.h"
 #include "profile/shorten.h"
-#include "profile/symbolize.h"
 #include "profile/windows.h"
 
 /* A look at the host interrupts each CPU once, which is little beside this many samples. */
@@ -467,9 +466,6 @@ struct error *collector_finish(struct collector *collector)
 		          (double)collector->tracks.period_ns / NS_PER_MS);
 	jit_names_finish(collector->jit);
 	file_registry_finish(collector->files);
-	if (collector->options->naming == NAME_BY_DWARF)
-		profile_symbolize_by_id(collector->profile, collector->options->search,
-		                        collector->notes);
 	return NULL;
 }
 

@@ -1,9 +1,10 @@
 #include "fleet/channel.h"
 
-#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+
+#include "base/ready.h"
 
 union attachment {
 	struct cmsghdr header;
@@ -46,7 +47,7 @@ bool channel_wait(int channel, int timeout_ms)
 {
 	char byte;
 
-	return poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, timeout_ms) > 0 &&
+	return fd_is_ready(channel, POLLIN, timeout_ms) &&
 	       recv(channel, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
 }
 
