@@ -8,6 +8,8 @@ if (($$ != 1)); then
 	exec unshare --pid --fork --kill-child --mount-proc "$0" "$@"
 fi
 
+TURNS_PER_SECOND=3
+
 build=$(realpath "$1")
 seconds=$(($2 * 60))
 tallyprof=$build/tallyprof
@@ -28,7 +30,8 @@ churn() {
 		binaries/copy 10
 		rm binaries/*
 		echo $turn >>turns
-		sleep 0.15
+		# An even pace, since the tables that are kept are those of the last 10 minutes.
+		while ((turn >= TURNS_PER_SECOND * SECONDS)); do sleep 0.1; done
 	done
 }
 
@@ -104,9 +107,9 @@ until grep -q 'tallyprof: sampling' log; do
 done
 # One copy runs throughout, so that its build never falls out of use.
 (while "$workloads/spin" 10; do sleep 0.3; done) &
+SECONDS=0
 churn &
 churner=$!
-SECONDS=0
 keep_window first.tally
 while ((SECONDS < seconds)); do
 	sleep $((seconds / 30))
