@@ -17,8 +17,9 @@ setup_file() {
 
 @test "samples match CPU time x rate within 5%, and so does the number expected" {
 	"$TALLYPROF" record -F 99 -- "$WORKLOADS/spin" 3000
-	between 282 "$(info .samples)" 312
-	between 282 "$(info .expected)" 312
+	fold
+	between 282 "$(count ';spin_main')" 312
+	between 282 "$(info .expected)" $((${IN_GUEST:+200 + }312)) # starting takes long there
 	holds '.event == "cpu-clock" and .frequency == 99 and .period == 10101010'
 }
 

@@ -1,4 +1,4 @@
-/* spin MS [a|b]: uses that much CPU, 3:1 in hot_a and hot_b, or all in one of them. */
+/* spin MS [a|b]: uses that much more CPU, 3:1 in hot_a and hot_b, or all in one of them. */
 #include "workload.h"
 
 KEEP void hot_a(long rounds)
@@ -13,7 +13,7 @@ KEEP void hot_b(long rounds)
 
 KEEP int spin_main(int argc, char **argv)
 {
-	long ms = number_argument(argc, argv, 1, 1000);
+	long ms = cpu_ms() + number_argument(argc, argv, 1, 1000);
 	int only = argc > 2 ? argv[2][0] : 0;
 
 	/* The rounds vary, so that they cannot keep step with the timer. */
