@@ -215,10 +215,8 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 
 	if (rule->flags & RULE_RETURN_IN_REGISTER) {
 		/* On arm64 the dynamic loader's entry does not say that it is outermost. */
-		if (IS_ARM64 && !unwinder->is_interrupted && is_at_process_entry(unwinder))
-			return CUT_NONE;
-		if (!get_register(unwinder, (__u16)rule->return_at, &ip))
-			return CUT_NO_RULE;
+		if (!get_register(unwinder, (__u16)rule->return_at, &ip) || !ip)
+			return is_at_process_entry(unwinder) ? CUT_NONE : CUT_NO_RULE;
 	} else if (!read_return_address(unwinder, origin + rule->return_at, &ip)) {
 		return CUT_UNREADABLE;
 	}

@@ -83,6 +83,7 @@ $(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
 	$(Q)touch $@
 
 lint: $(TIDIED) $(BUILD)/python/ready
+	$(Q)clang-tidy-19 --quiet bpf/tallyprof.bpf.c -- $(subst ARCH_x86,ARCH_arm64,$(BPF_FLAGS))
 	$(Q)$(BUILD)/python/bin/ruff check --quiet --no-cache $(PYTHON_FILES)
 	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache --check $(PYTHON_FILES)
 	$(Q)$(BUILD)/python/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
