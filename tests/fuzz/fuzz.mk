@@ -4,8 +4,10 @@
 
 FUZZ_SECONDS ?= 600
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
-SANITIZED_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined \
-	-fno-sanitize-recover=all
+# The depth of the stack varies with its address, and would make the short pass vary too.
+SANITIZED_CFLAGS := -O1 -gline-tables-only -fdebug-info-for-profiling \
+	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+	-fno-sanitize-coverage=stack-depth
 
 $(FUZZ_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
@@ -17,7 +19,7 @@ fuzz-programs: $(FUZZ_PROGRAMS)
 
 sanitized-programs: | $(AFTER_DEPS)
 	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=clang-19 \
-		CFLAGS='$(SANITIZED_CFLAGS)' unit-programs fuzz-programs
+		CFLAGS='$(SANITIZED_CFLAGS)' LDFLAGS=-fuse-ld=lld-19 unit-programs fuzz-programs
 
 fuzz: sanitized-programs
 	$(Q)tests/fuzz/run.sh $(BUILD) $(FUZZ_SECONDS) $(FUZZ_TARGETS)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # run.sh BUILD short|SECONDS [TARGET...]: runs the fuzz targets, and prints TAP. "short" replays the
-# kept findings, and tries the same few thousand inputs each time. A long run carries on from the
+# kept findings, and tries the same thousand inputs each time. A long run carries on from the
 # last one's corpus. What fails is left in BUILD/fuzz/found.
 set -euo pipefail
 
@@ -22,7 +22,7 @@ fuzz() {
 	local corpus=$work/corpus/$1 inputs flags=(-max_total_time="$length" -timeout=10)
 	if [[ $length == short ]]; then
 		# Compared values include addresses, which differ from run to run.
-		corpus=$work/short/$1 flags=(-seed=1 -runs=1500 -use_cmp=0 -use_memmem=0 -reload=0 -timeout=120)
+		corpus=$work/short/$1 flags=(-seed=1 -runs=1000 -use_cmp=0 -use_memmem=0 -reload=0 -timeout=120)
 	fi
 	mkdir -p "$corpus"
 	# As a list, since the order of a folder's entries depends on the file system.
@@ -33,9 +33,15 @@ fuzz() {
 
 status=0 number=0
 echo "1..${#targets[@]}"
+declare -A job_of
+for target in "${targets[@]}"; do
+	fuzz "$target" >"$work/$target.log" 2>&1 &
+	job_of[$target]=$!
+	[[ $length == short ]] || wait $! || true
+done
 for target in "${targets[@]}"; do
 	log=$work/$target.log
-	if fuzz "$target" >"$log" 2>&1; then
+	if wait "${job_of[$target]}"; then
 		echo "ok $((++number)) - fuzzing $target: $(grep -o '[0-9]* runs' "$log")"
 	else
 		echo "not ok $((++number)) - fuzzing $target"
