@@ -30,13 +30,13 @@ named() {
 
 # with_packed_zeros BINARY
 with_packed_zeros() {
-	head -c 32M /dev/zero | xz -0 >zeros.xz
+	head -c 8M /dev/zero | xz -0 >zeros.xz
 	objcopy --add-section .gnu_debugdata=zeros.xz "$1"
 }
 
 # with_zeros_compressed BINARY METHOD
 with_zeros_compressed() {
-	truncate -s 16M zeros
+	truncate -s 8M zeros
 	objcopy --add-section .debug_str=zeros "$1"
 	objcopy --compress-debug-sections="$2" "$1"
 }
@@ -60,6 +60,14 @@ is_harmless() {
 	named bomb
 	says "the MiniDebugInfo of bomb is not used: it would inflate from"
 	says "made;main 1"
+}
+
+@test "so is a capture that does" {
+	cp "$TESTS/data/format-1.tally" fair.tally && forge bomb fair.tally 3
+	run -0 capped info fair.tally
+	cp "$TESTS/data/format-1.tally" bomb.tally && forge bomb bomb.tally 16
+	run -1 capped info bomb.tally
+	says "to 16.0 MiB, which is over the limit"
 }
 
 @test "holes in a file cannot stand for gigabytes" {

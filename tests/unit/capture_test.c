@@ -68,6 +68,30 @@ static void any_changed_byte_or_cut_is_noticed(void **state)
 	assert_fails_with(try_decode(&bytes, bytes.len), "use a newer one");
 }
 
+static void what_shrinks_like_a_bomb_still_comes_back(void **state)
+{
+	AUTO(profile) profile = random_profile(1, 20, 1000);
+	auto_free char *long_text = must_asprintf("%8000000d", 1);
+	auto_buffer struct buffer bytes = { 0 };
+
+	profile_string(profile, long_text);
+	capture_encode(profile, &bytes);
+	assert_ok(try_decode(&bytes, bytes.len));
+}
+
+static void rows_of_one_byte_cannot_claim_much_memory(void **state)
+{
+	/* A recording with a period, empty tables, and contexts of one column. */
+	static const char start[] =
+		"\x04\x07\x01\x05\0\0\0\0\x01\x06\x02\0\x09\x08\x02\0\x09"
+		"\x0a\x02\0\x09\x0c\x02\0\x09\x0e\x02\0\x09\x10\x02\0\x09\x12\x02\0\x09"
+		"\x16\x02\0\x09\x14\x05\x03\x01\x01\x02\x03";
+	AUTO(profile) profile = profile_new();
+
+	assert_fails_with(capture_body_decode(cursor_over(start, sizeof(start) - 1), profile),
+	                  "an impossible size in section 20");
+}
+
 static void a_garbled_body_is_refused_or_harmless(void **state)
 {
 	AUTO(profile) profile = random_profile(2, 15, 1000);
@@ -98,5 +122,7 @@ static void an_unknown_section_is_skipped_only_if_it_says_so(void **state)
 }
 
 RUN_TESTS(TEST(a_profile_comes_back_the_same), TEST(any_changed_byte_or_cut_is_noticed),
+          TEST(what_shrinks_like_a_bomb_still_comes_back),
+          TEST(rows_of_one_byte_cannot_claim_much_memory),
           TEST(a_garbled_body_is_refused_or_harmless),
           TEST(an_unknown_section_is_skipped_only_if_it_says_so))

@@ -17,7 +17,15 @@
 #define MAGIC_SIZE 8
 #define CHECKSUM_SIZE 4
 #define MAX_BODY_SIZE GIB
-#define MAX_DEFLATE_RATIO 1032
+
+static size_t pack(const struct buffer *body, int level, Bytef *out)
+{
+	uLongf size = compressBound(body->len);
+
+	if (compress2(out, &size, (Bytef *)body->data, body->len, level) != Z_OK)
+		abort(); /* out of memory */
+	return size;
+}
 
 void capture_encode(const struct profile *profile, struct buffer *out)
 {
@@ -25,12 +33,13 @@ void capture_encode(const struct profile *profile, struct buffer *out)
 
 	capture_body_encode(profile, &body);
 
-	uLongf packed_size = compressBound(body.len);
-	auto_free Bytef *packed = must_calloc(packed_size, 1);
+	auto_free Bytef *packed = must_calloc(compressBound(body.len), 1);
+	size_t packed_size = pack(&body, Z_DEFAULT_COMPRESSION, packed);
 	size_t start = out->len;
 
-	if (compress(packed, &packed_size, (Bytef *)body.data, body.len) != Z_OK)
-		abort(); /* out of memory */
+	/* What shrinks so far that a reader would take it for a bomb is stored as it is. */
+	if (body.len > inflate_limit(packed_size))
+		packed_size = pack(&body, Z_NO_COMPRESSION, packed);
 	buffer_add(out, MAGIC, MAGIC_SIZE);
 	buffer_add_uint(out, CAPTURE_VERSION, 4);
 	buffer_add_uint(out, profile_count_windows(profile), 8);
@@ -72,12 +81,10 @@ static struct error *unpack(const void *bytes, size_t size, struct buffer *body)
 		                 "its own");
 	if (!version || checksum != crc32_z(0, bytes, size - CHECKSUM_SIZE))
 		return error_new("the capture is damaged: its checksum is wrong; copy it again");
-	if (body_size > MAX_BODY_SIZE)
-		return error_new("the capture unpacks to %s, over the limit of %s",
-		                 format_size(body_size).text, format_size(MAX_BODY_SIZE).text);
-
-	if (body_size > packed.left * MAX_DEFLATE_RATIO ||
-	    failed(inflate_zlib(packed, buffer_reserve(body, body_size), body_size)))
+	if (body_size > MAX_BODY_SIZE || body_size > inflate_limit(packed.left))
+		return error_new("the capture would unpack from %s to %s, which is over the limit",
+		                 format_size(packed.left).text, format_size(body_size).text);
+	if (failed(inflate_zlib(packed, buffer_reserve(body, body_size), body_size)))
 		return error_new("the capture is damaged: it does not unpack");
 	buffer_truncate(body, body_size);
 	return NULL;

@@ -25,6 +25,8 @@ enum tag {
 };
 
 #define MAX_COLUMNS 24
+/* A value takes a byte at least, and 8 in memory. The rest is for columns that a writer lacked. */
+#define MAX_EXPANSION 16
 
 struct column {
 	uint16_t offset, size;
@@ -257,7 +259,8 @@ static struct error *decode_table(struct cursor payload, const struct section *s
 	void *place = (char *)profile + section->table_at;
 
 	if (!columns || count > payload.left / columns ||
-	    (section->tag == TAG_RECORDING && count != 1))
+	    (section->tag == TAG_RECORDING ? count != 1
+	                                   : count * row_size > MAX_EXPANSION * payload.left))
 		return damaged("an impossible size", section->tag);
 
 	auto_free char *bytes = must_calloc(count, row_size);
