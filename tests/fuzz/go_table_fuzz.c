@@ -6,15 +6,14 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct segment text = { .offset = 4 * KIB, .address = MIB, .size = MIB };
-	const struct identity code = { .machine = size % 2 ? EM_X86_64 : EM_AARCH64,
-		                       .code = { &text, 1 } };
+	const struct identity code = { .code = { &text, 1 } };
 	struct go_table go;
 
 	if (!go_table_parse(cursor_over(data, size), &go))
 		return 0;
 
 	AUTO(symtab) symbols = symtab_new();
-	AUTO(unwind_builder) builder = unwind_builder_new(&code);
+	AUTO(unwind_builder) builder = unwind_builder_new(&code, size);
 	auto_buffer struct buffer table = { 0 };
 
 	go.text = text.address;

@@ -5,6 +5,9 @@
 #include "base/table.h"
 #include "binary/cfi_program.h"
 
+/* Most have under 50 bytes. Long ones could overlap, and be run once for each function. */
+#define MAX_CIE_SIZE 1024
+
 struct cie {
 	uint64_t offset;
 	struct cfi_common common;
@@ -101,7 +104,7 @@ static bool read_cie(const struct reader *reader, struct cie *cie)
 	struct entry entry;
 
 	cursor_bytes(&rest, cie->offset);
-	if (!next_entry(reader, &rest, &entry) || !entry.is_cie)
+	if (!next_entry(reader, &rest, &entry) || !entry.is_cie || entry.body.left > MAX_CIE_SIZE)
 		return false;
 
 	struct cursor *body = &entry.body;

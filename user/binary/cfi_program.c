@@ -5,7 +5,6 @@
 
 #define MAX_REMEMBERED 16
 #define PLT_ENTRY_SIZE 16
-#define MAX_PLT_SIZE (4 << 20)
 #define DW_CFA_AARCH64_NEGATE_RA_STATE_WITH_PC 0x2c
 
 struct machine {
@@ -267,7 +266,7 @@ static void add_rules(const struct machine *machine, uint64_t from, uint64_t to,
 		return;
 	}
 	deeper.cfa_offset = (int32_t)((uint32_t)rule.cfa_offset + 8);
-	for (uint64_t entry = from; entry < to && entry - from < MAX_PLT_SIZE;
+	for (uint64_t entry = from; entry < to && !unwind_builder_is_full(builder);
 	     entry += PLT_ENTRY_SIZE) {
 		unwind_builder_add(builder, entry, rule);
 		unwind_builder_add(builder, entry + state->cfa_addend, deeper);

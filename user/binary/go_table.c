@@ -19,32 +19,20 @@ struct go_function {
 	uint8_t flags;
 };
 
-static struct cursor from(struct cursor bytes, uint64_t offset)
-{
-	cursor_bytes(&bytes, offset);
-	return bytes;
-}
-
-static uint64_t uint_at(struct cursor bytes, uint64_t offset, size_t size)
-{
-	bytes = from(bytes, offset);
-	return cursor_uint(&bytes, size);
-}
-
 bool go_table_parse(struct cursor bytes, struct go_table *out)
 {
-	uint64_t magic = uint_at(bytes, 0, 6);
+	uint64_t magic = cursor_uint_at(bytes, 0, 6);
 
 	*out = (struct go_table){
-		.quantum = uint_at(bytes, 6, 1),
-		.count = uint_at(bytes, 8, 8),
-		.text = uint_at(bytes, TEXT_IN_HEADER, 8),
-		.names = from(bytes, uint_at(bytes, 32, 8)),
-		.values = from(bytes, uint_at(bytes, 56, 8)),
-		.functions = from(bytes, uint_at(bytes, 64, 8)),
+		.quantum = cursor_uint_at(bytes, 6, 1),
+		.count = cursor_uint_at(bytes, 8, 8),
+		.text = cursor_uint_at(bytes, TEXT_IN_HEADER, 8),
+		.names = cursor_from(bytes, cursor_uint_at(bytes, 32, 8)),
+		.values = cursor_from(bytes, cursor_uint_at(bytes, 56, 8)),
+		.functions = cursor_from(bytes, cursor_uint_at(bytes, 64, 8)),
 		.flags_at = magic == MAGIC_1_18 ? 37 : 41,
 	};
-	return (magic == MAGIC_1_18 || magic == MAGIC_1_20) && uint_at(bytes, 7, 1) == 8 &&
+	return (magic == MAGIC_1_18 || magic == MAGIC_1_20) && cursor_uint_at(bytes, 7, 1) == 8 &&
 	       out->count && out->count < out->functions.left / 8;
 }
 
@@ -65,7 +53,7 @@ static bool relocates(const GElf_Rela *relocation, const char *symbol, void *con
 /* In a position-independent file, a pointer's value may be in its relocation alone. */
 static uint64_t pointer_at(struct elf_file *file, uint64_t address)
 {
-	struct pointer pointer = { address, uint_at(elf_file_at(file, address, 8), 0, 8) };
+	struct pointer pointer = { address, cursor_uint_at(elf_file_at(file, address, 8), 0, 8) };
 
 	if (!pointer.value && file->header.e_type == ET_DYN)
 		elf_file_visit_relocations(file, relocates, &pointer);
@@ -87,7 +75,8 @@ static uint64_t search_sections(struct elf_file *file, struct go_table *out)
 		struct cursor bytes = elf_file_bytes(file, names[i]);
 
 		for (uint64_t at = 0; at < bytes.left; at += 8)
-			if ((bytes.at[at] & 0xfe) == 0xf0 && go_table_parse(from(bytes, at), out))
+			if ((bytes.at[at] & 0xfe) == 0xf0 &&
+			    go_table_parse(cursor_from(bytes, at), out))
 				return header.sh_addr + at;
 	}
 	return 0;
@@ -110,25 +99,37 @@ bool go_table_find(struct elf_file *file, const struct identity *code, struct go
 	return identity_has_code_at(code, out->text);
 }
 
-static bool read_function(const struct go_table *table, uint64_t index, struct go_function *out)
+/* Each function has a name of its own. Those that share one use this up. */
+static uint64_t name_allowance(const struct go_table *table)
 {
-	uint64_t entry = uint_at(table->functions, 8 * index, 4);
-	uint64_t next = uint_at(table->functions, 8 * index + 8, 4);
-	struct cursor record = from(table->functions, uint_at(table->functions, 8 * index + 4, 4));
-	struct cursor name = from(table->names, uint_at(record, 4, 4));
+	return 2 * table->names.left;
+}
+
+static bool read_function(const struct go_table *table, uint64_t index, uint64_t *allowance,
+                          struct go_function *out)
+{
+	uint64_t entry = cursor_uint_at(table->functions, 8 * index, 4);
+	uint64_t next = cursor_uint_at(table->functions, 8 * index + 8, 4);
+	struct cursor record =
+		cursor_from(table->functions, cursor_uint_at(table->functions, 8 * index + 4, 4));
+	struct cursor name = cursor_from(table->names, cursor_uint_at(record, 4, 4));
+	size_t before = name.left;
 
 	*out = (struct go_function){ table->text + entry, next - entry, cursor_string(&name),
-		                     uint_at(record, 16, 4), uint_at(record, table->flags_at, 1) };
-	return next > entry && out->name && uint_at(record, 0, 4) == entry;
+		                     cursor_uint_at(record, 16, 4),
+		                     cursor_uint_at(record, table->flags_at, 1) };
+	*allowance -= *allowance < before - name.left ? *allowance : before - name.left;
+	return next > entry && out->name && cursor_uint_at(record, 0, 4) == entry;
 }
 
 void go_table_add_symbols(const struct go_table *table, struct symtab *tab)
 {
+	uint64_t allowance = name_allowance(table);
 	struct go_function function;
 
 	/* Ranked above ELF symbols, which add ".abi0" to some names. */
-	for (uint64_t i = 0; i < table->count; i++)
-		if (read_function(table, i, &function) && function.depths_at)
+	for (uint64_t i = 0; i < table->count && allowance; i++)
+		if (read_function(table, i, &allowance, &function) && function.depths_at)
 			symtab_add(tab, function.start, function.size, function.name, UINT32_MAX);
 }
 
@@ -187,15 +188,16 @@ static struct unwind_rule rule_at_depth(const struct go_function *function, uint
 
 void go_table_add_rules(const struct go_table *table, struct unwind_builder *builder)
 {
+	uint64_t allowance = name_allowance(table);
 	struct go_function function;
 
-	for (uint64_t i = 0; i < table->count; i++) {
-		if (!read_function(table, i, &function) || !function.depths_at ||
+	for (uint64_t i = 0; i < table->count && allowance; i++) {
+		if (!read_function(table, i, &allowance, &function) || !function.depths_at ||
 		    !unwind_builder_begin(builder, function.start, function.size))
 			continue;
 
 		/* Pairs: a zigzag change of the depth, and for how much code it then holds. */
-		struct cursor pairs = from(table->values, function.depths_at);
+		struct cursor pairs = cursor_from(table->values, function.depths_at);
 		uint32_t depth = UINT32_MAX;
 
 		for (uint64_t inside = 0, change, size = 1;

@@ -6,6 +6,7 @@
 #define PAGE_SIZE (UINT64_C(1) << UNWIND_PAGE_BITS)
 /* Over 30 times those of libLLVM. */
 #define MAX_ROWS (32U << 20)
+#define FREE_ROWS 65536
 /* The header comes before the rules, and the first of them is for code that has none. */
 #define NO_RULE_BLOCK 1
 
@@ -21,16 +22,18 @@ struct function {
 
 struct unwind_builder {
 	const struct identity *code;
+	uint64_t room; /* for more functions and rules, be they kept or not */
 	TABLE(struct unwind_rule) rules;
 	VEC(struct row) rows;
 	VEC(struct function) settled, fresh;
 };
 
-struct unwind_builder *unwind_builder_new(const struct identity *code)
+struct unwind_builder *unwind_builder_new(const struct identity *code, uint64_t file_size)
 {
 	struct unwind_builder *builder = must_calloc(1, sizeof(*builder));
 
 	builder->code = code;
+	builder->room = file_size < MAX_ROWS - FREE_ROWS ? FREE_ROWS + file_size : MAX_ROWS;
 	table_init_set(&builder->rules);
 	table_intern(&builder->rules, { .kind = RULE_NONE });
 	return builder;
@@ -47,7 +50,12 @@ void unwind_builder_free(struct unwind_builder *builder)
 	free(builder);
 }
 
-bool unwind_builder_has(const struct unwind_builder *builder, uint64_t start, uint64_t size)
+bool unwind_builder_is_full(const struct unwind_builder *builder)
+{
+	return !builder->room;
+}
+
+static bool overlaps_settled(const struct unwind_builder *builder, uint64_t start, uint64_t size)
 {
 	const struct function *last = vec_floor(&builder->settled, start + size - 1);
 
@@ -56,9 +64,10 @@ bool unwind_builder_has(const struct unwind_builder *builder, uint64_t start, ui
 
 bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64_t size)
 {
-	if (!size || size > UINT32_MAX || start + size < start || builder->fresh.len >= MAX_ROWS ||
-	    !identity_has_code_at(builder->code, start) || unwind_builder_has(builder, start, size))
+	if (!size || size > UINT32_MAX || start + size < start || !builder->room ||
+	    !identity_has_code_at(builder->code, start) || overlaps_settled(builder, start, size))
 		return false;
+	builder->room--;
 	vec_push(&builder->fresh, { start, start + size, builder->rows.len, 0 });
 	return true;
 }
@@ -67,7 +76,10 @@ void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct
 {
 	struct function *function = &builder->fresh.at[builder->fresh.len - 1];
 
-	if (address < function->start || address >= function->end || builder->rows.len >= MAX_ROWS)
+	if (!builder->room)
+		return;
+	builder->room--;
+	if (address < function->start || address >= function->end)
 		return;
 
 	struct row row = { address - function->start,
@@ -186,9 +198,8 @@ struct error *unwind_builder_pack(struct unwind_builder *builder, struct buffer 
 	uint64_t code_offset = builder->code->code.at[0].offset;
 	struct packer packer = { .first_page = code_offset / PAGE_SIZE, .block = NO_RULE_BLOCK };
 
-	if (builder->rows.len >= MAX_ROWS || builder->rules.len >= UNWIND_RULE_MASK ||
-	    code_offset > UINT32_MAX)
-		return error_new("it has more unwind rules than a table can hold");
+	if (!builder->room || builder->rules.len >= UNWIND_RULE_MASK || code_offset > UINT32_MAX)
+		return error_new("it has more unwind rules than the limit");
 	locate_functions(builder);
 	pack_functions(builder, &packer);
 

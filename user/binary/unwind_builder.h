@@ -7,8 +7,8 @@
 
 struct unwind_builder;
 
-/* code must outlive the result. */
-struct unwind_builder *unwind_builder_new(const struct identity *code);
+/* code must outlive the result. A file cannot honestly have more rules than file_size bytes. */
+struct unwind_builder *unwind_builder_new(const struct identity *code, uint64_t file_size);
 void unwind_builder_free(struct unwind_builder *builder);
 DEFINE_AUTO(unwind_builder, unwind_builder_free)
 
@@ -18,8 +18,8 @@ bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64
 void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct unwind_rule rule);
 /* Call after each source. */
 void unwind_builder_settle(struct unwind_builder *builder);
-/* Whether a settled function overlaps this range. */
-bool unwind_builder_has(const struct unwind_builder *builder, uint64_t start, uint64_t size);
+/* Whether it was given too many rules. It then takes no more, and cannot be packed. */
+bool unwind_builder_is_full(const struct unwind_builder *builder);
 /* Bytes of code in settled functions. */
 uint64_t unwind_builder_coverage(const struct unwind_builder *builder);
 /* Appends the table that unwind_abi.h describes. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/units.h"
 #include "binary/cfi.h"
 #include "binary/go_table.h"
 #include "binary/plt.h"
@@ -32,11 +33,12 @@ static void read_eh_frame(struct elf_file *file, struct unwind_builder *builder)
 struct undescribed {
 	struct elf_file *file;
 	struct unwind_builder *builder;
+	uint64_t allowance; /* bytes of code to read; symbols may overlap */
 };
 
 static bool contains(struct cursor code, const char *bytes)
 {
-	return memmem(code.at, code.left, bytes, strlen(bytes));
+	return code.left && memmem(code.at, code.left, bytes, strlen(bytes));
 }
 
 static enum rule_kind judge_x86(struct cursor code)
@@ -69,12 +71,15 @@ static enum rule_kind judge_arm64(struct cursor code)
 /* In a function that sets up no frame pointer, following it would skip the caller. */
 static bool judge_function(const GElf_Sym *symbol, const char *name, void *context)
 {
-	const struct undescribed *undescribed = context;
+	struct undescribed *undescribed = context;
 
 	/* V8's built-ins run in their caller's frame, like the code that it generates. */
 	if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || !strncmp(name, "Builtins_", 9) ||
 	    !unwind_builder_begin(undescribed->builder, symbol->st_value, symbol->st_size))
 		return false;
+	if (symbol->st_size > undescribed->allowance)
+		return true;
+	undescribed->allowance -= symbol->st_size;
 
 	struct cursor code = elf_file_at(undescribed->file, symbol->st_value, symbol->st_size);
 	struct unwind_rule rule = { .kind = IS_ARM64 ? judge_arm64(code) : judge_x86(code) };
@@ -90,7 +95,8 @@ static void read_debug_parts(struct elf_file *holder, struct elf_file *file,
                              struct unwind_builder *builder)
 {
 	cfi_read_debug_frame(elf_file_bytes(holder, ".debug_frame"), builder);
-	elf_file_visit_symbols(holder, judge_function, &(struct undescribed){ file, builder });
+	elf_file_visit_symbols(holder, judge_function,
+	                       &(struct undescribed){ file, builder, MIB + 8 * file->stored });
 	unwind_builder_settle(builder);
 }
 
@@ -127,7 +133,7 @@ struct error *unwind_table_build(int fd, const struct file_place *place,
 		return NULL;
 	}
 
-	AUTO(unwind_builder) builder = unwind_builder_new(&code);
+	AUTO(unwind_builder) builder = unwind_builder_new(&code, file->stored);
 
 	if (code.machine == (IS_ARM64 ? EM_AARCH64 : EM_X86_64) &&
 	    file->header.e_ident[EI_CLASS] == ELFCLASS64)
