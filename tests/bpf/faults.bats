@@ -170,5 +170,5 @@ kill_soon() {
 	start_agent
 	stop_agent
 	[[ $(stat -c '%a %F' shared/profile.tally spool/*.tally | sort -u) == "600 regular file" ]]
-	[[ $(ls -A secret | xargs) == "fifo file" && $(cat secret/file) == precious ]]
+	[[ $(ls -A secret) == $'fifo\nfile' && $(cat secret/file) == precious ]]
 }

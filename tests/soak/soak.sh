@@ -22,6 +22,7 @@ cd "$build/soak"
 # Every tenth build has garbled section headers.
 churn() {
 	for ((turn = 1; ; turn++)); do
+		echo $turn >>turns
 		name=fresh
 		((turn % 10)) || name=garbled
 		"$workloads/vary" "$workloads/spin" binaries/$name $((turn % 10 == 0))
@@ -29,7 +30,6 @@ churn() {
 		binaries/$name 20
 		binaries/copy 10
 		rm binaries/*
-		echo $turn >>turns
 		# An even pace, since the tables that are kept are those of the last 10 minutes.
 		while ((turn >= TURNS_PER_SECOND * SECONDS)); do sleep 0.1; done
 	done
@@ -101,7 +101,7 @@ limit=()
 ((seconds >= 1800)) || limit=(--unwind-memory 2M)
 "$tallyprof" agent --dir spool --window 1 -F 499 --compact 1m "${limit[@]}" 2>log &
 agent=$!
-until grep -q 'tallyprof: sampling' log; do
+until grep -qs 'tallyprof: sampling' log; do
 	kill -0 $agent || { cat log; exit 1; }
 	sleep 0.1
 done

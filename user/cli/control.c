@@ -28,7 +28,7 @@ static struct error *open_fifo(const char *path, int *fd)
 	if (err)
 		return error_advise(error_wrap(err, "--control"), "use a FIFO of your own");
 	/* It may have been swapped meanwhile. */
-	if (fstat(*fd, &status) || !S_ISFIFO(status.st_mode))
+	if (*fd < 0 || fstat(*fd, &status) || !S_ISFIFO(status.st_mode))
 		return error_new("--control: %s is not a FIFO; make one with mkfifo", path);
 	return NULL;
 }
