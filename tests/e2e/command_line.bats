@@ -2,6 +2,7 @@
 # Usage errors, bad input, outputs, and the terminal.
 
 load ../helpers
+load ../agent
 
 SAMPLE=$TESTS/data/format-1.tally
 
@@ -73,6 +74,17 @@ SAMPLE=$TESTS/data/format-1.tally
 	holds '.format_version == 1 and .samples == .taken and .frequency == 997' "$SAMPLE"
 	holds '.binaries[0] | has("path") and has("build_id") and .samples > 0' "$SAMPLE"
 	"$TALLYPROF" export -f folded "$SAMPLE" | diff - "$TESTS/data/format-1.folded"
+}
+
+@test "the agent takes over the sample of a directory of format 1, and knows what has been sent" {
+	need_bpf
+	cp -r "$TESTS/data/spool-1" spool
+	start_agent --max-age 36500d --push "http://127.0.0.1:$(free_port)"
+	eventually test ! -e spool/window-20260301T120100Z-00000000000000ab-000001.tally
+	stop_agent
+	holds '.samples == 21' spool/hour-20260301T120000Z.tally
+	holds '.samples == 300' spool/window-20260301T120200Z-00000000000000ab-000002.tally
+	[[ $(ls spool/sent) == window-20260301T120200Z-00000000000000ab-000002.upload-all ]]
 }
 
 @test "files, directories and standard input are summed" {
