@@ -26,7 +26,7 @@ $$(BUILD)/tests/workloads/%$1: tests/workloads/%.c tests/workloads/workload.h | 
 		-pthread $2 -o $$@ $$<
 endef
 $(eval $(call workload,,-fomit-frame-pointer))
-$(eval $(call workload,-framed,-fno-omit-frame-pointer))
+$(eval $(call workload,-framed,-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer))
 $(eval $(call workload,-static,-static))
 
 $(BUILD)/tests/workloads/narrow: tests/parts/narrow.c | $(AFTER_DEPS)

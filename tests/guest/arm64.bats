@@ -28,8 +28,8 @@ load ../helpers
 @test "Debian's jq and a stripped Go program have whole stacks" {
 	record -d 3 -- jq -n 'reduce range(1e9) as $n (0; . + ($n | tostring | length))'
 	fold
-	between 99 "$(share '^jq;jq\+[^;]*;__libc_start_main;.*;jq_next' ';jq_next')" 100
-	between 1 "$(count ';jq_next;.*@plt$')" 100000
+	between 99 "$(share '^jq;jq\+[^;]*;__libc_start_main;.*;jq_(next|compile)' ';jq_(next|compile)')" 100
+	between 1 "$(count ';jq_(next|compile).*@plt$')" 100000
 	record -- "$WORKLOADS/busy-go" 3000
 	fold
 	between 0 "$(share '^busy-go;\[cut' '^busy-go')" 2

@@ -15,7 +15,7 @@
 #endif
 
 static long budget_ms;
-static volatile long sink;
+static volatile long sink, is_waiting;
 
 KEEP void burn(void)
 {
@@ -43,8 +43,10 @@ KEEP void too_deep(void)
 
 KEEP void handler(int number)
 {
+	if (!is_waiting)
+		return;
 	burn();
-	sink = 1;
+	_exit(0);
 }
 
 KEEP void interrupted(void)
@@ -54,9 +56,9 @@ KEEP void interrupted(void)
 	sigaltstack(&(stack_t){ other_stack, 0, sizeof(other_stack) }, NULL);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
 	          NULL);
-	ualarm(10000, 0);
-	while (!sink)
-		;
+	ualarm(10000, 10000);
+	for (;;)
+		is_waiting = 1;
 }
 
 KEEP void vdso(void)
