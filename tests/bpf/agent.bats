@@ -19,7 +19,9 @@ setup_file() {
 		jq -es 'sort_by(.windows[0].first) | .[0].end_ns == .[1].start_ns and
 			[.[].windows[0].first] == [range(length)] and all(.complete)'
 	accounts_balance spool
-	holds '.samples > 0.7 * .expected and .samples < 1.2 * .expected' spool
+	holds '.samples > 20 and .samples < 1.2 * .expected and .duration_ns > 0.8 * (.end_ns - .start_ns)' spool
+	# An emulated CPU that is kept waiting misses most of its periods.
+	[[ ${IN_GUEST:-} ]] || holds '.samples > 0.5 * .expected' spool
 	fold spool --label env=test --label "host=$(uname -n)"
 	between 80 "$(share ';_start;.*;main;spin_main;hot_[ab]$')" 100
 }

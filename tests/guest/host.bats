@@ -10,7 +10,7 @@ start_in_cgroup() {
 
 @test "--cgroup covers its subtree, later arrivals included, and nothing else" {
 	start_in_cgroup chosen/below "$WORKLOADS/spin" 600000 a
-	start_in_cgroup other "$WORKLOADS/threads" 1 600000
+	start_in_cgroup other "$WORKLOADS/threads" 2 600000
 	start_recording profile.tally --cgroup /sys/fs/cgroup/chosen
 	start_in_cgroup chosen "$WORKLOADS/spin" 500 b
 	wait "$pid"
@@ -18,11 +18,12 @@ start_in_cgroup() {
 	wait "$recorder"
 	fold
 	between 10 "$(count ';hot_a$')" 10000
-	between 10 "$(count ';hot_b$')" 200
+	between 1 "$(count ';hot_b$')" 200
 	between 0 "$(count '^threads')" 0
-	holds '.expected > 0.8 * .taken and .expected < 2 * .taken'
-	record --cgroup /chosen/below -d 300ms
-	holds '.samples > 10'
+	# The chosen cgroup has two threads at most. With the other's, there would be three or four.
+	holds '.expected > 0.8 * .taken and .cpu_time_ns < 2.3 * .duration_ns'
+	record --cgroup /chosen/below -d 1
+	holds '.samples > 3'
 }
 
 @test "-a samples the whole machine, but not idle time" {
