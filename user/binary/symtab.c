@@ -74,6 +74,10 @@ bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, v
 
 			if (!allowance_take_name(&allowance, name))
 				return false;
+			/* The lowest bit marks a function as Thumb code. */
+			if (file->header.e_machine == EM_ARM &&
+			    GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+				symbol.st_value &= ~UINT64_C(1);
 			if (name && symbol.st_shndx != SHN_UNDEF && visit(&symbol, name, context))
 				return true;
 		}

@@ -255,7 +255,7 @@ void file_registry_finish(struct file_registry *registry)
 		    registry->profile->binaries.at[binary].id_kind == ID_LOCAL)
 			notes_add(registry->notes,
 			          "%s could not be read as the ELF file that ran, so some of its "
-			          "frames are unnamed",
+			          "frames are unnamed; `tallyprof doctor FILE` may say why",
 			          profile_path(registry->profile, binary));
 	}
 }
