@@ -27,6 +27,7 @@ run_in_guests() {
 	suite guest-6.1 "$boot" "$BUILD" 6.1 --filter-tags '!any-kernel,!arm64,!one-guest' bpf guest
 	suite guest-6.12 "$boot" "$BUILD" 6.12 --filter-tags '!any-kernel,!arm64' bpf guest
 	suite guest-arm64 "$boot" "$BUILD/arm64" 6.1 --filter-tags '!any-kernel' bpf guest/{arm64,zz_kernel_log}.bats
+	suite guest-cross bats --timing --tap "$tests/cross"
 }
 
 run_on_host() {

@@ -35,3 +35,11 @@ load ../helpers
 	between 0 "$(share '^busy-go;\[cut' '^busy-go')" 2
 	between 95 "$(share ';runtime.goexit;main.main.func1;(main.fib;)*main.fib$' ';main.fib$')" 100
 }
+
+# tests/cross reads the one that this sends out.
+@test "a capture from x86-64 is exported here, and one from here is sent there" {
+	fold "$TESTS/data/format-1.tally"
+	cmp folded "$TESTS/data/format-1.folded"
+	record -- "$WORKLOADS/inlined" 3000
+	base64 profile.tally | sed 's/^/# capture /' >&3
+}

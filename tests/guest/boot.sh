@@ -73,7 +73,7 @@ if grep -q 'int3: 0000' "$work/console.log"; then
 	echo "# the emulator tripped over the kernel's code patching (see init.sh); booting again"
 	boot
 fi
-cat "$work/report.tap"
+grep -v '^# capture ' "$work/report.tap" || true
 if ! grep -q '^# guest status' "$work/report.tap"; then
 	tail -n 40 "$work/console.log" | sed 's/^/# /'
 fi
