@@ -237,9 +237,11 @@ static void list_instructions(const struct estimator *estimator, const struct co
 				         { instruction->address, instruction->target, count });
 		}
 	}
+	/* It was on a stack, so it was entered, however seldom. */
+	uint64_t entries = scaled(estimator, function->entries);
+
 	if (!function->is_part)
-		vec_push(&out->entries,
-		         { function->extent.start, scaled(estimator, function->entries) });
+		vec_push(&out->entries, { function->extent.start, entries ? entries : 1 });
 }
 
 /* How many of the callee's entries came from here, if each of them takes as long. */
