@@ -51,6 +51,11 @@ SAMPLE=$TESTS/data/format-1.tally
 	says cgroup
 }
 
+@test "a message is one line, whatever a path in it holds" {
+	run -1 "$TALLYPROF" info $'one\vtwo\nthree'
+	[[ $output == 'tallyprof: one\x0btwo\x0athree: No such file'* ]]
+}
+
 @test "a damaged capture is named, with its fault" {
 	head -c 100 "$SAMPLE" >short.tally
 	cat "$SAMPLE" "$SAMPLE" >double.tally

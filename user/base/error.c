@@ -65,8 +65,10 @@ struct error *error_advise(struct error *err, const char *format, ...)
 
 void error_free(struct error *err)
 {
-	if (err)
-		free(err->message);
+	if (!err)
+		return;
+	free(err->message);
+	free(err->table);
 	free(err);
 }
 

@@ -9,6 +9,7 @@ struct error {
 	char *message;
 	int os_code; /* errno, or 0 */
 	bool usage;  /* the command line is at fault */
+	char *table; /* whole lines to show below the message, already escaped; or NULL */
 };
 
 #define ERROR_MAKER(format_index)                                                                  \

@@ -48,6 +48,7 @@ static int run(const struct command_spec *command, int argc, char **argv)
 		return status;
 	if (!err->usage) {
 		say("%s", err->message);
+		fputs(err->table ? err->table : "", stderr);
 		return status ? status : 1;
 	}
 	say("%s (see `tallyprof %s --help`)", err->message, command->name);

@@ -13,11 +13,9 @@ void say(const char *format, ...)
 	va_start(args, format);
 	auto_free char *message = must_vasprintf(format, args);
 	va_end(args);
-	for (char *rest = message, *line; (line = strsep(&rest, "\v"));) {
-		buffer_puts(&out, line == message ? "tallyprof: " : "  ");
-		text_add_escaped(&out, line, "");
-		buffer_putc(&out, '\n');
-	}
+	buffer_puts(&out, "tallyprof: ");
+	text_add_escaped(&out, message, "");
+	buffer_putc(&out, '\n');
 	fputs(buffer_text(&out), stderr);
 }
 

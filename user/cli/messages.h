@@ -3,7 +3,7 @@
 
 #include "base/notes.h"
 
-/* Prints "tallyprof: ...". A vertical tab begins an indented line. */
+/* Prints "tallyprof: ..." as one line. */
 void say(const char *format, ...) PRINTF_LIKE(1);
 /* Prints the notes and empties the list. */
 void say_notes(struct notes *notes);

@@ -18,22 +18,27 @@ static struct error *list_candidates(const struct profile *profile, const binary
 	auto_buffer struct buffer list = { 0 };
 	size_t listed = 0;
 
+	buffer_puts(&list, "     samples  build ID      path\n");
 	vec_each (total, totals) {
 		const struct binary *binary = &profile->binaries.at[total->binary];
 
 		if (!total->samples || binary->id_kind == ID_LOCAL ||
 		    (binary->flags & BINARY_KERNEL) || listed++ >= MAX_LISTED)
 			continue;
-		buffer_printf(&list, "\v%10" PRIu64 "  %.12s  ", total->samples,
+		buffer_printf(&list, "%12" PRIu64 "  %.12s  ", total->samples,
 		              profile_text(profile, binary->id));
 		text_add_escaped(&list, profile_text(profile, binary->path), "");
+		buffer_putc(&list, '\n');
 	}
 	if (!listed)
 		return error_new("no sample fell in a program's own code; record for longer, while "
 		                 "it is busy");
-	return error_new("it is not clear which program the profile is for; choose one with "
-	                 "--binary FILE:\v   samples  build ID      path%s",
-	                 buffer_text(&list));
+	struct error *err =
+		error_new("it is not clear which program the profile is for; choose one "
+	                  "with --binary FILE:");
+
+	err->table = take(list.data);
+	return err;
 }
 
 struct error *program_choose(const struct profile *profile, uint32_t *binary, struct notes *notes)
