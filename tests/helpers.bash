@@ -79,6 +79,7 @@ accounts_balance() {
 }
 
 # fold [CAPTURE] [OPTION...]: writes ./folded, which `count` and `share` read.
+# shellcheck disable=SC2120
 fold() {
 	"$TALLYPROF" export -f folded -o folded "${@:-profile.tally}"
 }

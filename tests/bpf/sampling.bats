@@ -19,7 +19,8 @@ setup_file() {
 	"$TALLYPROF" record -F 99 -- "$WORKLOADS/spin" 3000
 	fold
 	between 282 "$(count ';spin_main')" 312
-	between 282 "$(info .expected)" $((${IN_GUEST:+200 + }312)) # starting takes long there
+	# In a guest, starting the program takes up to 2 s of CPU time more.
+	between 282 "$(info .expected)" "$([[ ${IN_GUEST:-} ]] && echo 512 || echo 312)"
 	holds '.event == "cpu-clock" and .frequency == 99 and .period == 10101010'
 }
 

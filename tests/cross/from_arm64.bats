@@ -18,7 +18,12 @@ setup() {
 
 @test "its counts are estimated from arm64 code, and clang applies them for arm64" {
 	run -0 "$TALLYPROF" export -f llvm --binary "$APP" -o app.prof profile.tally
-	between 1 "$(head_of bubble_sort app.prof)" 4294967295
+	# The inner loop of the sort runs 300 times for each turn of the outer, and half of its turns swap.
+	line_counts app.prof >lines
+	inner=$(sed -n 's/^bubble_sort 5.1: //p' lines)
+	between 0 "$(awk '$1 $2 == "bubble_sort4.1:" { count = $3 } END { print count + 0 }' lines)" $((inner / 10))
+	between $((inner / 20)) "$(sed -n 's/^bubble_sort .*swap 4: //p' lines)" $((inner - 1))
+	between 1 "$(head_of bubble_sort app.prof)" $((inner / 10))
 	run -0 compile clang-19 app.ll inlined.c --target=aarch64-linux-gnu --sysroot="$BUILD/arm64/sysroot" \
 		-O2 -g -fprofile-sample-use=app.prof -S -emit-llvm -Rpass-analysis=sample-profile
 	grep -E 'remark: Applied [1-9][0-9]* samples' <<<"$output"
