@@ -56,7 +56,8 @@ record() {
 start_recording() {
 	local output=$1 pid
 	shift
-	start "$TALLYPROF" record -F "$HZ" --checkpoint 500ms -o "$output" "$@"
+	# The tests may run under nohup, which tallyprof would respect.
+	start env --default-signal=HUP "$TALLYPROF" record -F "$HZ" --checkpoint 500ms -o "$output" "$@"
 	recorder=$pid
 	eventually test -e "$output"
 }
