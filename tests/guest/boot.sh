@@ -61,17 +61,28 @@ make_root() {
 	rm -rf "$root"
 }
 
+# boot SECONDS: stops a guest that has not begun its report by then.
 boot() {
+	local deadline=$((SECONDS + $1)) qemu
+	: >"$work/serial"
 	timeout 900 "${machine[@]}" -accel tcg,thread=multi -m 2048 -nic none -display none -no-reboot \
-		-kernel "$work/kernel/vmlinuz" -initrd "$work/initramfs" </dev/null |
-		sed -u 's/\r$//' >"$work/report.tap"
+		-kernel "$work/kernel/vmlinuz" -initrd "$work/initramfs" </dev/null >"$work/serial" &
+	qemu=$!
+	trap 'kill "$qemu"; exit 1' INT TERM
+	while [[ ! -s $work/serial ]] && kill -0 "$qemu" 2>/dev/null; do
+		((SECONDS < deadline)) || kill "$qemu"
+		sleep 1
+	done
+	wait "$qemu" || true
+	trap - INT TERM
+	sed 's/\r$//' "$work/serial" >"$work/report.tap"
 }
 
 make_root "$@"
-boot
-if grep -q 'int3: 0000' "$work/console.log"; then
-	echo "# the emulator tripped over the kernel's code patching (see init.sh); booting again"
-	boot
+boot "${BOOT_SECONDS:-90}"
+if [[ ! -s $work/report.tap ]] || grep -q 'int3: 0000' "$work/console.log"; then
+	echo "# the guest did not boot, or tripped over its own code patching (see init.sh); booting again"
+	boot 900
 fi
 grep -v '^# capture ' "$work/report.tap" || true
 if ! grep -q '^# guest status' "$work/report.tap"; then
