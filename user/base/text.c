@@ -38,16 +38,18 @@ static bool is_control(uint32_t code)
 
 void text_add_escaped(struct buffer *out, const char *text, const char *reserved)
 {
-	while (*text) {
+	for (const char *end = text; *text;) {
+		const char *plain = text;
 		uint32_t code;
-		size_t length = decode_utf8(text, &code);
+		size_t length;
 
-		if (!length || is_control(code) || (length == 1 && strchr(reserved, *text))) {
-			buffer_printf(out, "\\x%02x", (unsigned char)*text++);
-		} else {
-			buffer_add(out, text, length);
+		if (end <= text)
+			end = text + strcspn(text, reserved);
+		while (text < end && (length = decode_utf8(text, &code)) && !is_control(code))
 			text += length;
-		}
+		buffer_add(out, plain, (size_t)(text - plain));
+		if (*text)
+			buffer_printf(out, "\\x%02x", (unsigned char)*text++);
 	}
 }
 
