@@ -28,6 +28,7 @@ TRIALS = {
     "+ sample-accurate": ["-fprofile-sample-accurate"],
     "+ ThinLTO": ["-flto=thin", "-fuse-ld=lld-19"],
 }
+CRASH_REMEDY = "-fvect-cost-model=very-cheap"
 BOLT = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions"]
 
 
@@ -41,11 +42,12 @@ class Program:
     rounds_per_second: float = 0
     samples: tuple[int, int] = (0, 0)
 
-    def build(self, output: str, *flags: str, with_gcc: bool = False) -> None:
-        compilers = ("gcc", "g++") if with_gcc else ("clang-19", "clang++-19")
+    def build(self, output: str, *flags: str, gcc: str = "") -> None:
+        compilers = (gcc, "g++".join(gcc.rsplit("gcc", 1))) if gcc else ("clang-19", "clang++-19")
         compiler = compilers[self.sources[0].suffix == ".cc"]
         common: Command = ["-O2", "-DNDEBUG", f"-I{DUKTAPE}", *self.sources, "-lm"]
-        run(compiler, *common, *flags, "-o", self.folder / output)
+        # A GCC with a sysroot of its own needs Debian's headers for the libraries under test.
+        run(compiler, *common, "-idirafter/usr/include", *flags, "-o", self.folder / output)
 
     def use(self, output: str, profile: str, flags: list[str]) -> None:
         self.build(output, f"-fprofile-sample-use={self.folder / profile}", *PROFILING, *flags)
@@ -218,25 +220,24 @@ def try_flags(programs: list[Program]) -> list[str]:
     return list(TRIALS)
 
 
-def use_with_gcc(program: Program) -> Program | None:
+def use_with_gcc(program: Program, gcc: str) -> None:
+    flag = f"-fauto-profile={program.folder / 'ours.afdo'}"
     try:
-        flag = f"-fauto-profile={program.folder / 'ours.afdo'}"
-        program.build("gcc with tallyprof", flag, with_gcc=True)
+        program.build("gcc with tallyprof", flag, gcc=gcc)
     except SystemExit as failure:
         if "internal compiler error" not in str(failure):
             raise
-        print(f"\nGCC crashes on {program.name} with the profile, so that is left out.")
-        return None
-    return program
+        print(f"\nGCC crashes on {program.name} with the profile, so that gets {CRASH_REMEDY}.")
+        program.build("gcc with tallyprof", flag, CRASH_REMEDY, gcc=gcc)
 
 
-def compare_with_gcc(programs: list[Program], turns: int) -> None:
-    in_parallel([partial(each.build, "gcc-O2", "-g", with_gcc=True) for each in programs])
+def compare_with_gcc(programs: list[Program], gcc: str, turns: int) -> None:
+    baseline = f"gcc-{run(gcc, '-dumpfullversion').strip()}-O2"
+    in_parallel([partial(each.build, baseline, "-g", gcc=gcc) for each in programs])
     for program in programs:
-        program.record("gcc-O2", "gcc", "ours.afdo")
-    with ThreadPoolExecutor(2) as pool:
-        built = [each for each in pool.map(use_with_gcc, programs) if each]
-    print_speed_ups(built, ["gcc-O2", "gcc with tallyprof"], turns)
+        program.record(baseline, "gcc", "ours.afdo")
+    in_parallel([partial(use_with_gcc, each, gcc) for each in programs])
+    print_speed_ups(programs, [baseline, "gcc with tallyprof"], turns)
 
 
 def main() -> None:
@@ -244,6 +245,7 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="the build directory")
     parser.add_argument("--turns", type=int, default=61)
     parser.add_argument("--flags", action="store_true", help="also try other compiler flags")
+    parser.add_argument("--gcc", nargs="+", default=["gcc"], help="the GCCs to try")
     options = parser.parse_args()
     programs = PROGRAMS
     for program in programs:
@@ -272,7 +274,8 @@ def main() -> None:
     ]
     note("timing")
     print_speed_ups(programs, binaries, options.turns)
-    compare_with_gcc(programs, options.turns)
+    for gcc in options.gcc:
+        compare_with_gcc(programs, gcc, options.turns)
 
 
 if __name__ == "__main__":
