@@ -52,11 +52,11 @@ $(BUILD)/python/ready: tests/requirements.txt | $(AFTER_DEPS)
 	$(Q)$(@D)/bin/pip install --quiet --requirement $<
 	$(Q)touch $@
 
-# Without micromamba, the test that needs an S3 store is skipped.
+# Without micromamba, the tests that need an S3 store or GCC 16 are skipped.
 $(BUILD)/conda/ready:
-	@echo "  CONDA   seaweedfs"
+	@echo "  CONDA   seaweedfs gcc-16"
 	$(Q)! command -v micromamba >/dev/null || { micromamba create -q -y -p $(abspath $(@D)) \
-		--override-channels -c conda-forge seaweedfs && touch $@; }
+		--override-channels -c conda-forge seaweedfs gxx_impl_linux-64=16 && touch $@; }
 
 # Unpacked and not installed, since the package would start a server.
 $(BUILD)/promtool: | $(AFTER_DEPS)

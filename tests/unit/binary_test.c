@@ -53,6 +53,25 @@ static void names_are_demangled_without_parameters(void **state)
 	}
 }
 
+static void only_the_code_of_a_unified_constructor_or_destructor_is_changed(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "_ZN3FooC4Ev", "_ZN3FooC2Ev" },
+		{ "_ZN3D4ED4Ev", "_ZN3D4ED2Ev" },
+		{ "_ZN3FooCI44BaseEi", "_ZN3FooCI24BaseEi" },
+		{ "_ZN3FooC1Ev", "_ZN3FooC1Ev" },
+		{ "_ZN3RC44nextEv", "_ZN3RC44nextEv" },
+		{ "_ZZN3FooC4EvENKUlvE_clEv", "_ZZN3FooC4EvENKUlvE_clEv" },
+		{ "RC4", "RC4" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		auto_free char *variant = base_variant_of(cases[i][0]);
+
+		assert_string_equal(variant, cases[i][1]);
+	}
+}
+
 static void a_perf_map_that_never_ends_forgets_its_oldest_names(void **state)
 {
 	AUTO(perf_map) map = perf_map_new();
@@ -129,6 +148,7 @@ static void a_garbled_line_program_still_gives_ordered_rows(void **state)
 
 RUN_TESTS(TEST(a_gap_between_symbols_has_no_name), TEST(discriminators_unpack_as_llvm_packs_them),
           TEST(names_are_demangled_without_parameters),
+          TEST(only_the_code_of_a_unified_constructor_or_destructor_is_changed),
           TEST(a_perf_map_that_never_ends_forgets_its_oldest_names),
           TEST(an_address_leads_to_its_function_and_line),
           TEST(a_garbled_line_program_still_gives_ordered_rows))

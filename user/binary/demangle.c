@@ -14,6 +14,7 @@
 #include "base/units.h"
 
 #define MAX_PLAIN_LENGTH (64 * KIB)
+#define MAX_PARSED_LENGTH (4 * KIB) /* libiberty parses on the stack */
 #define MAX_CPU_TIME_NS (50 * NS_PER_MS)
 #define OPTIONS (DMGL_AUTO | DMGL_ANSI)
 
@@ -22,6 +23,8 @@ struct attempt {
 	size_t length;
 	char text[MAX_PLAIN_LENGTH + 1];
 };
+
+typedef bool speller(struct attempt *attempt, const char *name);
 
 static _Thread_local struct attempt *volatile under_way;
 
@@ -42,7 +45,7 @@ static void add_text(const char *text, size_t length, void *context)
 }
 
 /* Rust first, since its older names are valid C++ too. */
-static bool spell(struct attempt *attempt, const char *name)
+static bool spell_plainly(struct attempt *attempt, const char *name)
 {
 	attempt->length = 0;
 	if (rust_demangle_callback(name, OPTIONS, add_text, attempt))
@@ -51,7 +54,25 @@ static bool spell(struct attempt *attempt, const char *name)
 	return cplus_demangle_v3_callback(name, OPTIONS, add_text, attempt);
 }
 
-static bool spell_in_time(struct attempt *attempt, const char *name, timer_t timer)
+static bool spell_base_variant(struct attempt *attempt, const char *name)
+{
+	if (is_gnu_v3_mangled_ctor(name) != gnu_v3_unified_ctor &&
+	    is_gnu_v3_mangled_dtor(name) != gnu_v3_unified_dtor)
+		return false;
+	attempt->length = strlen(name);
+	memcpy(attempt->text, name, attempt->length + 1);
+	/* libiberty does not tell where the code is, and an identifier may look like it. */
+	for (char *at = attempt->text + 1; (at = strchr(at, '4')); *at++ = '4') {
+		*at = '2';
+		if (strchr("CID", at[-1]) &&
+		    (is_gnu_v3_mangled_ctor(attempt->text) == gnu_v3_base_object_ctor ||
+		     is_gnu_v3_mangled_dtor(attempt->text) == gnu_v3_base_object_dtor))
+			return true;
+	}
+	return false;
+}
+
+static bool spell_in_time(speller *spell, struct attempt *attempt, const char *name, timer_t timer)
 {
 	if (sigsetjmp(attempt->way_out, false))
 		return false;
@@ -64,15 +85,13 @@ static bool spell_in_time(struct attempt *attempt, const char *name, timer_t tim
 	return is_spelled;
 }
 
-char *demangle(const char *name)
+static char *spell_or_copy(speller *spell, const char *name)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
 	struct attempt attempt;
 	sigset_t wanted, before;
 	timer_t timer;
 
-	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R' && name[1] != 'G'))
-		return must_strdup(name);
 	event._sigev_un._tid = gettid();
 	if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
 		return must_strdup(name);
@@ -81,10 +100,26 @@ char *demangle(const char *name)
 	sigaddset(&wanted, SIGVTALRM);
 	pthread_sigmask(SIG_UNBLOCK, &wanted, &before);
 
-	bool is_spelled = spell_in_time(&attempt, name, timer);
+	bool is_spelled = spell_in_time(spell, &attempt, name, timer);
 
 	timer_delete(timer);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return is_spelled ? must_asprintf("%.*s", (int)attempt.length, attempt.text)
 	                  : must_strdup(name);
+}
+
+char *demangle(const char *name)
+{
+	bool is_mangled = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R' || name[1] == 'G');
+
+	return is_mangled ? spell_or_copy(spell_plainly, name) : must_strdup(name);
+}
+
+char *base_variant_of(const char *name)
+{
+	bool may_be_unified = strstr(name, "C4") || strstr(name, "CI4") || strstr(name, "D4");
+
+	return may_be_unified && strlen(name) <= MAX_PARSED_LENGTH
+	               ? spell_or_copy(spell_base_variant, name)
+	               : must_strdup(name);
 }

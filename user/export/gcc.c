@@ -13,6 +13,7 @@
 #define UNKNOWN_FILE UINT32_MAX
 #define MILLION 1000000
 
+#define LAST_WITH_VECTORIZER_CRASH 12
 #define FIRST_WITH_LINE_DISCRIMINATORS 13
 #define FIRST_WITH_VERSION_3 16
 
@@ -160,13 +161,21 @@ struct error *write_gcc(const struct export_job *job, struct buffer *out)
 		                 "the profile with --gcc-version N",
 		                 job->builds.at[0].image->path);
 
-	struct line_dialect dialect = { true, version >= FIRST_WITH_LINE_DISCRIMINATORS,
-		                        version >= FIRST_WITH_VERSION_3 };
+	struct line_dialect dialect = {
+		.is_for_gcc = true,
+		.has_line_discriminators = version >= FIRST_WITH_LINE_DISCRIMINATORS,
+		.has_call_discriminators = version >= FIRST_WITH_VERSION_3,
+		.has_numbered_copies = version >= FIRST_WITH_VERSION_3,
+		.wants_base_variants = version >= FIRST_WITH_VERSION_3,
+	};
 	AUTO(line_profile) profile = line_profile_new(dialect);
 
 	TRY(builds_add_lines(job, profile));
 	write_file(profile, version >= FIRST_WITH_VERSION_3, out);
 	notes_add(job->notes, "the profile is for GCC %d; --gcc-version chooses another",
 	          (int)version);
+	if (version <= LAST_WITH_VECTORIZER_CRASH)
+		notes_add(job->notes, "this GCC can crash on a profile while it vectorizes; "
+		                      "-fvect-cost-model=very-cheap avoids that");
 	return NULL;
 }

@@ -23,3 +23,10 @@ struct discriminator discriminator_unpack(uint32_t packed)
 
 	return (struct discriminator){ base, factor ? factor : 1 };
 }
+
+struct discriminator discriminator_unpack_gcc(uint32_t packed)
+{
+	uint32_t factor = packed >> 8 & 127;
+
+	return (struct discriminator){ packed & 255, factor ? factor : 1, packed >> 15 & 2047 };
+}

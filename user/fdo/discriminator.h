@@ -1,4 +1,4 @@
-/* What a DWARF discriminator means to LLVM's sample profile loader. */
+/* What a DWARF discriminator means to a compiler's sample profile loader. */
 #pragma once
 
 #include <stdint.h>
@@ -6,7 +6,10 @@
 struct discriminator {
 	uint32_t base;   /* tells apart the basic blocks of one line */
 	uint32_t factor; /* how many of the source's iterations one execution stands for */
+	uint32_t copy;   /* if not 0, tells apart copies that share the source's executions */
 };
 
-/* Only for code from LLVM without flow-sensitive discriminators; all others are plain numbers. */
+/* For code from LLVM without flow-sensitive discriminators. */
 struct discriminator discriminator_unpack(uint32_t packed);
+/* For code from GCC 16 or later. All others have plain numbers. */
+struct discriminator discriminator_unpack_gcc(uint32_t packed);

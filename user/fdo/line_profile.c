@@ -2,13 +2,23 @@
 
 #include <string.h>
 
+#include "binary/demangle.h"
 #include "fdo/discriminator.h"
+
+/* One of the copies that unrolling or vectorizing made of a line. */
+struct line_copy {
+	uint32_t line, copy;
+	uint64_t count;
+};
 
 struct builder {
 	struct line_profile *profile;
 	const struct program_source *source;
 	struct source_stack stack;
 	TABLE(uint64_t) seen_functions;
+	TABLE(struct line_copy) copies;
+	struct strings names;  /* as the DWARF has them */
+	VEC(uint32_t) renamed; /* the index of each in profile->names */
 };
 
 struct line_profile *line_profile_new(struct line_dialect dialect)
@@ -60,15 +70,31 @@ static struct discriminator discriminator_of(const struct builder *builder,
 		return (struct discriminator){ 0, 1 };
 	if (builder->stack.is_from_llvm && !builder->source->is_flow_sensitive)
 		return discriminator_unpack(frame->discriminator);
+	if (!builder->stack.is_from_llvm && dialect->has_numbered_copies)
+		return discriminator_unpack_gcc(frame->discriminator);
 	return (struct discriminator){ frame->discriminator, 1 };
 }
 
-/* GCC cuts a name at its first dot, and of two that are then alike it would keep only one. */
-static uint32_t name_of(struct line_profile *profile, const char *name)
+static uint32_t add_name(struct line_profile *profile, const char *name)
 {
+	auto_free char *variant =
+		profile->dialect.wants_base_variants ? base_variant_of(name) : NULL;
+
+	name = variant ? variant : name;
+	/* GCC cuts a name at its first dot, and of two that are then alike it would keep only one.
+	 */
 	return strings_intern_bytes(&profile->names, name,
 	                            profile->dialect.is_for_gcc ? 1 + strcspn(name + 1, ".")
 	                                                        : strlen(name));
+}
+
+static uint32_t name_of(struct builder *builder, const char *name)
+{
+	uint32_t index = strings_intern(&builder->names, name);
+
+	if (index == builder->renamed.len)
+		vec_push(&builder->renamed, add_name(builder->profile, name));
+	return builder->renamed.at[index];
 }
 
 /* Counts the instruction that builder->stack describes, and gives its line. */
@@ -77,10 +103,11 @@ static uint32_t add_instruction(struct builder *builder, uint64_t count)
 	struct line_profile *profile = builder->profile;
 	const __auto_type frames = &builder->stack.frames;
 	struct line_count line = { .instance = NOT_FOUND };
+	struct discriminator own = discriminator_of(builder, &frames->at[frames->len - 1]);
 
-	count *= discriminator_of(builder, &frames->at[frames->len - 1]).factor;
+	count *= own.factor;
 	vec_each (frame, frames) {
-		struct instance instance = { line.instance, name_of(profile, frame->name),
+		struct instance instance = { line.instance, name_of(builder, frame->name),
 			                     line.line };
 
 		line.instance = table_intern(&profile->instances, instance);
@@ -89,10 +116,12 @@ static uint32_t add_instruction(struct builder *builder, uint64_t count)
 		profile->instances.at[line.instance].total += count;
 	}
 
-	struct line_count *row = table_row(&profile->lines, line);
+	uint32_t index = table_intern(&profile->lines, line);
+	uint64_t *most = own.copy ? &table_row(&builder->copies, { index, own.copy })->count
+	                          : &profile->lines.at[index].pending;
 
-	row->pending = count > row->pending ? count : row->pending;
-	return row - profile->lines.at;
+	*most = count > *most ? count : *most;
+	return index;
 }
 
 /* Lists every line of builder->stack's function, the first time that it is met. */
@@ -117,11 +146,11 @@ static void add_calls(struct builder *builder, const struct executions *executio
 	vec_each (entry, &executions->entries)
 		if (look_up(builder, entry->address))
 			table_row(&profile->instances,
-			          { NOT_FOUND, name_of(profile, builder->stack.frames.at[0].name) })
+			          { NOT_FOUND, name_of(builder, builder->stack.frames.at[0].name) })
 				->entries += entry->count;
 	vec_each (call, &executions->calls) {
 		uint32_t name = look_up(builder, call->to)
-		                        ? name_of(profile, builder->stack.frames.at[0].name)
+		                        ? name_of(builder, builder->stack.frames.at[0].name)
 		                        : 0;
 
 		if (name && look_up(builder, call->from))
@@ -152,6 +181,9 @@ void line_profile_add(struct line_profile *profile, const struct executions *exe
 	struct builder builder = { .profile = profile, .source = source };
 
 	table_init_set(&builder.seen_functions);
+	table_init(&builder.copies, count);
+	strings_init(&builder.names);
+	vec_push(&builder.renamed, 0); /* for the empty string */
 	vec_each (row, &executions->instructions) {
 		if (!look_up(&builder, row->address))
 			continue;
@@ -160,7 +192,12 @@ void line_profile_add(struct line_profile *profile, const struct executions *exe
 			add_unsampled_lines(&builder);
 	}
 	add_calls(&builder, executions);
+	vec_each (copy, &builder.copies)
+		profile->lines.at[copy->line].pending += copy->count;
 	finish_build(profile);
+	vec_free(&builder.renamed);
+	strings_free(&builder.names);
+	table_free(&builder.copies);
 	table_free(&builder.seen_functions);
 	vec_free(&builder.stack.frames);
 }

@@ -35,6 +35,8 @@ struct call_target {
 struct line_dialect {
 	bool is_for_gcc;
 	bool has_line_discriminators, has_call_discriminators;
+	bool has_numbered_copies; /* in the discriminators of code from GCC */
+	bool wants_base_variants; /* of constructors and destructors */
 };
 
 struct line_profile {
