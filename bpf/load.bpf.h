@@ -185,6 +185,17 @@ int seed_cpu(void *ctx)
 	return 0;
 }
 
+/*
+ * For a sample that finds the switch to its task unreported, as some kernels leave a few. Only for
+ * one from user mode: an NMI can also fall between the report of a switch away and the switch.
+ */
+VERIFIED_ONCE int make_up_switch(void)
+{
+	note_activity(bpf_get_current_task_btf(), RUNNING);
+	set_cpu_busy(true);
+	return 0;
+}
+
 static __always_inline __u32 at_least(__s64 value, __u32 floor)
 {
 	return value < floor ? floor : value;

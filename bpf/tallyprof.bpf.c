@@ -78,8 +78,11 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (!scratch || !totals)
 		return 0;
 	totals->taken++;
-	if (settings.count_load)
+	if (settings.count_load) {
+		if (state->activity != RUNNING && !(ctx->regs.ip & FRAME_KERNEL))
+			make_up_switch();
 		load = read_load(task, state);
+	}
 	collect_stack(ctx, &scratch->stack, task, state);
 	fill_context(&scratch->key.context, state->pid, load.is_init);
 	fill_key(&scratch->key, &scratch->stack, load.running);

@@ -14,7 +14,7 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
-$(BUILD)/tests/tools/floor $(BUILD)/tests/tools/replay_branches: $(filter $(BUILD)/user/collect/%,$(OBJECTS))
+$(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(BUILD)/tests/unit/fleet_test: $(BUILD)/user/collect/service.o
 
 # workload SUFFIX FLAGS: the rule for one way to build the programs that the tests profile.

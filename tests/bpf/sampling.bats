@@ -85,6 +85,11 @@ setup_file() {
 	between 100 "$(wc -c <profile.tally)" 8000
 }
 
+@test "threads are counted as running even if the kernel does not report the switch to them" {
+	"$BUILD/tests/tools/miss_switches" profile.tally "$WORKLOADS/threads" 2 500
+	holds '([.load[] | select(.running > 1).samples] | add) > .samples / 2'
+}
+
 @test "a sample in the kernel has the kernel's frames below the program's" {
 	record -d 1 -- dd if=/dev/zero of=/dev/null bs=1M
 	fold

@@ -1,0 +1,67 @@
+/*
+ * miss_switches OUT PROGRAM ARGUMENT...: records a program as if the kernel reported no context
+ * switch at all.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/units.h"
+#include "collect/collector.h"
+#include "profile/capture.h"
+
+#define MAX_DESCRIPTOR 256
+
+static bool is_switch_hook(int fd)
+{
+	auto_free char *path = must_asprintf("/proc/self/fdinfo/%d", fd);
+	auto_close int info = open(path, O_RDONLY);
+	char text[1024] = "";
+
+	return info >= 0 && read(info, text, sizeof(text) - 1) > 0 &&
+	       strstr(text, "tp_name:\tsched_switch\n");
+}
+
+/* The collector closes the descriptor later, so something has to take its place. */
+static struct error *remove_switch_hook(void)
+{
+	for (int fd = 0; fd < MAX_DESCRIPTOR; fd++)
+		if (is_switch_hook(fd) && dup2(STDERR_FILENO, fd) == fd)
+			return NULL;
+	return error_new("there is no hook on sched_switch");
+}
+
+static struct error *run(const char *output, char **argv)
+{
+	pid_t self = getpid();
+	struct collector_options options = { .target.pids = { &self, 1, 1 },
+		                             .memory_limit = GIB,
+		                             .count_load = true };
+	AUTO(profile) profile = profile_new();
+	AUTO(collector) collector = NULL;
+
+	TRY(event_choose("cpu-clock", 199, 0, &options.event, NULL));
+	TRY(collector_open(&options, profile, NULL, &collector));
+	TRY(remove_switch_hook());
+	TRY(collector_enable(collector, true));
+
+	pid_t child = fork();
+
+	if (!child) {
+		execv(argv[0], argv);
+		_exit(127);
+	}
+	waitpid(child, NULL, 0);
+	TRY(collector_finish(collector));
+	return capture_write(profile, output);
+}
+
+int main(int argc, char **argv)
+{
+	AUTO(error) err = argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments");
+
+	if (err)
+		fprintf(stderr, "miss_switches: %s\n", err->message);
+	return err != NULL;
+}
