@@ -24,6 +24,13 @@ if [[ -d $build/sysroot ]]; then
 fi
 "$here/kernel.sh" "$series" "$work/kernel" "$system"
 
+emulator=${build%/arm64}/guest/qemu
+"$here/qemu.sh" "$emulator" || echo "# no newer QEMU could be unpacked; this one may crash the guest"
+if [[ -d $emulator ]]; then
+	PATH=$emulator/usr/bin:$PATH
+	machine+=(-L "$emulator/usr/share/qemu" -L "$emulator/usr/share/seabios")
+fi
+
 # Copies files of the system to the same paths in the guest.
 add() {
 	(cd "$system/" && cp -r --parents -L "${@#/}" "$root")
@@ -65,7 +72,7 @@ make_root() {
 boot() {
 	local deadline=$((SECONDS + $1)) qemu
 	: >"$work/serial"
-	timeout 900 "${machine[@]}" -accel tcg,thread=multi -m 2048 -nic none -display none -no-reboot \
+	timeout 900 "${machine[@]}" -accel tcg,thread=multi -m 2048 -nodefaults -display none -no-reboot \
 		-kernel "$work/kernel/vmlinuz" -initrd "$work/initramfs" </dev/null >"$work/serial" &
 	qemu=$!
 	trap 'kill "$qemu"; exit 1' INT TERM
