@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,10 +71,37 @@ KEEP void vdso(void)
 			clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
 
+#ifdef __x86_64__
+static void *volatile *strlen_slot, *real_strlen;
+
+static void release_stub(int number)
+{
+	*strlen_slot = real_strlen;
+}
+
+/* Some CPUs are hardly ever interrupted at a stub's one jump. So for a while it leads to itself. */
+static void hold_in_stub(void)
+{
+	char *stub;
+	int distance;
+
+	__asm__("lea strlen@PLT(%%rip), %0" : "=r"(stub));
+	memcpy(&distance, stub + 2, sizeof(distance)); /* jmp *distance(%rip) */
+	strlen_slot = (void **)(stub + 6 + distance);
+	real_strlen = *strlen_slot;
+	*strlen_slot = stub;
+	signal(SIGVTALRM, release_stub);
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = 100000 }, NULL);
+}
+#endif
+
 KEEP void plt(void)
 {
 	const char *volatile text = "";
 
+#ifdef __x86_64__
+	hold_in_stub();
+#endif
 	while (cpu_ms() < budget_ms)
 		for (int i = 0; i < 100000; i++)
 			sink += (long)strlen(text);
