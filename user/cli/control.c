@@ -16,12 +16,14 @@
 static struct error *open_fifo(const char *path, int *fd)
 {
 	struct stat status;
+	/* Under fs.protected_symlinks a planted link gives EACCES. Opening it tells why. */
+	bool is_unseen = stat(path, &status);
 
-	if (stat(path, &status))
+	if (is_unseen && errno != EACCES)
 		return error_advise(error_os(errno, "--control: %s", path), "make it with mkfifo");
 
 	/* Open for both, it neither waits for the other side nor ends when that closes. */
-	struct error *err = S_ISFIFO(status.st_mode)
+	struct error *err = is_unseen || S_ISFIFO(status.st_mode)
 	                            ? shared_path_open(path, O_RDWR | O_NONBLOCK | O_NOCTTY, fd)
 	                            : NULL;
 
