@@ -41,7 +41,7 @@ run_on_host() {
 	export BATS_TEST_TIMEOUT=180
 	suite host-e2e bats --timing --tap "$tests/e2e"
 	suite host-bpf bats --timing --tap "$tests/bpf"
-	if ! grep '^ok' "$results/host-bpf.tap" | grep -qiv '# skip'; then
+	if (($(grep '^ok' "$results/host-bpf.tap" | grep -civ '# skip') == 0)); then
 		echo "# this host cannot load BPF, so those tests run in a guest"
 		suite host-guest "$tests/guest/boot.sh" "$BUILD" 6.12 bpf
 	fi
