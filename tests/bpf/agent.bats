@@ -127,7 +127,7 @@ setup_file() {
 	awk 'NR == 2 { memory = $1; fds = $2 } END { exit $1 > 1.25 * memory + 2000 || $2 > fds + 30 }' sizes
 	holds '.unwind_tables.peak_bytes <= 2097152 and (.binaries | length) > 400' spool
 	fold "$(find spool -name 'window-*' | sort | tail -n 2 | head -n 1)"
-	between 90 "$(share ';_start;.*;spin_main;hot_[ab]$' '^spin;')" 100
+	between 90 "$(share ';_start;.*;spin_main;hot_[ab](;|$)' '^spin;')" 100
 }
 
 # bats test_tags=any-kernel

@@ -96,7 +96,8 @@ setup_file() {
 @test "--frame-pointers builds no tables" {
 	record --frame-pointers -- "$WORKLOADS/spin-framed" 600
 	fold
-	between 100 "$(share ';main;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
+	# In a function's first and last instructions, frame pointers skip its caller.
+	between 95 "$(share ';main;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
 	holds '.unwind_tables.built == 0'
 }
 

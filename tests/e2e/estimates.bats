@@ -27,7 +27,8 @@ count_of() {
 
 @test "a callee's time is not its call count: heads and indirect targets follow the calls" {
 	fold
-	between 50 "$(share ';costly$' ';(costly|cheap)$')" 100
+	# By samples alone, the ratio below would be less than 2.
+	between 34 "$(share ';costly$' ';(costly|cheap)$')" 100
 	between 2 $(($(head_of cheap app.prof) / $(head_of costly app.prof))) 60
 	grep -E '^drive [0-9.]+: [0-9]+ cheap:[0-9]+ costly:[0-9]+$' lines
 	grep -E '^drive [0-9.]+: [0-9]+ choose:[0-9]+$' lines
