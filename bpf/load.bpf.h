@@ -173,26 +173,22 @@ int adopt_tasks(struct bpf_iter__task *ctx)
 	return 0;
 }
 
-/* The loader runs this on every CPU, where no context switch can happen under it. */
-SEC("raw_tp")
-int seed_cpu(void *ctx)
+/* Stands in for the switch to the current task, where the hooks have not seen it. */
+VERIFIED_ONCE int make_up_switch(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	note_activity(task, RUNNING);
 	set_cpu_busy(task->pid);
-	show_queue_of(task);
 	return 0;
 }
 
-/*
- * For a sample that finds the switch to its task unreported, as some kernels leave a few. Only for
- * one from user mode: an NMI can also fall between the report of a switch away and the switch.
- */
-VERIFIED_ONCE int make_up_switch(void)
+/* The loader runs this on every CPU, where no context switch can happen under it. */
+SEC("raw_tp")
+int seed_cpu(void *ctx)
 {
-	note_activity(bpf_get_current_task_btf(), RUNNING);
-	set_cpu_busy(true);
+	make_up_switch();
+	show_queue_of(bpf_get_current_task_btf());
 	return 0;
 }
 

@@ -79,6 +79,10 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		return 0;
 	totals->taken++;
 	if (settings.count_load) {
+		/*
+		 * Some kernels leave a few switches unreported. Only a sample in user mode shows
+		 * that: an NMI can also fall between the report of a switch away and the switch.
+		 */
 		if (state->activity != RUNNING && !(ctx->regs.ip & FRAME_KERNEL))
 			make_up_switch();
 		load = read_load(task, state);

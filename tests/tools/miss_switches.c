@@ -2,11 +2,11 @@
  * miss_switches OUT PROGRAM ARGUMENT...: records a program as if the kernel reported no context
  * switch at all.
  */
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/input.h"
 #include "base/units.h"
 #include "collect/collector.h"
 #include "profile/capture.h"
@@ -16,11 +16,10 @@
 static bool is_switch_hook(int fd)
 {
 	auto_free char *path = must_asprintf("/proc/self/fdinfo/%d", fd);
-	auto_close int info = open(path, O_RDONLY);
-	char text[1024] = "";
+	auto_buffer struct buffer info = { 0 };
 
-	return info >= 0 && read(info, text, sizeof(text) - 1) > 0 &&
-	       strstr(text, "tp_name:\tsched_switch\n");
+	return !failed(read_file(path, MIB, &info)) &&
+	       strstr(buffer_text(&info), "tp_name:\tsched_switch\n");
 }
 
 /* The collector closes the descriptor later, so something has to take its place. */
