@@ -109,11 +109,23 @@ between() {
 
 ENTRY='^[^;]*;_start;[^[]*;main'
 
+# collect COUNT PATTERN ARGUMENT...: records again and again, until ./folded has that many samples
+# that match. How often a timer hits a few instructions depends on the CPU, and more so on an emulator.
+collect() {
+	local round captures=()
+	for round in {1..20}; do
+		record "${@:3}"
+		cp profile.tally "round$round.tally"
+		captures+=("round$round.tally")
+		fold "${captures[@]}"
+		(($(count "$2") < $1)) || break
+	done
+	between "$1" "$(count "$2")" 100000
+}
+
 # exactly MODE LEAF STACK: in that mode of `frames`, every stack that ends in LEAF is STACK.
 exactly() {
-	record -- "$WORKLOADS/${FRAMES:-frames}" "$1" 600
-	fold
-	between 5 "$(count ";$2\$")" 100000
+	collect 5 ";$2\$" -- "$WORKLOADS/${FRAMES:-frames}" "$1" 600
 	between 100 "$(share "$3;$2\$" ";$2\$")" 100
 }
 

@@ -64,9 +64,13 @@ setup_file() {
 	record -- env ./late 1500
 	fold
 	between 80 "$(share "$ENTRY;spin_main;hot_[ab]\$" ';hot_[ab]$')" 100
-	between 1 "$(count '^late;\[cut:no_table\];')" 100000
-	between 0 "$(count '^late;hot_')" 0
 	echo "# without its table for $(($(count '^late;\[cut:no_table') * 1000 / HZ)) ms" >&3
+	# The table may come before the first sample, unless the recorder is held up.
+	# shellcheck disable=SC2016
+	record -- bash -c 'kill -STOP $PPID; ./late 300; kill -CONT $PPID'
+	fold
+	between 5 "$(count '^late;\[cut:no_table\];')" 100000
+	between 0 "$(count '^late;hot_')" 0
 }
 
 @test "with -p, the tables are there before the first sample" {
