@@ -30,9 +30,10 @@ setup_file() {
 		between 20 "$(count "$ENTRY;$mode;")" 100000
 		between 0 "$(count '^frames;\[cut.*(plt|vdso|strlen|clock_gettime)')" 0
 		between 0 "$(count '^frames;\[cut:no_rule')" 0
-		[[ $mode != plt ]] || between 1 "$(count "$ENTRY;plt;strlen@plt\$")" 100000
 	done
 	holds '.binaries[] | select(.path == "[vdso]") | .samples > 0'
+	collect 1 ';strlen@plt$' -- "$WORKLOADS/frames" plt 600
+	between 100 "$(share "$ENTRY;plt;strlen@plt\$" ';strlen@plt$')" 100
 }
 
 @test "a 32-bit process has its right leaf, and its stack is marked" {

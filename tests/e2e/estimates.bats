@@ -87,10 +87,11 @@ count_of() {
 	"$TALLYPROF" export -f llvm --counts raw -o sum.prof slow.tally fast.tally idle.tally
 	llvm-profdata-19 merge --sample --text sum.prof sum.prof >twice.prof
 	# On a busy machine 99 Hz may see a second as a fifth more or less, so go by what each one saw.
+	# Counts are rounded one by one, which can add a little.
 	slow_ms=$(info '.samples * .period / 1e6 | round' slow.tally)
 	fast_ms=$(info '.samples * .period / 1e6 | round' fast.tally)
-	between $((slow_ms * 17 / 10)) "$(sed -n 's/^hot_a:\([0-9]*\):.*/\1/p' twice.prof)" $((slow_ms * 2))
-	between $((fast_ms * 17 / 10)) "$(sed -n 's/^hot_b:\([0-9]*\):.*/\1/p' twice.prof)" $((fast_ms * 2))
+	between $((slow_ms * 17 / 10)) "$(sed -n 's/^hot_a:\([0-9]*\):.*/\1/p' twice.prof)" $((slow_ms * 202 / 100))
+	between $((fast_ms * 17 / 10)) "$(sed -n 's/^hot_b:\([0-9]*\):.*/\1/p' twice.prof)" $((fast_ms * 202 / 100))
 	for name in slow fast; do "$TALLYPROF" export -f pprof -o $name.pb.gz $name.tally; done
 	total=$(go_tool pprof -top -unit=ms slow.pb.gz fast.pb.gz | sed -n 's/.*of \([0-9]*\).*ms total/\1/p')
 	between -2 $((total - slow_ms - fast_ms)) 2

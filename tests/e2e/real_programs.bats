@@ -81,7 +81,7 @@ while time.process_time() < 3:
 @test "Go: as built, stripped, and stripped by an external linker" {
 	for flags in "" "-s -w" "-s -w -linkmode=external"; do
 		go_build busy -ldflags="$flags"
-		record -- ./busy 1000
+		record -- ./busy 2000
 		fold
 		if go_is_old; then
 			between 0 "$(share '\[cut:[a-z_]*\];([^r]|runtime.[^s])')" 0

@@ -30,12 +30,14 @@ as_ordinary_user() {
 	echo '0000000000000000 T _text' >zeroed
 	mount --bind zeroed /proc/kallsyms
 	run -1 grep -E 'tracefs|debugfs' /proc/mounts
-	as_ordinary_user prlimit --memlock=0:0 --nofile=12:4096 "$TALLYPROF" record -F "$HZ" -o - -- \
-		"$WORKLOADS/spin" 700 >profile.tally
+	limited=(as_ordinary_user prlimit --memlock=0:0 --nofile=12:4096 "$TALLYPROF" record -F "$HZ" -o -)
+	"${limited[@]}" -- "$WORKLOADS/spin" 700 >profile.tally
+	"${limited[@]}" -d 1 -- dd if=/dev/zero of=/dev/null bs=1M >kernel.tally
 	umount /proc/kallsyms
 	fold
 	between 90 "$(share ';_start;.*;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
-	between 1 "$(count ';(do_syscall_64|asm_exc_page_fault)_\[k\]')" 100000
+	fold kernel.tally
+	between 50 "$(share ';do_syscall_64_\[k\];.*vfs_read_\[k\]')" 100
 }
 
 @test "confidentiality lockdown gets one sentence, even where securityfs is not mounted" {

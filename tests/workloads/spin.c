@@ -16,9 +16,9 @@ KEEP int spin_main(int argc, char **argv)
 	long ms = cpu_ms() + number_argument(argc, argv, 1, 1000);
 	int only = argc > 2 ? argv[2][0] : 0;
 
-	/* The rounds vary, so that they cannot keep step with the timer. */
-	for (long i = 0; cpu_ms() < ms; i++) {
-		long rounds = 100000 + i * 7919 % 50000;
+	/* The rounds vary widely and at random, so that they cannot keep step with the timer. */
+	for (unsigned random = 1; cpu_ms() < ms; random = random * 1664525 + 1013904223) {
+		long rounds = random >> 14;
 
 		if (only != 'b')
 			hot_a(3 * rounds);
