@@ -99,14 +99,16 @@ setup_file() {
 	grep -q '^hot_a:' spin.prof
 }
 
-# Another process can take a CPU from it for a while, so it has three tries.
+# Another process can take a CPU from it for a while, so it has three tries. Alone, it uses 4.5 s.
 # bats test_tags=any-kernel
 @test "a serial phase is 33% of CPU time and 50% of real time, and --load 1 isolates it" {
 	for _ in 1 2 3; do
 		record -- nice -n -20 "$WORKLOADS/phases" 2 1500
 		! phases_are_found 2 0.333 || return 0
+		(($(info .cpu_time_ns) < 4300000000)) || had_both_cpus=1
 	done
-	false
+	[[ ! ${had_both_cpus:-} ]]
+	skip "other processes kept it from having two CPUs"
 }
 
 # bats test_tags=any-kernel

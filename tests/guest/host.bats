@@ -28,7 +28,7 @@ start_in_cgroup() {
 
 @test "-a samples the whole machine, but not idle time" {
 	start "$WORKLOADS/spin" 600000 a
-	record -a -d 1
+	record -a -d 3
 	fold
 	between 50 "$(share '^spin;')" 100
 	between 0 "$(count '^swapper')" 0
