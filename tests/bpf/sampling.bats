@@ -61,7 +61,7 @@ setup_file() {
 
 # bats test_tags=any-kernel
 @test "among 16,384 call paths the hot one has its share, and no caller is invented" {
-	record -- "$WORKLOADS/paths" $((600000 / HZ))
+	record -- "$WORKLOADS/paths" $((1500000 / HZ))
 	fold
 	between 44 "$(share ';main;walk(;left;right){7};leaf$' ';leaf$')" 56
 	between 99 "$(share ';main;walk(;left|;right){14};leaf$' ';leaf$')" 100

@@ -157,7 +157,7 @@ hot_lines() {
 	for flags in -g "-g0 -fno-omit-frame-pointer"; do
 		# shellcheck disable=SC2086
 		compile clang-19 app spin.c -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables $flags
-		record -- ./app 400
+		record -- ./app 600
 		is_three_to_one
 	done
 }
