@@ -82,11 +82,15 @@ setup_file() {
 }
 
 @test "tables stay within their budget: one that does not fit is named, and idle ones make room" {
-	run -0 record --unwind-memory 32K -- "$WORKLOADS/spin" 600
+	# Past its start, where a sample in ld.so could take the room of the program's table for two drains.
+	start "$WORKLOADS/threads" 1 600000 >ready
+	eventually test -s ready
+	run -0 record --unwind-memory 32K -p "$pid" -d 600ms
+	kill "$pid"
 	says "libc.so.6, which has no unwind table"
 	says --unwind-memory
 	fold
-	between 70 "$(share '^spin;\[cut:no_table\];.*;main;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
+	between 70 "$(share '^threads;\[cut:no_table\];.*;work;thread_spin$' ';thread_spin$')" 100
 	record -- "$WORKLOADS/spin-static" 1
 	budget=$(($(info .unwind_tables.peak_bytes) * 3))
 	for i in {1..8}; do cp "$WORKLOADS/spin-static" "copy$i"; done
