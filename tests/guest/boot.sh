@@ -13,7 +13,9 @@ shift 2
 work=$build/guest/$series
 root=$work/root
 system=
-machine=(qemu-system-x86_64 -cpu 'max,la57=off' -smp 8 -append 'console=ttyS0 panic=-1 mitigations=off tsc=reliable'
+# Told of fast string instructions, the kernel copies and clears memory bytewise, which is slow to emulate.
+machine=(qemu-system-x86_64 -cpu 'max,la57=off,erms=off,fsrm=off' -smp 8
+	-append 'console=ttyS0 panic=-1 mitigations=off tsc=reliable'
 	-serial "file:$work/console.log" -serial file:/dev/stdout)
 if [[ -d $build/sysroot ]]; then
 	system=$build/sysroot
