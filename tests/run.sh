@@ -21,11 +21,12 @@ suite() {
 }
 
 # Tests tagged any-kernel do not depend on its version, so the host's is enough for them. Those tagged
-# one-guest do not either, but they change the machine.
+# one-guest do not either, but they change the machine. Those tagged oldest-kernel try the unwinder's
+# own logic, for which the host and the 6.1 guests are enough.
 run_in_guests() {
 	local boot=$tests/guest/boot.sh
 	suite guest-6.1 "$boot" "$BUILD" 6.1 --filter-tags '!any-kernel,!arm64,!one-guest' bpf guest
-	suite guest-6.12 "$boot" "$BUILD" 6.12 --filter-tags '!any-kernel,!arm64' bpf guest
+	suite guest-6.12 "$boot" "$BUILD" 6.12 --filter-tags '!any-kernel,!arm64,!oldest-kernel' bpf guest
 	suite guest-arm64 "$boot" "$BUILD/arm64" 6.1 --filter-tags '!any-kernel' bpf guest/{arm64,zz_kernel_log}.bats
 	suite guest-cross bats --timing --tap "$tests/cross"
 }

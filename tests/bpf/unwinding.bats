@@ -7,22 +7,26 @@ setup_file() {
 	need_bpf
 }
 
+# bats test_tags=oldest-kernel
 @test "300 frames are whole, and 1,000 are cut and marked" {
 	exactly deep burn "$ENTRY;deep(;descend){150}(;descend){150}"
 	exactly too_deep burn '^frames;\[cut:too_deep\](;descend)+'
 	holds ".cut.too_deep >= $(count ';burn$')"
 }
 
+# bats test_tags=oldest-kernel
 @test "a signal handler on another stack leads back to the interrupted function" {
 	exactly interrupted burn "$ENTRY;interrupted;[^;]*;handler"
 }
 
+# bats test_tags=oldest-kernel
 @test "prologues, epilogues and realigned frames have their true callers" {
 	exactly edges inner "$ENTRY;edges;outer"
 	between 100 "$(share "$ENTRY;edges;outer\$" ';outer$')" 100
 	exactly realigned burn "$ENTRY;realigned"
 }
 
+# bats test_tags=oldest-kernel
 @test "so do PLT stubs and the vDSO" {
 	for mode in plt vdso; do
 		record -- "$WORKLOADS/frames" $mode 600
@@ -81,6 +85,7 @@ setup_file() {
 	holds '.samples > 10 and ([.cut[]] | add) == 0'
 }
 
+# bats test_tags=oldest-kernel
 @test "tables stay within their budget: one that does not fit is named, and idle ones make room" {
 	# Past its start, where a sample in ld.so could take the room of the program's table for two drains.
 	start "$WORKLOADS/threads" 1 600000 >ready
@@ -102,6 +107,7 @@ setup_file() {
 	between 50 "$(share '^copy8;_start;' '^copy8;')" 100
 }
 
+# bats test_tags=oldest-kernel
 @test "--frame-pointers builds no tables" {
 	record --frame-pointers -- "$WORKLOADS/spin-framed" 600
 	fold
