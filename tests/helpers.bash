@@ -10,6 +10,8 @@ WORKLOADS=$BUILD/tests/workloads
 PROFILING_FLAGS=(-O2 -g -fdebug-info-for-profiling)
 # An emulated CPU misses timer periods whenever the host keeps it waiting, so it gets longer ones.
 if [[ ${IN_GUEST:-} ]]; then HZ=199; else HZ=997; fi
+# jq 1.6 takes half a second to start on an emulated CPU, and gojq a sixth of that.
+if [[ ${IN_GUEST:-} ]]; then JQ=gojq; else JQ=jq; fi
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -64,7 +66,7 @@ start_recording() {
 
 # info FILTER [CAPTURE]
 info() {
-	"$TALLYPROF" info --json "${2:-profile.tally}" | jq -r "$1"
+	"$TALLYPROF" info --json "${2:-profile.tally}" | "$JQ" -r "$1"
 }
 
 # holds FILTER [CAPTURE]: asserts a jq condition on the capture's info.
@@ -193,7 +195,7 @@ made_up() {
 # function(NAME) are defined.
 reports() {
 	"$TALLYPROF" report --json "${@:2}" >report.json
-	jq -e 'def near(x; margin): (. - x | fabs) <= margin;
+	"$JQ" -e 'def near(x; margin): (. - x | fabs) <= margin;
 		def function(name): first(.by.function[] | select(.name == name)) // {}; '"$1" report.json >/dev/null && return
 	echo "does not hold: $1"
 	"$TALLYPROF" report -n 5 "${@:2}"
@@ -207,7 +209,7 @@ phases_are_found() {
 		(.real_share | near(0.5; 0.04)) and .running == 1" profile.tally &&
 		reports "function(\"parallel\").total.running | near($1; $1 / 10)" profile.tally &&
 		reports "function(\"serial\").total | .share > 0.75 and
-			.samples == $(jq '.by.function[] | select(.name == "serial").total.samples' report.json)" \
+			.samples == $("$JQ" '.by.function[] | select(.name == "serial").total.samples' report.json)" \
 			--load 1 profile.tally
 }
 

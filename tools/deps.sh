@@ -5,7 +5,7 @@ set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
 	libdeflate-dev libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev)
-guest=(clang-14 lld-19 binutils libcmocka-dev bats jq util-linux qemu-system-x86 busybox-static cpio xz-utils)
+guest=(clang-14 lld-19 binutils libcmocka-dev bats jq gojq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 
 goals=("$@")
 ((${#goals[@]})) || goals=(demo test test-vm lint)

@@ -5,14 +5,14 @@
 ARM64 := $(BUILD)/arm64
 ARM64_PACKAGES := libc6-dev libgcc-12-dev libbpf-dev libelf-dev libdw-dev zlib1g-dev libdeflate-dev \
 	libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev \
-	libmicrohttpd-dev libcmocka-dev bash bats busybox-static coreutils jq util-linux \
+	libmicrohttpd-dev libcmocka-dev bash bats busybox-static coreutils jq gojq util-linux \
 	linux-image-cloud-arm64 linux-image-6.12-cloud-arm64
 # Every return address is signed, so that the tests unwind through pointer authentication.
 ARM64_FLAGS = --target=aarch64-linux-gnu --sysroot=$(abspath $(ARM64))/sysroot -mbranch-protection=standard
 ARM64_MAKE = $(MAKE) --no-print-directory BUILD=$(ARM64) CC='$(CLANG) $(ARM64_FLAGS)' \
 	CROSS_FLAGS='$(ARM64_FLAGS)' LDFLAGS=-fuse-ld=lld
 
-$(ARM64)/sysroot/ready: | $(AFTER_DEPS)
+$(ARM64)/sysroot/ready: tests/guest/arm64.mk | $(AFTER_DEPS)
 	@echo "  SYSROOT $(@D)"
 	$(Q)tools/sysroot.sh arm64 $(@D) $(ARM64_PACKAGES)
 	$(Q)touch $@

@@ -52,7 +52,7 @@ add_libraries_of() {
 }
 
 make_root() {
-	local programs=(/bin/bash /usr/bin/{env,jq,setpriv,unshare,prlimit,bats,nice,nl,nohup,timeout})
+	local programs=(/bin/bash /usr/bin/{env,jq,gojq,setpriv,unshare,prlimit,bats,nice,nl,nohup,timeout})
 	rm -rf "$root"
 	mkdir -p "$root"/{bin,busybox,proc,sys,dev,tmp,build/clang14,build/tests}
 	cp "$system/bin/busybox" "$root/busybox/"
