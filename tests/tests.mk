@@ -1,6 +1,6 @@
 # The tests, the guest tests and the linters. Included by the Makefile.
 
-.PHONY: tools-and-workloads test test-vm test-programs unit-programs clang14-build lint format
+.PHONY: tools-and-workloads test test-vm test-programs pprof unit-programs clang14-build lint format
 
 # Everything that works without a kernel.
 LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect/%),$(OBJECTS))
@@ -63,6 +63,10 @@ $(BUILD)/promtool: | $(AFTER_DEPS)
 	$(Q)tools/unpack.sh prometheus $@.package
 	$(Q)mv $@.package/usr/bin/promtool $@
 	$(Q)rm -rf $@.package
+
+# Go builds pprof on first use, which takes most of a minute. This does it ahead of the tests.
+pprof: | $(AFTER_DEPS)
+	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache go tool -n pprof >/dev/null
 
 test: static $(BUILD)/conda/ready $(BUILD)/promtool $(BUILD)/python/ready test-programs unit-programs sanitized-programs
 	$(Q)tests/run.sh $(BUILD) host
