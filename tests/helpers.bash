@@ -9,9 +9,8 @@ TALLYPROF=$BUILD/tallyprof
 WORKLOADS=$BUILD/tests/workloads
 PROFILING_FLAGS=(-O2 -g -fdebug-info-for-profiling)
 # An emulated CPU misses timer periods whenever the host keeps it waiting, so it gets longer ones.
-if [[ ${IN_GUEST:-} ]]; then HZ=199; else HZ=997; fi
 # jq 1.6 takes half a second to start on an emulated CPU, and gojq a sixth of that.
-if [[ ${IN_GUEST:-} ]]; then JQ=gojq; else JQ=jq; fi
+if [[ ${IN_GUEST:-} ]]; then HZ=199 JQ=gojq; else HZ=997 JQ=jq; fi
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
