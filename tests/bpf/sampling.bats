@@ -8,10 +8,10 @@ setup_file() {
 }
 
 @test "two functions that use CPU 3:1 get 3:1, under their callers" {
-	record -- "$WORKLOADS/shares" $((1200000 / HZ))
+	record -- "$WORKLOADS/spin" $((1200000 / HZ))
 	fold
-	between 69 "$(share ';main;hot_a$' ';hot_[ab]$')" 81
-	between 19 "$(share ';main;hot_b$' ';hot_[ab]$')" 31
+	between 69 "$(share ';main;spin_main;hot_a$' ';hot_[ab]$')" 81
+	between 19 "$(share ';main;spin_main;hot_b$' ';hot_[ab]$')" 31
 	accounts_balance
 }
 

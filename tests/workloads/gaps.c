@@ -11,14 +11,6 @@
 
 static long counts[LONGEST_GAP_NS], gaps;
 
-static long now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 KEEP void descend(int levels, long ms)
 {
 	if (levels) {
@@ -26,8 +18,8 @@ KEEP void descend(int levels, long ms)
 		NO_TAIL_CALL();
 		return;
 	}
-	for (long last = now_ns(), end = last + ms * 1000000, now; (now = now_ns()) < end;
-	     last = now) {
+	for (long last = clock_ns(CLOCK_MONOTONIC), end = last + ms * 1000000, now;
+	     (now = clock_ns(CLOCK_MONOTONIC)) < end; last = now) {
 		if (now - last >= SHORTEST_GAP_NS && now - last < LONGEST_GAP_NS) {
 			counts[now - last]++;
 			gaps++;

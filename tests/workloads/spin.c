@@ -13,17 +13,24 @@ KEEP void hot_b(long rounds)
 
 KEEP int spin_main(int argc, char **argv)
 {
-	long ms = cpu_ms() + number_argument(argc, argv, 1, 1000);
+	long now = clock_ns(CLOCK_THREAD_CPUTIME_ID), lead_of_a = 0;
+	long end = now + number_argument(argc, argv, 1, 1000) * 1000000;
 	int only = argc > 2 ? argv[2][0] : 0;
 
-	/* The rounds vary widely and at random, so that they cannot keep step with the timer. */
-	for (unsigned random = 1; cpu_ms() < ms; random = random * 1664525 + 1013904223) {
-		long rounds = random >> 14;
+	/*
+	 * The function that is behind by the clock goes next: under an emulator, rounds of 3:1 take
+	 * 72:28. Turns vary widely and at random, so that they cannot keep step with the timer.
+	 */
+	for (unsigned random = 1; now < end; random = random * 1664525 + 1013904223) {
+		int turn_of_a = only ? only == 'a' : lead_of_a <= 0;
+		long began = now;
 
-		if (only != 'b')
-			hot_a(3 * rounds);
-		if (only != 'a')
-			hot_b(rounds);
+		if (turn_of_a)
+			hot_a(random >> 12);
+		else
+			hot_b(random >> 12);
+		now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		lead_of_a += (turn_of_a ? 1 : -3) * (now - began);
 	}
 	return 0;
 }

@@ -24,12 +24,17 @@
 /* After a call, keeps it from becoming a jump. */
 #define NO_TAIL_CALL() __asm__ volatile("")
 
-static inline long clock_ms(clockid_t clock)
+static inline long clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static inline long clock_ms(clockid_t clock)
+{
+	return clock_ns(clock) / 1000000;
 }
 
 static inline long cpu_ms(void)
