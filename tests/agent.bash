@@ -3,8 +3,10 @@
 
 export no_proxy='*'
 
-free_port() {
-	/usr/bin/python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+# free_ports COUNT: all different, and below the range from which the kernel serves clients, so that
+# none is taken before its server starts or while it is down.
+free_ports() {
+	seq 10000 32767 | grep -vxFf <(ss -Htan | awk '{ sub(/.*:/, "", $4); print $4 }') | shuf -n "$1"
 }
 
 is_listening() {
@@ -35,7 +37,7 @@ stop_agent() {
 # start_pyroscope [CERTIFICATE]: the stand-in. Sets $pyroscope, $push_port and $push_url.
 start_pyroscope() {
 	local pid
-	: "${push_port:=$(free_port)}"
+	: "${push_port:=$(free_ports 1)}"
 	push_url=http${1:+s}://127.0.0.1:$push_port
 	start /usr/bin/python3 "$TESTS/tools/strict_pyroscope.py" "$push_port" "$@"
 	pyroscope=$pid

@@ -84,7 +84,7 @@ SAMPLE=$TESTS/data/format-1.tally
 @test "the agent takes over the sample of a directory of format 1, and knows what has been sent" {
 	need_bpf
 	cp -r "$TESTS/data/spool-1" spool
-	start_agent --max-age 36500d --push "http://127.0.0.1:$(free_port)"
+	start_agent --max-age 36500d --push "http://127.0.0.1:$(free_ports 1)"
 	eventually test ! -e spool/window-20260301T120100Z-00000000000000ab-000001.tally
 	stop_agent
 	holds '.samples == 21' spool/hour-20260301T120000Z.tally

@@ -36,7 +36,7 @@ setup_file() {
 		made_up "spool/window-$(date -u +%Y%m%dT%H%M%SZ)-1-0.tally" "$(date +%s)"
 	start_pyroscope
 	echo 200 503 400 >faults
-	port=$(free_port)
+	port=$(free_ports 1)
 	start_agent --push "$push_url" --window 1h --listen "$port"
 	eventually compgen -G 'spool/sent/*.push-all'
 	between 30000 "$(pushed_samples)" 30000
@@ -77,7 +77,7 @@ setup_file() {
 }
 
 @test "the part that talks to the network has no privileges and no BPF, and comes back after a crash" {
-	port=$(free_port)
+	port=$(free_ports 1)
 	start_agent --listen "$port"
 	worker=$(pgrep -P "$(pgrep -P "$agent")")
 	grep -P '^Uid:(\t65534){4}' "/proc/$worker/status"
@@ -89,7 +89,7 @@ setup_file() {
 }
 
 @test "pprof pulls overlap each other and the windows, within stated limits" {
-	port=$(free_port)
+	port=$(free_ports 1)
 	start_agent --listen "$port"
 	url=http://127.0.0.1:$port/debug/pprof/profile
 	for i in {1..9}; do
@@ -108,8 +108,7 @@ setup_file() {
 }
 
 @test "promtool accepts /metrics" {
-	
-	port=$(free_port)
+	port=$(free_ports 1)
 	start_agent --listen "$port"
 	eventually has_windows 1
 	curl -sf "http://127.0.0.1:$port/metrics" | "$BUILD/promtool" check metrics
@@ -125,14 +124,15 @@ start_store() {
 	local options=() names=(s3 master volume filer)
 	echo '{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
 		"credentials": [{"accessKey": "key", "secretKey": "secret"}]}]}' >s3.json
+	mapfile -t ports < <(free_ports 8)
 	for i in 0 1 2 3; do
-		options+=("-${names[i]}.port=${ports[i]:=$(free_port)}" "-${names[i]}.port.grpc=${ports[i + 4]:=$(free_port)}")
+		options+=("-${names[i]}.port=${ports[i]}" "-${names[i]}.port.grpc=${ports[i + 4]}")
 	done
 	mkdir -p store
-	start "$BUILD/conda/bin/weed" server -dir=store -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
+	start "$BUILD/conda/bin/weed" -logtostderr server -dir=store -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
 		-master.volumeSizeLimitMB=16 -volume.max=20 -volume.minFreeSpace=0 -s3 -s3.port.iceberg=0 -s3.config=s3.json "${options[@]}" &>>store.log
 	store=$pid
-	eventually s3 "" -o /dev/null
+	eventually s3 "" -o /dev/null || { grep -a '^[EF][0-9]' store.log || tail store.log; return 1; }
 }
 
 # start_host N: an agent in a PID namespace of its own, beside ./app. Sets hosts[N] to the namespace.
