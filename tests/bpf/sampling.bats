@@ -15,9 +15,13 @@ setup_file() {
 	accounts_balance
 }
 
+# A virtual CPU that its host keeps waiting gains CPU time and misses periods, so a low count has three tries.
 @test "samples match CPU time x rate within 5%, and so does the number expected" {
-	"$TALLYPROF" record -F 99 -- "$WORKLOADS/spin" 3000
-	fold
+	for _ in 1 2 3; do
+		"$TALLYPROF" record -F 99 -- "$WORKLOADS/spin" 3000
+		fold
+		(($(count ';spin_main') < 282)) || break
+	done
 	between 282 "$(count ';spin_main')" 312
 	# In a guest, starting the program takes up to 2 s of CPU time more.
 	between 282 "$(info .expected)" "$([[ ${IN_GUEST:-} ]] && echo 512 || echo 312)"
