@@ -15,7 +15,7 @@ USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/bpf $(
 BPF_FLAGS = -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux $(WARNINGS)
 LIBS := -lbpf -ldw -lelf -lz -ldeflate -lzstd -llzma -lxxhash -liberty -lZydis -lm -pthread
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/tallyprof.skel.h
 

@@ -27,7 +27,7 @@ deb: $(BUILD)/tallyprof
 # One file to copy to a device. It has no network features, and cannot decode x86 code.
 static: $(BUILD)/tallyprof-static
 
-STATIC_DIFFERS := $(addprefix user/,base/library binary/decode_x86 binary/decode fleet/network fleet/server)
+STATIC_DIFFERS := $(addprefix user/,os/library isa/decode_x86 isa/decode fleet/network fleet/server)
 
 $(BUILD)/tallyprof-static: $(filter-out $(STATIC_DIFFERS:%=$(BUILD)/%.o),$(OBJECTS)) $(STATIC_DIFFERS:=.c)
 	@echo "  LINK    $@"

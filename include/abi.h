@@ -5,6 +5,8 @@
 #include <linux/types.h>
 #endif
 
+#include "sample_abi.h"
+
 #define MAX_KERNEL_FRAMES 128
 #define MAX_USER_FRAMES 384
 #define MAX_FRAMES (MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
@@ -36,20 +38,6 @@ enum {
 	FILE_ID_UNKNOWN, /* the map of files is full */
 	FILE_ID_VDSO,
 	FILE_ID_FIRST,
-};
-
-/* Why a stack does not reach its thread's entry. Captures store these values. */
-enum stack_cut {
-	CUT_NONE,
-	CUT_DEPTH,        /* deeper than the limit */
-	CUT_MAP_FULL,     /* no room for the callers in the kernel */
-	CUT_MEMORY_LIMIT, /* shortened by the loader */
-	CUT_BAD_ADDRESS,  /* a return address that is not in code */
-	CUT_NO_TABLE,     /* a file's unwind table was not in the kernel */
-	CUT_NO_RULE,      /* code with neither a usable rule nor a frame pointer */
-	CUT_UNREADABLE,   /* the stack's memory could not be read */
-	CUT_32_BIT,       /* only the innermost user frame of such a process is taken */
-	CUT_REASONS,
 };
 
 enum sample_loss {
@@ -100,12 +88,6 @@ struct probe_result {
 	struct file_key key;
 	__u64 file_offset;
 };
-
-/* A sample weighs REAL_TIME_UNIT / running in real time. Divisible by 1 to 16. */
-#define REAL_TIME_UNIT 720720
-
-/* The largest running count that the key of a count holds exactly. */
-#define EXACT_RUNNING 8
 
 /* Who was sampled. */
 struct context_key {

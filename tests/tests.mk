@@ -74,7 +74,7 @@ test: static $(BUILD)/conda/ready $(BUILD)/promtool $(BUILD)/python/ready test-p
 test-vm: test-programs arm64-test-programs
 	$(Q)tests/run.sh $(BUILD) guest
 
-C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
+C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/*.[ch] user/*/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
 SHELL_FILES := .ci/run $(wildcard deploy/*.bash tools/*.sh tests/*.sh tests/*.bash tests/*/*.sh tests/*/*.bats)
 PYTHON_FILES := $(wildcard tools/*/*.py tests/*/*.py)
 TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
@@ -87,6 +87,7 @@ $(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
 	$(Q)touch $@
 
 lint: $(TIDIED) $(BUILD)/python/ready
+	$(Q)tools/check_layers.sh
 	$(Q)clang-tidy-19 --quiet bpf/tallyprof.bpf.c -- $(subst ARCH_x86,ARCH_arm64,$(BPF_FLAGS))
 	$(Q)$(BUILD)/python/bin/ruff check --quiet --no-cache $(PYTHON_FILES)
 	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache --check $(PYTHON_FILES)

@@ -2,13 +2,13 @@
  * A capture's body, through to merging, reports and every format. A whole capture is mutated as its
  * body, since no change to it would pass the checksum.
  */
-#include "export/report.h"
 #include "exporting.h"
-#include "profile/canonical.h"
-#include "profile/capture.h"
-#include "profile/capture_body.h"
-#include "profile/merge.h"
+#include "profile/capture/body.h"
+#include "profile/capture/capture.h"
+#include "profile/query/canonical.h"
+#include "profile/query/merge.h"
 #include "profile/shorten.h"
+#include "report/report.h"
 
 static struct profile *load(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 /* An ELF file's unwind table: from call frame information, the PLT, symbols and code. */
-#include "binary/unwind_table.h"
 #include "input_files.h"
+#include "unwind/unwind_table.h"
 #include "unwind_checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* An ELF file's identity, symbols, MiniDebugInfo, compressed sections and machine code. */
-#include "binary/dwarf_view.h"
+#include "dwarf/dwarf_view.h"
 #include "exporting.h"
 #include "input_files.h"
 

@@ -1,6 +1,6 @@
 /* Go's pclntab, to symbols and to an unwind table. */
 #include "base/units.h"
-#include "binary/go_table.h"
+#include "unwind/go_rules.h"
 #include "unwind_checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	symtab_seal(symbols);
 	for (uint64_t inside = 0; inside < 256; inside += 16)
 		read_through(symtab_lookup(symbols, go.text + inside, NULL));
-	go_table_add_rules(&go, builder);
+	go_rules_add(&go, builder);
 	if (!failed(unwind_builder_pack(builder, &table)))
 		require_sound_table(&table);
 	return 0;

@@ -7,8 +7,8 @@
 
 #include <fcntl.h>
 
-#include "binary/image.h"
 #include "fuzz.h"
+#include "symbolize/image.h"
 
 static const char *const input_names[] = { "program", "companion", "program.dwp" };
 static char *input_folder;

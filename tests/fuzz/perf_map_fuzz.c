@@ -1,6 +1,6 @@
 /* A perf map, read in two parts as it grows, must name each address as it does when read whole. */
-#include "binary/perf_map.h"
 #include "fuzz.h"
+#include "symbolize/perf_map.h"
 
 #define MAX_LINES_TRIED 64
 

@@ -1,6 +1,6 @@
 /* AutoFDO's text samples for the specimen, through to the compiler formats. */
 #include "exporting.h"
-#include "fdo/text_samples.h"
+#include "import/text_samples.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "binary/image.h"
+#include "symbolize/image.h"
 
 static struct error *print_chains(const char *path)
 {

@@ -2,8 +2,8 @@
  */
 #include <stdio.h>
 
-#include "profile/capture.h"
-#include "profile/symbolize.h"
+#include "profile/capture/capture.h"
+#include "symbolize/source_lines.h"
 
 static struct error *make_capture(const char *binary_path, const char *output)
 {

@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "profile/capture.h"
+#include "profile/capture/capture.h"
 #include "profile/digest.h"
-#include "profile/symbolize.h"
 #include "profile/windows.h"
+#include "symbolize/source_lines.h"
 
 static void add_line(struct profile *profile, char *line)
 {

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/input.h"
 #include "base/units.h"
 #include "collect/collector.h"
-#include "profile/capture.h"
+#include "os/input.h"
+#include "profile/capture/capture.h"
 
 #define MAX_DESCRIPTOR 256
 

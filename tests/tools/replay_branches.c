@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 
 #include "base/units.h"
-#include "binary/decode.h"
 #include "collect/collector.h"
-#include "profile/capture.h"
+#include "isa/decode.h"
+#include "profile/capture/capture.h"
 
 #define DEPTH 32
 #define PERIOD 37

@@ -1,8 +1,8 @@
-#include "binary/demangle.h"
-#include "binary/image.h"
-#include "binary/line_table.h"
-#include "binary/perf_map.h"
+#include "dwarf/line_table.h"
+#include "elf/demangle.h"
 #include "fdo/discriminator.h"
+#include "symbolize/image.h"
+#include "symbolize/perf_map.h"
 #include "unit.h"
 
 static void a_gap_between_symbols_has_no_name(void **state)

@@ -1,5 +1,5 @@
-#include "profile/capture.h"
-#include "profile/capture_body.h"
+#include "profile/capture/body.h"
+#include "profile/capture/capture.h"
 #include "random_profile.h"
 
 static struct error *try_decode(const struct buffer *bytes, size_t size)

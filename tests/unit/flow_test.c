@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "binary/decode.h"
-#include "binary/image.h"
 #include "fdo/block_counts.h"
+#include "isa/decode.h"
+#include "symbolize/image.h"
 #include "unit.h"
 
 static void assert_conserved(const struct flow_graph *graph)

@@ -1,6 +1,6 @@
-#include "profile/canonical.h"
-#include "profile/capture.h"
-#include "profile/merge.h"
+#include "profile/capture/capture.h"
+#include "profile/query/canonical.h"
+#include "profile/query/merge.h"
 #include "profile/shorten.h"
 #include "random_profile.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "export/export.h"
-#include "profile/symbolize.h"
 #include "profile/totals.h"
+#include "symbolize/source_lines.h"
 #include "unit.h"
 
 /* A location's name depends on its offset alone, as in a real binary. */

@@ -1,8 +1,8 @@
 /* Small tables that describe huge ones. The first of each pair of sizes is honest. */
 #include "base/units.h"
-#include "binary/cfi.h"
-#include "binary/go_table.h"
+#include "elf/go_table.h"
 #include "unit.h"
+#include "unwind/cfi.h"
 
 #define TEXT 4096
 

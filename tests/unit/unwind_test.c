@@ -3,12 +3,12 @@
 #include <elfutils/libdw.h>
 #include <gnu/libc-version.h>
 
-#include "base/input.h"
-#include "base/kernel_version.h"
-#include "binary/identity.h"
-#include "binary/perf_map.h"
-#include "binary/unwind_table.h"
+#include "elf/identity.h"
+#include "os/input.h"
+#include "os/kernel_version.h"
+#include "symbolize/perf_map.h"
 #include "unit.h"
+#include "unwind/unwind_table.h"
 #include "unwind_abi.h"
 
 #define STEP 29

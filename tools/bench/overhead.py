@@ -172,7 +172,7 @@ def start_up(tools: Tools) -> Iterator[Row]:
 
 
 def tables(tools: Tools) -> Iterator[Row]:
-    source = ROOT / "user/profile/merge.c"
+    source = ROOT / "user/profile/query/merge.c"
     compile: Command = ["clang-19", "-O2", "-c", f"-I{ROOT}/user", f"-I{ROOT}/include", source]
     run(tools.tallyprof, "record", "-o", tools.capture, "--", *compile, "-o", os.devnull)
     built = tools.info()["unwind_tables"]
@@ -243,7 +243,9 @@ def agent(tools: Tools) -> Iterator[Row]:
 
 def parallel_build(tools: Tools) -> Iterator[Row]:
     """A build's own time varies by far more than 1%, so the profiler's is counted directly."""
-    sources = " ".join(str(path) for path in sorted(ROOT.glob("user/[bpe]*/*.c")))
+    folders = ["base", "os", "elf", "isa", "dwarf", "unwind", "profile", "export"]
+    files = [path for folder in folders for path in sorted((ROOT / "user" / folder).rglob("*.c"))]
+    sources = " ".join(map(str, files))
     flags = f"-D_GNU_SOURCE -I{ROOT}/user -I{ROOT}/include"
     build = f"echo {' '.join([sources] * 12)} | xargs -n 1 -P 2 gcc -O1 {flags} -c -o /dev/null"
     with bpf_statistics():

@@ -120,11 +120,3 @@ struct short_text format_size(uint64_t bytes)
 	snprintf(out.text, sizeof(out.text), "%.*f %s", unit ? 1 : 0, value, names[unit]);
 	return out;
 }
-
-uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}

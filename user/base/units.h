@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdint.h>
-#include <time.h>
 
 #include "base/error.h"
 
@@ -31,10 +30,3 @@ static inline double percent(double part, double whole)
 {
 	return whole > 0 ? 100 * part / whole : 0;
 }
-
-static inline struct timespec timespec_of(uint64_t ns)
-{
-	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
-}
-
-uint64_t clock_ns(clockid_t clock);

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 
-#include "base/input.h"
 #include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/messages.h"
 #include "cli/sampling_options.h"
 #include "fleet/agent.h"
+#include "os/input.h"
 
 #define MIN_WINDOW_NS (100 * NS_PER_MS)
 /* A message is not repeated until so many others, or so long a time, have gone by. */

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/ready.h"
-#include "base/shared_paths.h"
 #include "base/units.h"
 #include "cli/messages.h"
+#include "os/ready.h"
+#include "os/shared_paths.h"
 
 #define MAX_WORD 64
 

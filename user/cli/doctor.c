@@ -1,8 +1,8 @@
-#include "base/output.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "collect/host_check.h"
 #include "fdo/fitness.h"
+#include "os/output.h"
 
 static void write_checks(const struct checks *checks, struct buffer *out)
 {

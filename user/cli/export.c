@@ -1,8 +1,8 @@
-#include "base/output.h"
 #include "cli/commands.h"
 #include "cli/format_options.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
+#include "os/output.h"
 
 struct export_settings {
 	struct format_options format;

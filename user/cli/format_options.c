@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/output.h"
 #include "cli/messages.h"
 #include "fdo/program.h"
+#include "os/output.h"
 
 #define AT(member) offsetof(struct format_options, member)
 

@@ -2,13 +2,14 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/accounting.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "profile/capture.h"
+#include "os/clock.h"
+#include "os/output.h"
+#include "profile/capture/capture.h"
 #include "profile/windows.h"
 
 #define MAX_LISTED_BINARIES 20

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 
-#include "base/output.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
-#include "profile/canonical.h"
-#include "profile/capture.h"
+#include "os/output.h"
+#include "profile/capture/capture.h"
+#include "profile/query/canonical.h"
 #include "profile/totals.h"
 #include "profile/windows.h"
 

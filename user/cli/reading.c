@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#include "base/output.h"
 #include "cli/messages.h"
 #include "cli/status_line.h"
 #include "cli/values.h"
-#include "collect/cgroups.h"
-#include "fdo/text_samples.h"
-#include "profile/capture.h"
+#include "import/text_samples.h"
+#include "os/cgroups.h"
+#include "os/clock.h"
+#include "os/output.h"
+#include "profile/capture/capture.h"
 
 #define PROGRESS_NS (250 * NS_PER_MS)
 #define MIN_ID_PREFIX 4

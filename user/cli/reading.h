@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/options.h"
-#include "profile/inputs.h"
-#include "profile/measure.h"
+#include "profile/query/inputs.h"
+#include "profile/query/measure.h"
 
 struct reading_options {
 	text_list pids, drops;

@@ -1,13 +1,13 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/output.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/record_loop.h"
 #include "cli/sampling_options.h"
+#include "os/output.h"
 
 #define MIN_TIMELINE_NS 10000
 

@@ -4,10 +4,11 @@
 #include <inttypes.h>
 #include <poll.h>
 
-#include "base/output.h"
-#include "base/timer.h"
 #include "cli/messages.h"
 #include "cli/status_line.h"
+#include "os/clock.h"
+#include "os/output.h"
+#include "os/timer.h"
 
 #define STATUS_NS (500 * NS_PER_MS)
 

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/output.h"
 #include "cli/accounting.h"
 #include "cli/messages.h"
-#include "profile/capture.h"
-#include "profile/symbolize.h"
+#include "os/output.h"
+#include "profile/capture/capture.h"
+#include "symbolize/source_lines.h"
 
 /* Fewer samples than this share of those expected deserves a word, once chance cannot explain it.
  */

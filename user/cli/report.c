@@ -1,15 +1,15 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/output.h"
 #include "cli/commands.h"
 #include "cli/format_options.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/status_line.h"
 #include "cli/values.h"
-#include "export/report.h"
-#include "profile/symbolize.h"
+#include "os/output.h"
+#include "report/report.h"
+#include "symbolize/source_lines.h"
 
 #define DEFAULT_TOP 15
 #define COLUMNS 80

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "os/clock.h"
 #include "profile/labels.h"
 
 #define MAX_LOAD 65536

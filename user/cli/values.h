@@ -1,7 +1,7 @@
 /* The values of options that are more than one number. Their errors are usage errors. */
 #pragma once
 
-#include "profile/filter.h"
+#include "profile/query/filter.h"
 
 /* Cuts it out of a list with commas, or white space as pidof and pgrep print it. NULL at the end.
  */

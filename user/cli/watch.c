@@ -5,8 +5,8 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
-#include "base/ready.h"
 #include "cli/messages.h"
+#include "os/ready.h"
 
 #define PATIENCE_MS 2000
 

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "collect/command.h"
 #include "collect/target.h"
+#include "os/command.h"
 
 struct watch {
 	int fd; /* readable when watch_update has news */

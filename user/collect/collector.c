@@ -7,14 +7,15 @@
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
-#include "base/kernel_version.h"
 #include "base/units.h"
-#include "collect/cgroups.h"
 #include "collect/ingest.h"
 #include "collect/preload.h"
 #include "collect/sampler.h"
 #include "collect/tasks.h"
 #include "collect/tracks.h"
+#include "os/cgroups.h"
+#include "os/clock.h"
+#include "os/kernel_version.h"
 #include "profile/shorten.h"
 #include "profile/windows.h"
 

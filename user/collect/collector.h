@@ -1,11 +1,12 @@
 /* Samples a target into a profile. The caller runs the loop: wait on the fd, poll, drain. */
 #pragma once
 
-#include "binary/image.h"
+#include "abi.h"
 #include "collect/event.h"
 #include "collect/naming.h"
 #include "collect/target.h"
 #include "profile/profile.h"
+#include "symbolize/image.h"
 
 struct collector;
 

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 
 #include "base/buffer.h"
-#include "base/input.h"
 #include "base/units.h"
+#include "os/input.h"
 
 #define SHORTEST_CLOCK_PERIOD 10000 /* the kernel rounds up to this without a word */
 

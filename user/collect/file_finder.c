@@ -1,12 +1,8 @@
 #include "collect/file_finder.h"
 
-#include <elf.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
-#include "base/input.h"
+#include "os/input.h"
 
 /* The first `size` bytes of event->path, as a path. */
 static char *join_components(const struct file_event *event, size_t size)
@@ -74,20 +70,4 @@ void found_file_close(struct found_file *file)
 	cleanup_close(&file->fd);
 	cleanup_close(&file->root);
 	free(file->path);
-}
-
-struct error *open_vdso(int *out)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!header)
-		return error_new("this kernel has no vDSO");
-
-	auto_close int fd = memfd_create("vdso", MFD_CLOEXEC);
-	ssize_t size = (ssize_t)(header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
-
-	if (fd < 0 || write(fd, header, size) != size)
-		return error_os(errno, "copy the vDSO");
-	*out = take_fd(&fd);
-	return NULL;
 }

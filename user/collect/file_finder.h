@@ -12,5 +12,3 @@ struct found_file {
 /* Only ever opens the very file that was mapped, unchanged since. */
 struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event);
 void found_file_close(struct found_file *file);
-/* A copy of the vDSO, which the kernel maps into every process. */
-struct error *open_vdso(int *fd);

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "profile/symbolize.h"
+#include "elf/vdso.h"
+#include "symbolize/source_lines.h"
 
 #define MIN_CROWD 256
 /* How often a file that we could not open is asked for again, from whichever process maps it. */

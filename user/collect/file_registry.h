@@ -6,10 +6,10 @@
 #pragma once
 
 #include "base/notes.h"
-#include "binary/image.h"
 #include "collect/intake.h"
 #include "collect/naming.h"
 #include "profile/profile.h"
+#include "symbolize/image.h"
 
 struct file_registry;
 

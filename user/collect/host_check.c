@@ -8,12 +8,12 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/input.h"
-#include "base/kernel_version.h"
 #include "base/units.h"
-#include "collect/cgroups.h"
 #include "collect/collector.h"
 #include "collect/programs.h"
+#include "os/cgroups.h"
+#include "os/input.h"
+#include "os/kernel_version.h"
 
 /* Beyond one for each CPU: maps, programs, links, and some binaries. */
 #define BASE_DESCRIPTORS 128

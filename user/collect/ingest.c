@@ -1,8 +1,8 @@
 #include "collect/ingest.h"
 
-#include "collect/cgroups.h"
 #include "collect/kernel_names.h"
 #include "collect/service.h"
+#include "os/cgroups.h"
 #include "profile/labels.h"
 
 struct cgroup_name {

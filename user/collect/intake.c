@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "base/lock.h"
+#include "os/lock.h"
 
 struct intake {
 	struct tallyprof_bpf *bpf;

@@ -5,10 +5,11 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-#include "base/input.h"
 #include "base/units.h"
-#include "binary/perf_map.h"
-#include "profile/symbolize.h"
+#include "os/clock.h"
+#include "os/input.h"
+#include "symbolize/perf_map.h"
+#include "symbolize/source_lines.h"
 
 #define MAX_MAP_SIZE (256 * MIB)
 #define CHUNK_SIZE MIB

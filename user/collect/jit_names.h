@@ -1,6 +1,7 @@
 /* Locations for code that has no file, named from each process's /tmp/perf-PID.map. */
 #pragma once
 
+#include "abi.h"
 #include "base/notes.h"
 #include "profile/profile.h"
 

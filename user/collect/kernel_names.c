@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/input.h"
 #include "base/units.h"
+#include "os/input.h"
 #include "profile/digest.h"
-#include "profile/symbolize.h"
+#include "symbolize/source_lines.h"
 
 #define FUNCTION_BITS 16
 

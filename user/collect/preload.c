@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/input.h"
 #include "base/units.h"
-#include "binary/libraries.h"
+#include "elf/libraries.h"
+#include "os/input.h"
 
 /* A tree larger than this would delay the start for longer than it is worth. */
 #define MAX_PROCESSES 1024

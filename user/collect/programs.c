@@ -5,9 +5,10 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
-#include "base/input.h"
 #include "base/units.h"
 #include "collect/kernel_types.h"
+#include "os/clock.h"
+#include "os/input.h"
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {

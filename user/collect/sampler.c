@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 
-#include "base/input.h"
+#include "os/input.h"
 
 struct sampled_cpu {
 	int fd;              /* -1 while it is offline */

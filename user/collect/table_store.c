@@ -4,12 +4,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/input.h"
-#include "base/lock.h"
 #include "base/units.h"
-#include "base/workers.h"
-#include "binary/unwind_table.h"
-#include "collect/file_finder.h"
+#include "elf/vdso.h"
+#include "os/clock.h"
+#include "os/input.h"
+#include "os/lock.h"
+#include "os/workers.h"
+#include "unwind/unwind_table.h"
 #include "unwind_abi.h"
 
 /*

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "binary/debug_file.h"
 #include "collect/programs.h"
+#include "elf/debug_file.h"
 #include "profile/profile.h"
 
 struct table_store;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "binary/build_store.h"
 #include "fdo/coverage.h"
-#include "profile/symbolize.h"
+#include "symbolize/build_store.h"
+#include "symbolize/source_lines.h"
 
 static struct build *add_build(struct export_job *job, uint32_t binary)
 {

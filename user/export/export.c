@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "export/builds.h"
-#include "profile/symbolize.h"
+#include "symbolize/source_lines.h"
 
 static const struct format formats[] = {
 	{ "llvm", "profile.prof", true, false, write_llvm },

@@ -3,9 +3,9 @@
 
 #include "base/buffer.h"
 #include "base/notes.h"
-#include "binary/image.h"
 #include "fdo/observed.h"
-#include "profile/measure.h"
+#include "profile/query/measure.h"
+#include "symbolize/image.h"
 
 struct export_options {
 	struct debug_search search;

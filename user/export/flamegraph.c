@@ -6,7 +6,7 @@
 #include "base/embed.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "profile/frames.h"
+#include "profile/query/frames.h"
 
 EMBED_TEXT(flamegraph_page, "user/export/flamegraph.html");
 EMBED_TEXT(flamegraph_script, "user/export/flamegraph.js");

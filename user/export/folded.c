@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "export/export.h"
-#include "profile/frames.h"
+#include "profile/query/frames.h"
 
 struct line {
 	const char *text;

@@ -5,8 +5,8 @@
 
 #include "base/proto.h"
 #include "export/export.h"
-#include "profile/frames.h"
 #include "profile/labels.h"
+#include "profile/query/frames.h"
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,

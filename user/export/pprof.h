@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/measure.h"
+#include "profile/query/measure.h"
 
 struct pprof_options {
 	struct view view;

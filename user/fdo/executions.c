@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "binary/decode.h"
+#include "isa/decode.h"
 
 bool is_function_part(const char *symbol)
 {

@@ -1,8 +1,8 @@
 /* How often a binary's instructions ran, in some unit that holds throughout one profile. */
 #pragma once
 
-#include "binary/image.h"
 #include "fdo/observed.h"
+#include "symbolize/image.h"
 
 enum count_method {
 	COUNTS_RAW,       /* the samples as they are */

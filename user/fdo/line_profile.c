@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "binary/demangle.h"
+#include "elf/demangle.h"
 #include "fdo/discriminator.h"
 
 /* One of the copies that unrolling or vectorizing made of a line. */

@@ -1,6 +1,6 @@
 /* Executions from branch records: an instruction ran once for each range that covers it. */
-#include "binary/decode.h"
 #include "fdo/executions.h"
+#include "isa/decode.h"
 
 /* Where an instruction's count differs from that of the one before it. */
 struct change {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "profile/measure.h"
+#include "profile/query/measure.h"
 
 struct pair {
 	uint32_t caller, leaf; /* locations */

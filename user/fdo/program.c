@@ -4,8 +4,8 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "profile/symbolize.h"
 #include "profile/totals.h"
+#include "symbolize/source_lines.h"
 
 /* A launched program with less than this share of the programs' samples is only a wrapper. */
 #define WRAPPER_SHARE 0.25

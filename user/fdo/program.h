@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/notes.h"
-#include "binary/image.h"
 #include "profile/profile.h"
+#include "symbolize/image.h"
 
 #define AUTOFDO_FLAGS "-g -fdebug-info-for-profiling"
 

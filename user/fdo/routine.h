@@ -1,8 +1,8 @@
 /* One symbol's code as basic blocks, and the graph along which executions flow through them. */
 #pragma once
 
-#include "binary/decode.h"
 #include "fdo/flow.h"
+#include "isa/decode.h"
 
 struct block {
 	uint32_t first, count; /* instructions */

@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "fleet/compaction.h"
+#include "os/clock.h"
 #include "profile/totals.h"
 
 #define FLUSH_NS (5 * NS_PER_S)

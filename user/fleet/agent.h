@@ -2,10 +2,10 @@
  * server. */
 #pragma once
 
-#include "base/timer.h"
 #include "fleet/courier.h"
 #include "fleet/network.h"
 #include "fleet/slicer.h"
+#include "os/timer.h"
 
 struct agent_options {
 	struct collector_options collector;

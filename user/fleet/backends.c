@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/input.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "os/input.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 #define MAX_CREDENTIALS_FILE (64 * KIB)

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "base/ready.h"
+#include "os/ready.h"
 
 union attachment {
 	struct cmsghdr header;

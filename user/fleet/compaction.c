@@ -1,7 +1,7 @@
 #include "fleet/compaction.h"
 
-#include "profile/capture.h"
-#include "profile/merge.h"
+#include "profile/capture/capture.h"
+#include "profile/query/merge.h"
 #include "profile/shorten.h"
 #include "profile/windows.h"
 

@@ -4,8 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/input.h"
 #include "base/units.h"
+#include "os/clock.h"
+#include "os/input.h"
 
 #define FIRST_BACK_OFF_NS (500 * NS_PER_MS)
 /* Short beside the hour after which Pyroscope refuses a window. */

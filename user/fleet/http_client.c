@@ -3,7 +3,7 @@
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
-#include "base/library.h"
+#include "os/library.h"
 
 #define CONNECT_SECONDS 10L
 /* A transfer fails if it makes no headway for this long. */

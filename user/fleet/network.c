@@ -11,10 +11,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/input.h"
 #include "base/units.h"
 #include "fleet/sending.h"
 #include "fleet/server.h"
+#include "os/input.h"
 
 #define START_MS 60000
 

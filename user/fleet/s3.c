@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "fleet/sending.h"
+#include "os/clock.h"
 #include "profile/totals.h"
 
 static const char *region_of(const struct backends *backends)

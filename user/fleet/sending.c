@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/input.h"
 #include "base/units.h"
-#include "profile/capture.h"
+#include "os/input.h"
+#include "profile/capture/capture.h"
 
 void sending_reject(struct sending *sending, uint64_t samples, struct error *why)
 {

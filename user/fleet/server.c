@@ -5,11 +5,11 @@
 #include <netdb.h>
 #include <string.h>
 
-#include "base/input.h"
-#include "base/library.h"
 #include "export/pprof.h"
 #include "fleet/channel.h"
-#include "profile/capture.h"
+#include "os/input.h"
+#include "os/library.h"
+#include "profile/capture/capture.h"
 
 #define DEFAULT_SECONDS 30
 #define MAX_CONNECTIONS 32U

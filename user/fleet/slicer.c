@@ -1,8 +1,9 @@
 #include "fleet/slicer.h"
 
-#include "base/timer.h"
-#include "profile/capture.h"
-#include "profile/merge.h"
+#include "os/clock.h"
+#include "os/timer.h"
+#include "profile/capture/capture.h"
+#include "profile/query/merge.h"
 #include "profile/shorten.h"
 #include "profile/windows.h"
 

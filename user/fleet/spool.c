@@ -9,11 +9,12 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "base/output.h"
-#include "base/shared_paths.h"
 #include "base/units.h"
 #include "fleet/backends.h"
-#include "profile/capture.h"
+#include "os/clock.h"
+#include "os/output.h"
+#include "os/shared_paths.h"
+#include "profile/capture/capture.h"
 
 #define MARKS "sent"
 #define TIME_FORM "%Y%m%dT%H%M%SZ"

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "abi.h"
 #include "base/string_pool.h"
-#include "binary/identity.h"
+#include "elf/identity.h"
+#include "sample_abi.h"
 
 /* The deepest stack and the deepest inlining that a profile may hold. */
 #define MAX_STACK_DEPTH 4096

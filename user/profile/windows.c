@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/units.h"
+#include "os/clock.h"
 #include "profile/digest.h"
 
 struct holding {

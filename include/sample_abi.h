@@ -1,0 +1,22 @@
+/* What a sample's fields mean, to the BPF programs and in a capture alike. */
+#pragma once
+
+/* Why a stack does not reach its thread's entry. Captures store these values. */
+enum stack_cut {
+	CUT_NONE,
+	CUT_DEPTH,        /* deeper than the limit */
+	CUT_MAP_FULL,     /* no room for the callers in the kernel */
+	CUT_MEMORY_LIMIT, /* shortened by the loader */
+	CUT_BAD_ADDRESS,  /* a return address that is not in code */
+	CUT_NO_TABLE,     /* a file's unwind table was not in the kernel */
+	CUT_NO_RULE,      /* code with neither a usable rule nor a frame pointer */
+	CUT_UNREADABLE,   /* the stack's memory could not be read */
+	CUT_32_BIT,       /* only the innermost user frame of such a process is taken */
+	CUT_REASONS,
+};
+
+/* A sample weighs REAL_TIME_UNIT / running in real time. Divisible by 1 to 16. */
+#define REAL_TIME_UNIT 720720
+
+/* The largest running count by which samples are told apart exactly. */
+#define EXACT_RUNNING 8

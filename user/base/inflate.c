@@ -1,0 +1,57 @@
+#include "base/inflate.h"
+
+#include <libdeflate.h>
+#include <lzma.h>
+#include <zstd.h>
+
+#include "base/units.h"
+
+/* Real debug information shrinks about 4 times, and seldom 20. */
+#define MAX_RATIO 100
+#define MAX_XZ_SIZE (512 * MIB)
+#define XZ_MEMORY_LIMIT (128 * MIB)
+
+uint64_t inflate_limit(uint64_t packed_size)
+{
+	return 4 * MIB + MAX_RATIO * packed_size;
+}
+
+struct error *inflate_zlib(struct cursor packed, void *out, size_t size)
+{
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	bool is_whole =
+		decompressor && libdeflate_zlib_decompress(decompressor, packed.at, packed.left,
+	                                                   out, size, NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(decompressor);
+	return is_whole ? NULL : error_new("its zlib compression is damaged");
+}
+
+struct error *inflate_zstd(struct cursor packed, void *out, size_t size)
+{
+	if (ZSTD_decompress(out, size, packed.at, packed.left) != size)
+		return error_new("its zstd compression is damaged");
+	return NULL;
+}
+
+struct error *inflate_xz(struct cursor packed, uint64_t limit, struct buffer *out)
+{
+	const size_t chunk = 64 * KIB;
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
+
+	limit = limit < MAX_XZ_SIZE ? limit : MAX_XZ_SIZE;
+	stream.next_in = packed.at;
+	stream.avail_in = packed.left;
+	while (result == LZMA_OK && stream.total_out <= limit) {
+		stream.next_out = (uint8_t *)buffer_reserve(out, chunk);
+		stream.avail_out = chunk;
+		result = lzma_code(&stream, LZMA_FINISH);
+		buffer_truncate(out, out->len + chunk - stream.avail_out);
+	}
+	lzma_end(&stream);
+	if (result == LZMA_OK)
+		return error_new("it would inflate from %s to over %s, which is the limit",
+		                 format_size(packed.left).text, format_size(limit).text);
+	return result == LZMA_STREAM_END ? NULL : error_new("its xz compression is damaged");
+}

@@ -1,0 +1,260 @@
+#include "elf/debug_file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "elf/identity.h"
+#include "os/input.h"
+#include "os/library.h"
+
+#define SYSTEM_FOLDER "/usr/lib/debug"
+#define MAX_SUMMED_SIZE (4 * GIB)
+
+struct hunt {
+	const char *build_id; /* "" if there is none; then the checksum must match */
+	uint32_t checksum;
+	const char *link; /* the file's name, or NULL */
+	const struct file_place *place;
+	struct notes *notes;
+	struct debug_file *found;
+};
+
+struct error *debug_search_check(const struct debug_search *search)
+{
+	vec_each (folder, &search->folders) {
+		auto_close int fd = open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd < 0)
+			return error_advise(error_os(errno, "--debug-dir %s", *folder),
+			                    "name a directory that holds debug files");
+	}
+	return NULL;
+}
+
+void debug_file_close(struct debug_file *file)
+{
+	cleanup_close(&file->fd);
+	free(file->path);
+	*file = (struct debug_file)NO_DEBUG_FILE;
+}
+
+char *path_beside(const char *path, const char *name)
+{
+	return must_asprintf("%.*s%s", *name == '/' ? 0 : (int)(path_base(path) - path), path,
+	                     name);
+}
+
+static bool has_checksum(const struct elf_file *file, uint32_t wanted)
+{
+	const size_t chunk_size = 256 * KIB;
+	auto_free Bytef *chunk = must_calloc(chunk_size, 1);
+	uLong sum = 0;
+	ssize_t got;
+
+	if (file->size > MAX_SUMMED_SIZE || !elf_file_could_hold(file, file->size))
+		return false;
+	for (off_t done = 0;
+	     (uint64_t)done < file->size && (got = pread(file->fd, chunk, chunk_size, done)) > 0;
+	     done += got)
+		sum = crc32_z(sum, chunk, got);
+	return sum == wanted;
+}
+
+static bool PRINTF_LIKE(3) try_path(const struct hunt *hunt, int root, const char *format, ...)
+{
+	char id[2 * MAX_BUILD_ID + 1] = "";
+	auto_close int fd = -1;
+	AUTO(elf_file) file = NULL;
+	va_list args;
+
+	va_start(args, format);
+	auto_free char *path = must_vasprintf(format, args);
+	va_end(args);
+
+	AUTO(error) err = open_regular(root, path, &fd);
+
+	if (err && !err->os_code)
+		notes_add(hunt->notes, "%s, so it is not used for %s", err->message,
+		          hunt->place->path);
+	if (err || failed(elf_file_open(fd, &file)) ||
+	    !(elf_file_has_dwarf(file) || elf_file_section(file, ".symtab", NULL) ||
+	      elf_file_section(file, ".debug_str", NULL)))
+		return false;
+	build_id_of(file, id);
+	if (*hunt->build_id ? strcmp(id, hunt->build_id) != 0
+	                    : !has_checksum(file, hunt->checksum)) {
+		notes_add(hunt->notes, "%s is not used for %s: it is from another build", path,
+		          hunt->place->path);
+		return false;
+	}
+	*hunt->found = (struct debug_file){ take_fd(&fd), take(path), root != OWN_ROOT };
+	return true;
+}
+
+static bool try_build_id(const struct hunt *hunt, int root, const char *folder)
+{
+	const char *id = hunt->build_id;
+
+	return *id && try_path(hunt, root, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
+}
+
+/* Where gdb would look. */
+static bool try_usual_places(const struct hunt *hunt, int root)
+{
+	auto_free char *folder = path_beside(hunt->place->path, "");
+
+	if (try_build_id(hunt, root, SYSTEM_FOLDER))
+		return true;
+	return hunt->link && ((strcmp(hunt->link, path_base(hunt->place->path)) != 0 &&
+	                       try_path(hunt, root, "%s%s", folder, hunt->link)) ||
+	                      try_path(hunt, root, "%s.debug/%s", folder, hunt->link) ||
+	                      try_path(hunt, root, SYSTEM_FOLDER "/%s%s", folder, hunt->link));
+}
+
+static bool try_folder(const struct hunt *hunt, const char *folder)
+{
+	const char *name = path_base(hunt->place->path);
+
+	return try_build_id(hunt, OWN_ROOT, folder) ||
+	       (hunt->link && try_path(hunt, OWN_ROOT, "%s/%s", folder, hunt->link)) ||
+	       (*hunt->build_id && (try_path(hunt, OWN_ROOT, "%s/%s.debug", folder, name) ||
+	                            try_path(hunt, OWN_ROOT, "%s/%s", folder, name)));
+}
+
+/* In our own root, nothing is opened by a path that the binary's owner chose. */
+static bool try_our_places(const struct hunt *hunt, const struct debug_search *search)
+{
+	for (size_t i = 0; search && i < search->folders.len; i++)
+		if (try_folder(hunt, search->folders.at[i]))
+			return true;
+	return try_build_id(hunt, OWN_ROOT, SYSTEM_FOLDER);
+}
+
+bool debug_file_find(struct elf_file *binary, const struct file_place *place,
+                     const struct debug_search *search, struct notes *notes, struct debug_file *out)
+{
+	struct cursor link = elf_file_bytes(binary, ".gnu_debuglink");
+	char id[2 * MAX_BUILD_ID + 1] = "";
+	struct hunt hunt = { id, .place = place, .notes = notes, .found = out };
+
+	build_id_of(binary, id);
+	hunt.link = cursor_string(&link);
+	hunt.link = hunt.link ? path_base(hunt.link) : NULL;
+	cursor_bytes(&link, link.left % 4);
+	hunt.checksum = cursor_uint(&link, 4);
+	return try_our_places(&hunt, search) || try_usual_places(&hunt, place->root);
+}
+
+bool debug_file_find_by_id(const char *build_id, const char *path,
+                           const struct debug_search *search, struct notes *notes,
+                           struct debug_file *out)
+{
+	struct file_place place = { OWN_ROOT, path };
+	struct hunt hunt = { build_id, .place = &place, .notes = notes, .found = out };
+
+	/* A capture could hold anything here, and it becomes part of a path. */
+	if (strlen(build_id) < 4 || build_id[strspn(build_id, "0123456789abcdef")])
+		return false;
+	return try_our_places(&hunt, search) || debug_file_download(build_id, notes, out);
+}
+
+static const char *read_shared_link(struct elf_file *dwarf, struct buffer *id)
+{
+	struct cursor link = elf_file_bytes(dwarf, ".gnu_debugaltlink");
+	const char *path = cursor_string(&link);
+
+	if (!path || !link.left || link.left > MAX_BUILD_ID)
+		return NULL;
+	text_add_hex(id, link.at, link.left);
+	return path;
+}
+
+bool debug_file_shared_id(struct elf_file *dwarf, struct buffer *id)
+{
+	return read_shared_link(dwarf, id);
+}
+
+struct error *debug_file_find_shared(struct elf_file *dwarf, const struct file_place *place,
+                                     const struct debug_search *search, struct debug_file *out)
+{
+	auto_buffer struct buffer id = { 0 };
+	const char *link = read_shared_link(dwarf, &id);
+
+	if (elf_file_section(dwarf, ".debug_sup", NULL))
+		return error_new("it refers to a DWARF 5 supplementary file (.debug_sup), a form "
+		                 "that libdw cannot read; run dwz without --dwarf-5");
+	if (!link)
+		return NULL;
+
+	auto_free char *path = path_beside(place->path, link);
+	struct hunt hunt = { id.data, .link = path_base(link), .place = place, .found = out };
+
+	if (try_path(&hunt, place->root, "%s", path) || try_our_places(&hunt, search) ||
+	    try_usual_places(&hunt, place->root))
+		return NULL;
+	return error_new("its shared dwz file %s is missing; put it there or in a --debug-dir",
+	                 path);
+}
+
+/* Loaded on demand: with libcurl behind it, it takes longer to start than all of tallyprof. */
+static int ask_debuginfod(const char *function, const char *build_id, char **path)
+{
+	const char *names[] = { "debuginfod_begin", "debuginfod_end", function, NULL };
+	struct {
+		void *(*begin)(void);
+		void (*end)(void *client);
+		int (*find)(void *client, const char *id, int id_size, char **path);
+	} library;
+
+	if (failed(library_load("libdebuginfod.so.1", "libdebuginfod1", names, &library)))
+		return -ELIBACC;
+
+	void *client = library.begin();
+
+	if (!client)
+		return -ELIBBAD;
+
+	int fd = library.find(client, build_id, 0, path);
+
+	library.end(client);
+	return fd;
+}
+
+bool debug_file_can_download(void)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+
+	return servers && servers[strspn(servers, " ")];
+}
+
+static char *download(const char *function, const char *build_id, struct notes *notes)
+{
+	char *path = NULL;
+	auto_close int fd =
+		debug_file_can_download() ? ask_debuginfod(function, build_id, &path) : -ENOENT;
+
+	if (fd == -ELIBACC)
+		notes_add(notes, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; "
+		                 "install libdebuginfod1");
+	else if (fd < 0 && fd != -ENOENT)
+		notes_add(notes, "debuginfod did not answer: %s; check DEBUGINFOD_URLS",
+		          strerror(-fd));
+	return fd >= 0 ? path : NULL;
+}
+
+bool debug_file_download(const char *build_id, struct notes *notes, struct debug_file *out)
+{
+	auto_free char *path = download("debuginfod_find_debuginfo", build_id, notes);
+	struct hunt hunt = { build_id, .place = &(struct file_place){ OWN_ROOT, build_id },
+		             .notes = notes, .found = out };
+
+	return path && try_path(&hunt, OWN_ROOT, "%s", path);
+}
+
+char *executable_download(const char *build_id, struct notes *notes)
+{
+	return download("debuginfod_find_executable", build_id, notes);
+}

@@ -1,0 +1,128 @@
+#include "elf/go_table.h"
+
+#include <string.h>
+
+#define MAGIC_1_18 0xfffffff0
+#define MAGIC_1_20 0xfffffff1
+#define TEXT_IN_HEADER 24
+#define TEXT_IN_MODULE 176 /* since Go 1.26 only runtime.moduledata has it */
+
+bool go_table_parse(struct cursor bytes, struct go_table *out)
+{
+	uint64_t magic = cursor_uint_at(bytes, 0, 6);
+
+	*out = (struct go_table){
+		.quantum = cursor_uint_at(bytes, 6, 1),
+		.count = cursor_uint_at(bytes, 8, 8),
+		.text = cursor_uint_at(bytes, TEXT_IN_HEADER, 8),
+		.names = cursor_from(bytes, cursor_uint_at(bytes, 32, 8)),
+		.values = cursor_from(bytes, cursor_uint_at(bytes, 56, 8)),
+		.functions = cursor_from(bytes, cursor_uint_at(bytes, 64, 8)),
+		.flags_at = magic == MAGIC_1_18 ? 37 : 41,
+	};
+	return (magic == MAGIC_1_18 || magic == MAGIC_1_20) && cursor_uint_at(bytes, 7, 1) == 8 &&
+	       out->count && out->count < out->functions.left / 8;
+}
+
+struct pointer {
+	uint64_t address, value;
+};
+
+static bool relocates(const GElf_Rela *relocation, const char *symbol, void *context)
+{
+	struct pointer *pointer = context;
+
+	if (relocation->r_offset != pointer->address)
+		return false;
+	pointer->value = *symbol ? 0 : relocation->r_addend;
+	return true;
+}
+
+/* In a position-independent file, a pointer's value may be in its relocation alone. */
+static uint64_t pointer_at(struct elf_file *file, uint64_t address)
+{
+	struct pointer pointer = { address, cursor_uint_at(elf_file_at(file, address, 8), 0, 8) };
+
+	if (!pointer.value && file->header.e_type == ET_DYN)
+		elf_file_visit_relocations(file, relocates, &pointer);
+	return pointer.value;
+}
+
+/* Gives the table's address, or 0. */
+static uint64_t search_sections(struct elf_file *file, struct go_table *out)
+{
+	/* An external linker merges it into the last of these. */
+	static const char *const names[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+		                             ".data.rel.ro" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		if (!elf_file_section(file, names[i], &header))
+			continue;
+
+		struct cursor bytes = elf_file_bytes(file, names[i]);
+
+		for (uint64_t at = 0; at < bytes.left; at += 8)
+			if ((bytes.at[at] & 0xfe) == 0xf0 &&
+			    go_table_parse(cursor_from(bytes, at), out))
+				return header.sh_addr + at;
+	}
+	return 0;
+}
+
+bool go_table_find(struct elf_file *file, const struct identity *code, struct go_table *out)
+{
+	uint64_t address =
+		elf_file_section(file, ".go.buildinfo", NULL) ? search_sections(file, out) : 0;
+	GElf_Shdr module;
+
+	if (!address)
+		return false;
+	/* Not the address of .text: an external linker puts C code before Go's. */
+	if (elf_file_section(file, ".go.module", &module) &&
+	    pointer_at(file, module.sh_addr) == address)
+		out->text = pointer_at(file, module.sh_addr + TEXT_IN_MODULE);
+	else
+		out->text = pointer_at(file, address + TEXT_IN_HEADER);
+	return identity_has_code_at(code, out->text);
+}
+
+static bool read_function(const struct go_table *table, uint64_t index, uint64_t *allowance,
+                          struct go_function *out)
+{
+	uint64_t entry = cursor_uint_at(table->functions, 8 * index, 4);
+	uint64_t next = cursor_uint_at(table->functions, 8 * index + 8, 4);
+	struct cursor record =
+		cursor_from(table->functions, cursor_uint_at(table->functions, 8 * index + 4, 4));
+	struct cursor name = cursor_from(table->names, cursor_uint_at(record, 4, 4));
+	size_t before = name.left;
+
+	*out = (struct go_function){ table->text + entry, next - entry, cursor_string(&name),
+		                     cursor_uint_at(record, 16, 4),
+		                     cursor_uint_at(record, table->flags_at, 1) };
+	*allowance -= *allowance < before - name.left ? *allowance : before - name.left;
+	return next > entry && out->name && cursor_uint_at(record, 0, 4) == entry;
+}
+
+void go_table_visit(const struct go_table *table, go_function_visitor visit, void *context)
+{
+	/* Bytes of names that may be read. Only a forged table, whose functions share one long
+	 * name, can use this up. */
+	uint64_t allowance = 2 * table->names.left;
+	struct go_function function;
+
+	for (uint64_t i = 0; i < table->count && allowance; i++)
+		if (read_function(table, i, &allowance, &function) && function.depths_at)
+			visit(table, &function, context);
+}
+
+static void add_symbol(const struct go_table *table, const struct go_function *function, void *tab)
+{
+	/* Ranked above ELF symbols, which add ".abi0" to some names. */
+	symtab_add(tab, function->start, function->size, function->name, UINT32_MAX);
+}
+
+void go_table_add_symbols(const struct go_table *table, struct symtab *tab)
+{
+	go_table_visit(table, add_symbol, tab);
+}

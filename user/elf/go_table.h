@@ -1,0 +1,36 @@
+/* The table of functions (pclntab) that Go 1.18 and later leave even in a stripped binary. */
+#pragma once
+
+#include "elf/identity.h"
+#include "elf/symtab.h"
+
+struct go_table {
+	struct cursor names, values, functions;
+	uint64_t count;
+	uint64_t text;    /* the address that entries count from */
+	uint64_t quantum; /* the unit of code sizes */
+	size_t flags_at;  /* in a function's record */
+};
+
+enum go_function_flag {
+	GO_IS_OUTERMOST = 1,
+	GO_WRITES_SP = 2,
+};
+
+struct go_function {
+	uint64_t start, size;
+	const char *name;
+	uint32_t depths_at; /* in `values`: how deep the stack is at each instruction */
+	uint8_t flags;
+};
+
+typedef void (*go_function_visitor)(const struct go_table *table,
+                                    const struct go_function *function, void *context);
+
+/* False if the file has no such table, or does not say where its text begins. */
+bool go_table_find(struct elf_file *file, const struct identity *code, struct go_table *out);
+/* False if bytes do not begin with such a table. */
+bool go_table_parse(struct cursor bytes, struct go_table *out);
+/* Visits each well-formed function that is written in Go or in its assembler. */
+void go_table_visit(const struct go_table *table, go_function_visitor visit, void *context);
+void go_table_add_symbols(const struct go_table *table, struct symtab *tab);

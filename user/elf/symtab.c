@@ -1,0 +1,161 @@
+#include "elf/symtab.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+/* How many symbols may begin inside another before the outer one is no longer found. */
+#define MAX_NESTED 8
+#define MAX_NAME_LENGTH 16384
+
+struct symbol {
+	uint64_t address;
+	uint32_t size, rank;
+	size_t name; /* offset in names */
+};
+
+struct symtab {
+	VEC(struct symbol) symbols;
+	struct buffer names;
+};
+
+struct symtab *symtab_new(void)
+{
+	return must_calloc(1, sizeof(struct symtab));
+}
+
+void symtab_free(struct symtab *tab)
+{
+	if (!tab)
+		return;
+	vec_free(&tab->symbols);
+	buffer_free(&tab->names);
+	free(tab);
+}
+
+void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char *name,
+                uint32_t rank)
+{
+	size_t length = strnlen(name, MAX_NAME_LENGTH);
+
+	if (!size || size > UINT32_MAX || address + size < address || !length)
+		return;
+	vec_push(&tab->symbols, { address, size, rank, tab->names.len });
+	buffer_add(&tab->names, name, length);
+	buffer_putc(&tab->names, '\0');
+}
+
+/* Prefers the name that a programmer would call: exported, few underscores, short. */
+static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
+{
+	size_t underscores = strspn(name, "_"), length = strlen(name);
+	uint32_t is_exported = GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
+
+	return is_exported << 24 | (255 - (underscores & 255)) << 16 | (65535 - (length & 65535));
+}
+
+bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, void *context)
+{
+	uint64_t allowance = elf_file_name_allowance(file);
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr header;
+		GElf_Sym symbol;
+
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+			if (!allowance_take_name(&allowance, name))
+				return false;
+			/* The lowest bit marks a function as Thumb code. */
+			if (file->header.e_machine == EM_ARM &&
+			    GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+				symbol.st_value &= ~UINT64_C(1);
+			if (name && symbol.st_shndx != SHN_UNDEF && visit(&symbol, name, context))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool add_function(const GElf_Sym *symbol, const char *name, void *tab)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	auto_free char *unversioned = NULL;
+
+	if (type != STT_FUNC && type != STT_GNU_IFUNC)
+		return false;
+	if (strchr(name, '@')) {
+		unversioned = must_asprintf("%.*s", (int)strcspn(name, "@"), name);
+		name = unversioned;
+	}
+	symtab_add(tab, symbol->st_value, symbol->st_size, name, rank_of(symbol, name));
+	return false;
+}
+
+void symtab_add_elf(struct symtab *tab, const struct elf_file *file)
+{
+	elf_file_visit_symbols(file, add_function, tab);
+}
+
+static bool has_name(const GElf_Sym *symbol, const char *name, void *wanted)
+{
+	return !strcmp(name, wanted);
+}
+
+bool elf_file_defines(const struct elf_file *file, const char *name)
+{
+	return elf_file_visit_symbols(file, has_name, (void *)name);
+}
+
+static int compare_symbols(const void *left, const void *right, void *names)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	return strcmp((char *)names + a->name, (char *)names + b->name);
+}
+
+void symtab_seal(struct symtab *tab)
+{
+	size_t kept = 0;
+
+	if (!tab->symbols.len)
+		return;
+	qsort_r(tab->symbols.at, tab->symbols.len, sizeof(struct symbol), compare_symbols,
+	        tab->names.data);
+	vec_each (symbol, &tab->symbols)
+		if (!kept || tab->symbols.at[kept - 1].address != symbol->address)
+			tab->symbols.at[kept++] = *symbol;
+	tab->symbols.len = kept;
+}
+
+size_t symtab_count(const struct symtab *tab)
+{
+	return tab->symbols.len;
+}
+
+const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct symbol_extent *extent)
+{
+	const struct symbol *symbol = vec_floor(&tab->symbols, address);
+
+	for (int i = 0; symbol && i <= MAX_NESTED; i++) {
+		if (address - symbol->address < symbol->size) {
+			if (extent)
+				*extent = (struct symbol_extent){ symbol->address, symbol->size };
+			return tab->names.data + symbol->name;
+		}
+		symbol = symbol > tab->symbols.at ? symbol - 1 : NULL;
+	}
+	return NULL;
+}

@@ -1,0 +1,34 @@
+/* Names for ranges of addresses. Seal the table between adding and looking up. */
+#pragma once
+
+#include <stdint.h>
+
+#include "elf/elf_file.h"
+
+struct symtab;
+
+struct symtab *symtab_new(void);
+/* Accepts NULL. Ends the life of every name that this table returned. */
+void symtab_free(struct symtab *tab);
+DEFINE_AUTO(symtab, symtab_free)
+
+/* Of several names for one address, that with the highest rank stands. The name is copied. */
+void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char *name,
+                uint32_t rank);
+/* Adds the functions of .symtab and .dynsym, by link-time address. */
+void symtab_add_elf(struct symtab *tab, const struct elf_file *file);
+void symtab_seal(struct symtab *tab);
+
+size_t symtab_count(const struct symtab *tab);
+struct symbol_extent {
+	uint64_t start, size;
+};
+
+/* The name covering address, or NULL in a gap; never the nearest neighbour. extent may be NULL. */
+const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct symbol_extent *extent);
+
+typedef bool (*symbol_visitor)(const GElf_Sym *symbol, const char *name, void *context);
+/* Visits defined symbols until the visitor returns true, and says whether it did. */
+bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, void *context);
+/* Whether the file has a symbol of this name, of any type. */
+bool elf_file_defines(const struct elf_file *file, const char *name);

@@ -1,0 +1,7 @@
+/* The stubs through which code calls other libraries. They have no symbols of their own. */
+#pragma once
+
+#include "elf/symtab.h"
+
+/* Names each stub FUNCTION@plt. */
+void plt_add_symbols(struct elf_file *file, struct symtab *tab);

@@ -1,0 +1,28 @@
+/* The layout of PLT stubs in each instruction set. `code` is a section that lies at `address`. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/vec.h"
+
+#define PLT_SECTIONS 4
+extern const char *const plt_sections[PLT_SECTIONS];
+
+struct stub {
+	uint64_t slot; /* the GOT entry that it jumps through */
+	uint64_t address, size;
+};
+typedef VEC(struct stub) stub_list;
+
+void plt_list_x86(struct cursor code, uint64_t address, stub_list *out);
+void plt_list_arm64(struct cursor code, uint64_t address, stub_list *out);
+
+/* The depth of code that is not laid out as any known stub. */
+#define PLT_UNKNOWN_DEPTH (-1)
+
+/* From address on, the stack pointer is `depth` bytes below the caller's. */
+typedef void (*plt_depth_visitor)(uint64_t address, int32_t depth, void *context);
+
+void plt_visit_depths_x86(struct cursor code, uint64_t address, plt_depth_visitor visit,
+                          void *context);
+void plt_visit_depths_arm64(struct cursor code, uint64_t address, plt_depth_visitor visit,
+                            void *context);

@@ -1,0 +1,210 @@
+#include "profile/query/breakdown.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "profile/query/frames.h"
+
+const char *const grouping_names[GROUPINGS] = { "function", "process", "thread", "binary",
+	                                        "cgroup",   "line",    "labels", "load" };
+
+struct known_group {
+	uint64_t key, group;
+};
+
+struct walk {
+	struct breakdown *breakdown;
+	const struct profile *profile;
+	struct frames *frames;
+	bool is_base, has_base;
+	TABLE(struct known_group) known;
+	VEC(uint32_t) last_sample; /* by group: 1 + the sample that was last added to its total */
+};
+
+bool grouping_follows_stacks(enum grouping by)
+{
+	return by == BY_FUNCTION || by == BY_BINARY || by == BY_LINE;
+}
+
+/* Group i has name i + 1. */
+static uint32_t group_named(struct breakdown *breakdown, const char *name)
+{
+	uint32_t index = strings_intern(&breakdown->names, *name ? name : "[none]");
+
+	if (index > breakdown->groups.len)
+		vec_push(&breakdown->groups, { strings_get(&breakdown->names, index) });
+	return index - 1;
+}
+
+static char *spell_context(const struct walk *walk, const struct context *context)
+{
+	const struct profile *profile = walk->profile;
+	const char *program =
+		profile_text(profile, context->program ? context->program : context->comm);
+
+	if (walk->breakdown->by == BY_THREAD)
+		return must_strdup(profile_text(profile, context->comm));
+	if (walk->breakdown->by == BY_CGROUP)
+		return must_strdup(profile_text(profile, context->cgroup));
+	if (walk->breakdown->by == BY_PROCESS)
+		return walk->has_base || !context->pid
+		               ? must_strdup(program)
+		               : must_asprintf("%s (%u)", program, context->pid);
+
+	char *labels = must_strdup(profile_text(profile, context->labels));
+
+	for (char *at = labels; (at = strchr(at, '\n'));)
+		*at = at[1] ? ' ' : '\0';
+	return labels;
+}
+
+static char *spell_frame(const struct walk *walk, const struct frame *frame)
+{
+	const struct profile *profile = walk->profile;
+	const struct site *site = &profile->sites.at[frame->site];
+	const char *name = frames_name(walk->frames, frame->name);
+
+	if (walk->breakdown->by == BY_BINARY && frame->location != NOT_FOUND)
+		return must_strdup(
+			profile_path(profile, profile->locations.at[frame->location].binary));
+	if (walk->breakdown->by == BY_LINE && site->file)
+		return must_asprintf("%s:%u %s", path_base(profile_text(profile, site->file)),
+		                     site->line, name);
+	return must_strdup(name);
+}
+
+/* Give one of frame and context. */
+static uint32_t group_of(struct walk *walk, uint64_t key, const struct frame *frame,
+                         const struct context *context)
+{
+	struct known_group *known = table_row(&walk->known, { key, NOT_FOUND });
+
+	if (known->group == NOT_FOUND) {
+		auto_free char *name =
+			frame ? spell_frame(walk, frame) : spell_context(walk, context);
+
+		known->group = group_named(walk->breakdown, name);
+	}
+	return known->group;
+}
+
+static void add_to_group(struct walk *walk, uint32_t index, uint32_t sample, bool is_leaf)
+{
+	struct measure measure = measure_sample(walk->profile, &walk->profile->samples.at[sample]);
+	struct group *group = &walk->breakdown->groups.at[index];
+
+	while (walk->last_sample.len <= index)
+		vec_push(&walk->last_sample, 0);
+	if (is_leaf)
+		measure_add(walk->is_base ? &group->base_self : &group->self, &measure);
+	if (walk->last_sample.at[index] != sample + 1)
+		measure_add(walk->is_base ? &group->base_total : &group->total, &measure);
+	walk->last_sample.at[index] = sample + 1;
+}
+
+static void add_sample(struct walk *walk, uint32_t index, frame_list *stack)
+{
+	const struct sample *sample = &walk->profile->samples.at[index];
+	struct breakdown *breakdown = walk->breakdown;
+
+	if (grouping_follows_stacks(breakdown->by)) {
+		frames_of_sample(walk->frames, sample, stack);
+		vec_each (frame, stack) {
+			uint64_t detail = breakdown->by == BY_LINE     ? frame->site
+			                  : breakdown->by == BY_BINARY ? frame->location
+			                                               : 0;
+
+			add_to_group(walk, group_of(walk, detail << 32 | frame->name, frame, NULL),
+			             index, frame == stack->at);
+		}
+	} else if (breakdown->by != BY_LOAD) {
+		add_to_group(walk,
+		             group_of(walk, sample->context, NULL,
+		                      &walk->profile->contexts.at[sample->context]),
+		             index, true);
+	} else if (sample->running) {
+		uint32_t group = group_named(breakdown, format_load(sample->running).text);
+
+		breakdown->groups.at[group].running = sample->running;
+		add_to_group(walk, group, index, true);
+	}
+}
+
+static void add_profile(struct walk walk, bool with_load_frames)
+{
+	AUTO(frames) frames = frames_new(walk.profile, with_load_frames);
+	auto_vec frame_list stack = { 0 };
+
+	walk.frames = frames;
+	table_init(&walk.known, group);
+	for (uint32_t i = 0; i < walk.profile->samples.len; i++)
+		add_sample(&walk, i, &stack);
+	table_free(&walk.known);
+	vec_free(&walk.last_sample);
+}
+
+struct breakdown *breakdown_new(const struct profile *profile, const struct profile *base,
+                                enum grouping by, bool with_load_frames)
+{
+	struct breakdown *breakdown = must_calloc(1, sizeof(*breakdown));
+
+	breakdown->by = by;
+	strings_init(&breakdown->names);
+	breakdown->whole = measure_profile(profile);
+	add_profile((struct walk){ breakdown, profile, .has_base = base }, with_load_frames);
+	if (base) {
+		breakdown->base_whole = measure_profile(base);
+		add_profile((struct walk){ breakdown, base, .is_base = true, .has_base = true },
+		            with_load_frames);
+	}
+	return breakdown;
+}
+
+void breakdown_free(struct breakdown *breakdown)
+{
+	if (!breakdown)
+		return;
+	strings_free(&breakdown->names);
+	vec_free(&breakdown->groups);
+	free(breakdown);
+}
+
+double group_growth(const struct breakdown *breakdown, const struct group *group, bool real_time)
+{
+	return percent(measure_time(&group->self, real_time),
+	               measure_time(&breakdown->whole, real_time)) -
+	       percent(measure_time(&group->base_self, real_time),
+	               measure_time(&breakdown->base_whole, real_time));
+}
+
+struct sorting {
+	const struct breakdown *breakdown;
+	enum group_order order;
+	bool real_time;
+};
+
+static double rank_of(const struct group *group, const struct sorting *sorting)
+{
+	if (sorting->order == ORDER_GROWTH)
+		return group_growth(sorting->breakdown, group, sorting->real_time);
+	if (sorting->order == ORDER_LOAD)
+		return -(double)group->running;
+	return measure_time(sorting->order == ORDER_SELF ? &group->self : &group->total,
+	                    sorting->real_time);
+}
+
+static int compare_groups(const void *left, const void *right, void *sorting)
+{
+	const struct group *a = left, *b = right;
+	int order = COMPARE(rank_of(b, sorting), rank_of(a, sorting));
+
+	order = order ? order : COMPARE(b->total.samples, a->total.samples);
+	return order ? order : strcmp(a->name, b->name);
+}
+
+void breakdown_sort(struct breakdown *breakdown, enum group_order order, bool real_time)
+{
+	if (breakdown->groups.len)
+		qsort_r(breakdown->groups.at, breakdown->groups.len, sizeof(struct group),
+		        compare_groups, &(struct sorting){ breakdown, order, real_time });
+}

@@ -1,0 +1,52 @@
+/* A profile's time by function, process and so on, and how two such lists differ. */
+#pragma once
+
+#include "profile/query/measure.h"
+
+enum grouping {
+	BY_FUNCTION,
+	BY_PROCESS,
+	BY_THREAD,
+	BY_BINARY,
+	BY_CGROUP,
+	BY_LINE,
+	BY_LABELS,
+	BY_LOAD,
+	GROUPINGS,
+};
+
+extern const char *const grouping_names[GROUPINGS];
+
+/* A sample is in `self` of its leaf's group, and once in `total` of each group on its stack. */
+struct group {
+	const char *name;
+	uint32_t running; /* the class, when grouped by load */
+	struct measure self, total;
+	struct measure base_self, base_total;
+};
+
+struct breakdown {
+	enum grouping by;
+	struct strings names;
+	VEC(struct group) groups;
+	struct measure whole, base_whole;
+};
+
+/* base may be NULL. With one, processes are matched by program, since their ids differ. */
+struct breakdown *breakdown_new(const struct profile *profile, const struct profile *base,
+                                enum grouping by, bool with_load_frames);
+void breakdown_free(struct breakdown *breakdown);
+DEFINE_AUTO(breakdown, breakdown_free)
+
+enum group_order {
+	ORDER_SELF,
+	ORDER_TOTAL,
+	ORDER_GROWTH, /* of the self share */
+	ORDER_LOAD,
+};
+
+void breakdown_sort(struct breakdown *breakdown, enum group_order order, bool real_time);
+/* In percentage points. */
+double group_growth(const struct breakdown *breakdown, const struct group *group, bool real_time);
+/* Whether `total` can differ from `self`. */
+bool grouping_follows_stacks(enum grouping by);

@@ -1,0 +1,121 @@
+#include "profile/query/filter.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "profile/labels.h"
+
+void filter_free(struct filter *filter)
+{
+	vec_free(&filter->pids);
+	vec_free(&filter->comms);
+	vec_free(&filter->cgroups);
+	vec_free(&filter->labels);
+	vec_free(&filter->build_ids);
+	vec_free(&filter->drop_labels);
+}
+
+bool filter_keeps_time(const struct filter *filter, const struct recording *recording)
+{
+	return (!filter->since_ns || recording->end_ns > filter->since_ns) &&
+	       (!filter->until_ns || recording->start_ns < filter->until_ns);
+}
+
+bool filter_keeps_pid(const struct filter *filter, uint32_t pid)
+{
+	vec_each (wanted, &filter->pids)
+		if ((uint32_t)*wanted == pid)
+			return true;
+	return !filter->pids.len;
+}
+
+static bool matches_name(const text_list *patterns, const char *name)
+{
+	vec_each (pattern, patterns)
+		if (!strcmp(*pattern, name) || !fnmatch(*pattern, name, 0))
+			return true;
+	return false;
+}
+
+/* Slashes at either end of parent do not matter. */
+static bool is_below(const char *parent, const char *path)
+{
+	parent += strspn(parent, "/");
+	path += strspn(path, "/");
+
+	size_t size = strlen(parent);
+
+	while (size && parent[size - 1] == '/')
+		size--;
+	return !size || (!strncmp(parent, path, size) && (!path[size] || path[size] == '/'));
+}
+
+static bool matches_cgroup(const text_list *parents, const char *path)
+{
+	vec_each (parent, parents)
+		if (is_below(*parent, path))
+			return true;
+	return !parents->len;
+}
+
+static bool matches_labels(const text_list *pairs, const char *labels)
+{
+	vec_each (pair, pairs) {
+		bool found = false;
+
+		vec_each (other, pairs)
+			found |= !strncmp(*pair, *other, strcspn(*pair, "=") + 1) &&
+			         labels_have_pair(labels, *other);
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+bool filter_keeps_context(const struct filter *filter, const struct profile *profile,
+                          const struct context *context)
+{
+	return filter_keeps_pid(filter, context->pid) && !(filter->skip_init && context->is_init) &&
+	       (!filter->comms.len ||
+	        matches_name(&filter->comms, profile_text(profile, context->comm)) ||
+	        matches_name(&filter->comms, profile_text(profile, context->program))) &&
+	       matches_cgroup(&filter->cgroups, profile_text(profile, context->cgroup)) &&
+	       matches_labels(&filter->labels, profile_text(profile, context->labels));
+}
+
+bool filter_keeps_load(const struct filter *filter, uint32_t running)
+{
+	return running >= filter->min_load && (!filter->max_load || running <= filter->max_load);
+}
+
+bool filter_wants_binary(const struct filter *filter, const struct profile *profile,
+                         uint32_t binary)
+{
+	vec_each (id, &filter->build_ids)
+		if (!strncasecmp(*id, profile_text(profile, profile->binaries.at[binary].id),
+		                 strlen(*id)))
+			return true;
+	return false;
+}
+
+static void describe_list(const char *option, const text_list *values, struct buffer *out)
+{
+	vec_each (value, values)
+		buffer_printf(out, " %s %s", option, *value);
+}
+
+void filter_describe(const struct filter *filter, struct buffer *out)
+{
+	vec_each (pid, &filter->pids)
+		buffer_printf(out, " --pid %d", *pid);
+	describe_list("--comm", &filter->comms, out);
+	describe_list("--cgroup", &filter->cgroups, out);
+	describe_list("--label", &filter->labels, out);
+	describe_list("--build-id", &filter->build_ids, out);
+	if (filter->min_load)
+		buffer_printf(out, " --load %u", filter->min_load);
+	if (filter->min_load != filter->max_load)
+		buffer_printf(out, "-%.0u", filter->max_load);
+	if (filter->skip_init)
+		buffer_puts(out, " --skip-init");
+}

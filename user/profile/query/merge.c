@@ -1,0 +1,311 @@
+#include "profile/query/merge.h"
+
+#include <string.h>
+
+#include "profile/digest.h"
+#include "profile/labels.h"
+
+/* The maps give, for each row of the profile being added, 1 + its index in the total, or 0. */
+struct merge {
+	struct profile *total;
+	const struct profile *more;
+	const struct filter *filter;
+	uint32_t *strings, *binaries, *sites, *locations, *nodes, *contexts;
+};
+
+static uint32_t map_string(const struct merge *merge, uint32_t index)
+{
+	if (!merge->strings[index])
+		merge->strings[index] =
+			1 + profile_string(merge->total, profile_text(merge->more, index));
+	return merge->strings[index] - 1;
+}
+
+static uint32_t map_binary(const struct merge *merge, uint32_t index)
+{
+	struct profile *total = merge->total;
+	struct binary binary = merge->more->binaries.at[index];
+
+	if (merge->binaries[index])
+		return merge->binaries[index] - 1;
+	binary.id = map_string(merge, binary.id);
+	binary.path = map_string(merge, binary.path);
+
+	uint32_t known = total->binaries.len, ours = table_intern(&total->binaries, binary);
+
+	total->binaries.at[ours].flags |= binary.flags;
+	if (strcmp(profile_text(total, binary.path), profile_path(total, ours)) < 0)
+		total->binaries.at[ours].path = binary.path;
+	if (ours == known)
+		vec_each (row, &merge->more->segments)
+			if (row->binary == index)
+				table_intern(&total->segments, { ours, row->segment });
+	merge->binaries[index] = 1 + ours;
+	return ours;
+}
+
+static uint32_t map_site(const struct merge *merge, uint32_t index)
+{
+	if (index && !merge->sites[index]) {
+		struct site site = merge->more->sites.at[index];
+		struct function function = merge->more->functions.at[site.function];
+
+		site.inlined_at = map_site(merge, site.inlined_at);
+		function.name = map_string(merge, function.name);
+		site.function = table_intern(&merge->total->functions, function);
+		site.file = map_string(merge, site.file);
+		merge->sites[index] = 1 + table_intern(&merge->total->sites, site);
+	}
+	return index ? merge->sites[index] - 1 : 0;
+}
+
+/* Unnamed, named by a symbol, or named by debug information. */
+static int detail_of(const struct profile *profile, uint32_t site)
+{
+	return !site ? 0 : profile->sites.at[site].file ? 2 : 1;
+}
+
+static bool is_better_name(const struct merge *merge, uint32_t theirs, uint32_t ours)
+{
+	int gain = detail_of(merge->more, theirs) - detail_of(merge->total, ours);
+
+	return gain ? gain > 0 : digest_site(merge->more, theirs) < digest_site(merge->total, ours);
+}
+
+static uint32_t map_location(const struct merge *merge, uint32_t index)
+{
+	if (!merge->locations[index]) {
+		const struct location *theirs = &merge->more->locations.at[index];
+		struct location key = { theirs->offset, map_binary(merge, theirs->binary), 0 };
+		uint32_t ours = table_intern(&merge->total->locations, key);
+
+		if (is_better_name(merge, theirs->site, merge->total->locations.at[ours].site))
+			merge->total->locations.at[ours].site = map_site(merge, theirs->site);
+		merge->locations[index] = 1 + ours;
+	}
+	return merge->locations[index] - 1;
+}
+
+static uint32_t add_node(const struct merge *merge, uint32_t caller, uint32_t theirs)
+{
+	struct node node = { caller, map_location(merge, merge->more->nodes.at[theirs].location) };
+
+	return table_intern(&merge->total->nodes, node);
+}
+
+static uint32_t map_node(const struct merge *merge, uint32_t index)
+{
+	if (index && !merge->nodes[index])
+		merge->nodes[index] =
+			1 + add_node(merge, map_node(merge, merge->more->nodes.at[index].caller),
+		                     index);
+	return index ? merge->nodes[index] - 1 : 0;
+}
+
+/* Only the innermost frames of a stack. Sets *cut if there were more. */
+static uint32_t map_innermost(const struct merge *merge, uint32_t index, uint64_t frames,
+                              uint32_t *cut)
+{
+	if (index && !frames)
+		*cut = CUT_DEPTH;
+	if (!index || !frames)
+		return 0;
+	return add_node(merge,
+	                map_innermost(merge, merge->more->nodes.at[index].caller, frames - 1, cut),
+	                index);
+}
+
+static uint32_t map_labels(const struct merge *merge, uint32_t index)
+{
+	auto_buffer struct buffer labels = { 0 };
+
+	if (!merge->filter->drop_labels.len)
+		return map_string(merge, index);
+	buffer_puts(&labels, profile_text(merge->more, index));
+	vec_each (key, &merge->filter->drop_labels)
+		labels_set(&labels, *key, NULL);
+	return profile_string(merge->total, buffer_text(&labels));
+}
+
+/* NOT_FOUND if the filter leaves it out. */
+static uint32_t map_context(const struct merge *merge, uint32_t index)
+{
+	struct context context = merge->more->contexts.at[index];
+	unsigned drop = merge->filter->drop;
+
+	if (!merge->contexts[index] && filter_keeps_context(merge->filter, merge->more, &context)) {
+		context.pid = drop & DROP_PID ? 0 : context.pid;
+		context.comm =
+			map_string(merge, drop & DROP_THREAD ? context.program : context.comm);
+		context.cgroup = drop & DROP_CGROUP ? 0 : map_string(merge, context.cgroup);
+		context.program = map_string(merge, context.program);
+		context.labels = map_labels(merge, context.labels);
+		context.is_init &= !(drop & DROP_LOAD);
+		merge->contexts[index] = 1 + table_intern(&merge->total->contexts, context);
+	}
+	return merge->contexts[index] - 1;
+}
+
+static bool is_wanted(const struct merge *merge, uint32_t location)
+{
+	return filter_wants_binary(merge->filter, merge->more,
+	                           merge->more->locations.at[location].binary);
+}
+
+static bool keeps_stack(const struct merge *merge, uint32_t node)
+{
+	for (; node && merge->filter->build_ids.len; node = merge->more->nodes.at[node].caller)
+		if (is_wanted(merge, merge->more->nodes.at[node].location))
+			return true;
+	return !merge->filter->build_ids.len;
+}
+
+static void merge_samples(const struct merge *merge)
+{
+	const struct filter *filter = merge->filter;
+
+	vec_each (theirs, &merge->more->samples) {
+		struct sample sample = *theirs;
+
+		sample.context =
+			filter_keeps_load(filter, sample.running) && keeps_stack(merge, sample.node)
+				? map_context(merge, sample.context)
+				: NOT_FOUND;
+		if (sample.context == NOT_FOUND) {
+			merge->total->recording.filtered += sample.sums.count;
+			continue;
+		}
+		sample.node = filter->max_depth ? map_innermost(merge, sample.node,
+		                                                filter->max_depth, &sample.cut)
+		                                : map_node(merge, sample.node);
+		sample.running = filter->drop & DROP_LOAD ? 0 : sample.running;
+		profile_add_sample(merge->total, sample);
+	}
+}
+
+/* An edge has no load of its own, so a filter on load leaves none. */
+static void merge_edges(const struct merge *merge)
+{
+	vec_each (theirs, &merge->more->edges) {
+		struct edge edge = *theirs;
+
+		if (merge->filter->min_load ||
+		    (merge->filter->build_ids.len && !is_wanted(merge, edge.to)) ||
+		    map_context(merge, edge.context) == NOT_FOUND)
+			continue;
+		edge.context = map_context(merge, edge.context);
+		edge.from = map_location(merge, edge.from);
+		edge.to = map_location(merge, edge.to);
+		profile_add_edge(merge->total, edge);
+	}
+}
+
+static void merge_timeline(const struct merge *merge)
+{
+	auto_free uint32_t *tracks = must_calloc(merge->more->tracks.len, sizeof(*tracks));
+
+	if (merge->filter->drop & DROP_TIMELINE)
+		return;
+	for (uint32_t i = 0; i < merge->more->tracks.len; i++) {
+		struct track track = merge->more->tracks.at[i];
+
+		if (track.kind >= TRACK_PROCESS && !filter_keeps_pid(merge->filter, track.pid))
+			continue;
+		track.name = map_string(merge, track.name);
+		tracks[i] = 1 + table_intern(&merge->total->tracks, track);
+	}
+	vec_each (step, &merge->more->steps)
+		if (tracks[step->track])
+			table_intern(&merge->total->steps, { tracks[step->track] - 1, step->end_ns,
+			                                     step->running, step->runnable });
+}
+
+static void merge_windows(const struct merge *merge)
+{
+	auto_buffer struct buffer chosen = { 0 };
+
+	filter_describe(merge->filter, &chosen);
+	vec_each (span, &merge->more->windows) {
+		const char *earlier = profile_text(merge->more, span->selection);
+		bool is_repeated = strstr(earlier, buffer_text(&chosen));
+		auto_free char *selection =
+			must_asprintf("%s%s", earlier, is_repeated ? "" : chosen.data);
+
+		table_intern(&merge->total->windows, { span->run, span->first, span->last,
+		                                       profile_string(merge->total, selection) });
+	}
+}
+
+static uint32_t common_text(const struct merge *merge, uint32_t ours, uint32_t theirs)
+{
+	if (!merge->total->recording.period || ours == map_string(merge, theirs))
+		return map_string(merge, theirs);
+	return profile_string(merge->total, "(several)");
+}
+
+static void merge_recording(const struct merge *merge)
+{
+	struct recording *total = &merge->total->recording;
+	const struct recording *more = &merge->more->recording;
+
+	total->event = map_string(merge, more->event);
+	total->target = common_text(merge, total->target, more->target);
+	total->host = common_text(merge, total->host, more->host);
+	total->kernel = common_text(merge, total->kernel, more->kernel);
+	if (!total->period || more->start_ns < total->start_ns)
+		total->start_ns = more->start_ns;
+	if (!total->period || more->period < total->period) {
+		total->period = more->period;
+		total->frequency = more->frequency;
+	}
+	total->end_ns = more->end_ns > total->end_ns ? more->end_ns : total->end_ns;
+	total->duration_ns += more->duration_ns;
+	total->taken += more->taken;
+	total->expected += more->expected;
+	total->cpu_time_ns += more->cpu_time_ns;
+	total->unfollowed_tasks += more->unfollowed_tasks;
+	total->is_checkpoint |= more->is_checkpoint;
+	total->filtered += more->filtered;
+	total->timeline_missed += more->timeline_missed;
+	total->edges_lost += more->edges_lost;
+	total->throttled_ns += more->throttled_ns;
+	total->cpu_gaps += more->cpu_gaps;
+	total->cpu_gap_ns += more->cpu_gap_ns;
+	total->tables.built += more->tables.built;
+	total->tables.cpu_time_ns += more->tables.cpu_time_ns;
+	if (more->tables.peak_bytes > total->tables.peak_bytes)
+		total->tables.peak_bytes = more->tables.peak_bytes;
+	vec_each (loss, &merge->more->losses)
+		profile_add_loss(merge->total, profile_text(merge->more, loss->reason),
+		                 loss->count);
+}
+
+struct error *profile_merge(struct profile *total, const struct profile *more,
+                            const struct filter *filter)
+{
+	static const struct filter everything;
+	const char *ours = profile_text(total, total->recording.event);
+	const char *theirs = profile_text(more, more->recording.event);
+
+	if (total->recording.period && strcmp(ours, theirs) != 0)
+		return error_new("it counts %s, which cannot be added to %s; give captures of one "
+		                 "event",
+		                 theirs, ours);
+
+	auto_free uint32_t *strings = must_calloc(more->strings.rows.len, sizeof(uint32_t));
+	auto_free uint32_t *binaries = must_calloc(more->binaries.len, sizeof(uint32_t));
+	auto_free uint32_t *sites = must_calloc(more->sites.len, sizeof(uint32_t));
+	auto_free uint32_t *locations = must_calloc(more->locations.len, sizeof(uint32_t));
+	auto_free uint32_t *nodes = must_calloc(more->nodes.len, sizeof(uint32_t));
+	auto_free uint32_t *contexts = must_calloc(more->contexts.len, sizeof(uint32_t));
+	struct merge merge = { total,     more,     filter ? filter : &everything,
+		               strings,   binaries, sites,
+		               locations, nodes,    contexts };
+
+	merge_recording(&merge);
+	merge_windows(&merge);
+	merge_samples(&merge);
+	merge_edges(&merge);
+	merge_timeline(&merge);
+	return NULL;
+}

@@ -1,0 +1,12 @@
+/* Sums profiles. Only what the samples that are kept refer to is copied. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/query/filter.h"
+
+/*
+ * Adds more to total, which may be new. filter may be NULL. Profiles of different events are
+ * refused, and total is left as it was. It is for the caller to see that no window is added twice.
+ */
+struct error *profile_merge(struct profile *total, const struct profile *more,
+                            const struct filter *filter);

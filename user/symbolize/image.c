@@ -1,0 +1,217 @@
+#include "symbolize/image.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/inflate.h"
+#include "elf/go_table.h"
+#include "isa/plt.h"
+#include "os/input.h"
+
+struct error *image_open(const char *path, const struct debug_search *search, struct notes *notes,
+                         struct image **out)
+{
+	int fd = -1;
+
+	TRY(open_regular(OWN_ROOT, path, &fd));
+	return image_adopt(fd, &(struct file_place){ OWN_ROOT, path }, search, notes, out);
+}
+
+/* MiniDebugInfo: the symbols that stripping removed, as a compressed ELF file in a section. */
+static struct error *add_packed_symbols(struct elf_file *file, struct symtab *symbols)
+{
+	auto_buffer struct buffer bytes = { 0 };
+
+	error_free(take(file->trouble));
+
+	struct cursor packed = elf_file_bytes(file, ".gnu_debugdata");
+
+	if (!packed.left)
+		return take(file->trouble);
+	TRY(inflate_xz(packed,
+	               inflate_limit(packed.left < file->stored ? packed.left : file->stored),
+	               &bytes));
+
+	auto_close int fd = memfd_create("symbols", MFD_CLOEXEC);
+	AUTO(elf_file) inner = NULL;
+
+	if (fd < 0 || write(fd, bytes.data, bytes.len) != (ssize_t)bytes.len)
+		return error_os(errno, "unpack it");
+	TRY(elf_file_open(fd, &inner));
+	symtab_add_elf(symbols, inner);
+	return NULL;
+}
+
+static void add_own_symbols(struct image *image, struct elf_file *file, struct notes *notes)
+{
+	AUTO(error) err = add_packed_symbols(file, image->symbols);
+	struct go_table go;
+
+	if (err)
+		notes_add(notes, "the MiniDebugInfo of %s is not used: %s", image->path,
+		          err->message);
+	symtab_add_elf(image->symbols, file);
+	plt_add_symbols(file, image->symbols);
+	if (go_table_find(file, &image->identity, &go))
+		go_table_add_symbols(&go, image->symbols);
+}
+
+/* Takes in the file that image_debug_fd names. */
+static void use_debug_file(struct image *image)
+{
+	const struct debug_file *debug = &image->debug;
+	struct file_place place = { debug->fd < 0 || debug->is_inside ? image->root : OWN_ROOT,
+		                    debug->fd < 0 ? image->path : debug->path };
+	AUTO(elf_file) file = NULL;
+
+	if (!failed(elf_file_open(image_debug_fd(image), &file))) {
+		image->has_dwarf = elf_file_has_dwarf(file);
+		if (debug->fd >= 0)
+			symtab_add_elf(image->symbols, file);
+		if (image->has_dwarf)
+			image->shared_trouble =
+				debug_file_find_shared(file, &place, image->search, &image->shared);
+	}
+	symtab_seal(image->symbols);
+}
+
+static struct error *read_image(struct image *image, struct notes *notes)
+{
+	AUTO(elf_file) file = NULL;
+
+	if (fstat(image->fd, &image->status))
+		return error_os(errno, "stat");
+	TRY(elf_file_open(image->fd, &file));
+	TRY(identity_read(file, &image->identity));
+	add_own_symbols(image, file, notes);
+	if (!elf_file_has_dwarf(file))
+		debug_file_find(file, &(struct file_place){ image->root, image->path },
+		                image->search, notes, &image->debug);
+	use_debug_file(image);
+	if (!image->has_dwarf && image->root >= 0) /* only split DWARF is looked for later */
+		close(take_fd(&image->root));
+	return image_has_changed(image) ? error_new("it changed while it was read") : NULL;
+}
+
+struct error *image_adopt(int fd, const struct file_place *place, const struct debug_search *search,
+                          struct notes *notes, struct image **out)
+{
+	AUTO(image) image = must_calloc(1, sizeof(*image));
+
+	*image = (struct image){
+		.path = must_strdup(place->path),
+		.root = place->root < 0 ? place->root : fcntl(place->root, F_DUPFD_CLOEXEC, 0),
+		.fd = fd,
+		.search = search,
+		.debug = NO_DEBUG_FILE,
+		.shared = NO_DEBUG_FILE,
+		.symbols = symtab_new(),
+	};
+
+	struct error *err = read_image(image, notes);
+
+	if (err)
+		return error_wrap(err, "%s", place->path);
+	*out = take(image);
+	return NULL;
+}
+
+struct image *image_find_by_id(const char *build_id, const char *path,
+                               const struct debug_search *search, struct notes *notes)
+{
+	auto_debug_file struct debug_file file = NO_DEBUG_FILE;
+	struct image *image = NULL;
+
+	if (!debug_file_find_by_id(build_id, path, search, notes, &file) ||
+	    failed(image_adopt(take_fd(&file.fd), &(struct file_place){ OWN_ROOT, file.path },
+	                       search, notes, &image)))
+		return NULL;
+	image_download_debug_files(image, notes);
+	return image;
+}
+
+void image_use_debug_file(struct image *image, const char *path)
+{
+	int fd = -1;
+
+	if (failed(open_regular(OWN_ROOT, path, &fd)))
+		return;
+	debug_file_close(&image->debug);
+	image->debug = (struct debug_file){ fd, must_strdup(path) };
+	use_debug_file(image);
+}
+
+void image_download_debug_files(struct image *image, struct notes *notes)
+{
+	struct debug_file downloaded = NO_DEBUG_FILE;
+	auto_buffer struct buffer id = { 0 };
+	AUTO(elf_file) file = NULL;
+
+	if (!image->has_dwarf && !image->identity.is_content_hash &&
+	    debug_file_download(image->identity.id, notes, &downloaded)) {
+		debug_file_close(&image->debug);
+		image->debug = downloaded;
+		use_debug_file(image);
+	}
+	if (image->shared_trouble && !failed(elf_file_open(image_debug_fd(image), &file)) &&
+	    debug_file_shared_id(file, &id) && debug_file_download(id.data, notes, &image->shared))
+		error_free(take(image->shared_trouble));
+}
+
+void image_close_files(struct image *image)
+{
+	debug_file_close(&image->debug);
+	debug_file_close(&image->shared);
+	cleanup_close(&image->root);
+	cleanup_close(&image->fd);
+	image->root = image->fd = -1;
+}
+
+void image_close(struct image *image)
+{
+	if (!image)
+		return;
+	symtab_free(image->symbols);
+	image_close_files(image);
+	error_free(image->shared_trouble);
+	identity_free(&image->identity);
+	free(image->path);
+	free(image);
+}
+
+bool image_is_richer(const struct image *a, const struct image *b)
+{
+	if (a->has_dwarf != b->has_dwarf)
+		return a->has_dwarf;
+	return symtab_count(a->symbols) > symtab_count(b->symbols);
+}
+
+bool image_has_changed(const struct image *image)
+{
+	struct stat now;
+
+	if (image->fd < 0)
+		return false;
+	return fstat(image->fd, &now) || now.st_size != image->status.st_size ||
+	       now.st_mtim.tv_sec != image->status.st_mtim.tv_sec ||
+	       now.st_mtim.tv_nsec != image->status.st_mtim.tv_nsec;
+}
+
+struct error *image_open_debuginfo(struct image *image, struct debuginfo **out)
+{
+	*out = NULL;
+	if (!image->has_dwarf)
+		return NULL;
+	if (image->debug.fd < 0 && image_has_changed(image))
+		return error_new("it was overwritten after it ran");
+	if (image->shared_trouble)
+		return error_new("%s", image->shared_trouble->message);
+
+	struct debuginfo_source source = { image_debug_fd(image),
+		                           image->shared.fd,
+		                           &image->identity,
+		                           { image->root, image->path },
+		                           image->search };
+
+	return debuginfo_open(&source, out);
+}

@@ -1,0 +1,50 @@
+/* An executable or shared library, held open, with its identity and symbols. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "dwarf/debuginfo.h"
+#include "elf/symtab.h"
+
+struct image {
+	char *path;
+	int root; /* in which path lies: a directory, or OWN_ROOT; -1 once it is of no more use */
+	int fd;
+	struct stat status; /* when it was opened */
+	struct identity identity;
+	const struct debug_search *search;
+	bool has_dwarf;                  /* in itself, or in `debug` */
+	struct debug_file debug, shared; /* the second is from dwz */
+	struct error *shared_trouble;
+	struct symtab *symbols; /* read at once, since the file may be overwritten later */
+};
+
+/* search may be NULL, and must outlive the image. */
+struct error *image_open(const char *path, const struct debug_search *search, struct notes *notes,
+                         struct image **out);
+/* The debug file of a build, in place of the binary that was at path. NULL if none is found. */
+struct image *image_find_by_id(const char *build_id, const char *path,
+                               const struct debug_search *search, struct notes *notes);
+/* Takes over fd, even on failure. place is not kept. */
+struct error *image_adopt(int fd, const struct file_place *place, const struct debug_search *search,
+                          struct notes *notes, struct image **out);
+void image_close(struct image *image);
+DEFINE_AUTO(image, image_close)
+
+/* Whether a has more to say than b, another copy of the same build. */
+bool image_is_richer(const struct image *a, const struct image *b);
+/* Whether the file was written to after it was opened. */
+bool image_has_changed(const struct image *image);
+/* Keeps the identity and the symbols, and lets go of every file. */
+void image_close_files(struct image *image);
+/* path must be the debug file of this build. */
+void image_use_debug_file(struct image *image, const char *path);
+/* Asks debuginfod for what was not found nearby. This may take long. */
+void image_download_debug_files(struct image *image, struct notes *notes);
+/* The file that has the DWARF and the full symbol table, if any has. */
+static inline int image_debug_fd(const struct image *image)
+{
+	return image->debug.fd >= 0 ? image->debug.fd : image->fd;
+}
+/* Gives NULL if there is no DWARF, and an error if there is some that cannot be used. */
+struct error *image_open_debuginfo(struct image *image, struct debuginfo **out);

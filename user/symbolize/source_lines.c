@@ -1,0 +1,157 @@
+#include "symbolize/source_lines.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static uint32_t add_function(struct profile *profile, const char *name, uint32_t start_line)
+{
+	struct function function = { profile_string(profile, name), start_line };
+
+	return table_intern(&profile->functions, function);
+}
+
+uint32_t profile_symbol_site(struct profile *profile, const char *name)
+{
+	if (!name)
+		return 0;
+
+	struct site site = { .function = add_function(profile, name, 0) };
+
+	return table_intern(&profile->sites, site);
+}
+
+/*
+ * The symbol is the better name for a function, since minimal DWARF has no linkage names. But a
+ * part or clone of a function (f.cold, f.isra.0) goes under the function's own name.
+ */
+static const char *outermost_name(const char *symbol, const char *from_dwarf)
+{
+	if (!symbol || !from_dwarf)
+		return symbol ? symbol : from_dwarf;
+
+	size_t length = strlen(from_dwarf);
+
+	return !strncmp(symbol, from_dwarf, length) && symbol[length] == '.' ? from_dwarf : symbol;
+}
+
+/* 0 if even the outermost function has no name. */
+static uint32_t source_site(struct profile *profile, struct debuginfo *info,
+                            const struct source_stack *stack, const char *symbol)
+{
+	uint32_t index = 0;
+
+	for (size_t i = 0; i < stack->frames.len && i < MAX_INLINE_DEPTH; i++) {
+		const struct source_frame *frame = &stack->frames.at[i];
+		const char *name = i ? frame->name : outermost_name(symbol, frame->name);
+
+		if (!name || !*name)
+			break;
+
+		struct site site = {
+			.inlined_at = index,
+			.function = add_function(profile, name, frame->start_line),
+			.file = profile_string(profile,
+			                       debuginfo_file_name(info, stack, frame->file)),
+			.line = frame->line,
+		};
+
+		index = table_intern(&profile->sites, site);
+	}
+	return index;
+}
+
+void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,
+                       struct image *image, struct notes *notes)
+{
+	AUTO(debuginfo) info = NULL;
+	AUTO(error) err = image_open_debuginfo(image, &info);
+	auto_vec segment_list segments = { 0 };
+	struct source_stack stack = { 0 };
+
+	if (err)
+		notes_add(notes, "%s is named from its symbols alone: %s", image->path,
+		          err->message);
+	/* The recorded segments: those of a separate debug file have other offsets. */
+	profile_list_segments(profile, binary, &segments);
+	vec_each (index, locations) {
+		struct location *location = &profile->locations.at[*index];
+		uint64_t address;
+		uint32_t site = 0;
+
+		if (!segments_translate(segments.at, segments.len, location->offset, &address))
+			continue;
+
+		const char *symbol = symtab_lookup(image->symbols, address, NULL);
+
+		if (info && debuginfo_lookup(info, address, &stack))
+			site = source_site(profile, info, &stack, symbol);
+		if (!site && !profile->sites.at[location->site].file)
+			site = profile_symbol_site(profile, symbol);
+		if (site)
+			location->site = site;
+	}
+	if (info && debuginfo_trouble(info))
+		notes_add(notes, "parts of %s are named from its symbols alone: %s", image->path,
+		          debuginfo_trouble(info));
+	vec_free(&stack.frames);
+}
+
+struct error *profile_match_image(const struct profile *profile, const struct image *image,
+                                  uint32_t *binary)
+{
+	const char *kind = image->identity.is_content_hash ? "content hash" : "build ID";
+
+	*binary = profile_find_file(profile, &image->identity);
+	if (*binary != NOT_FOUND)
+		return NULL;
+	vec_each (other, &profile->binaries) {
+		const char *path = profile_text(profile, other->path);
+
+		if (other->id_kind != ID_LOCAL && !strcmp(path_base(path), path_base(image->path)))
+			return error_new("%s is another build than the one profiled: its %s is %s, "
+			                 "and the samples are from %s",
+			                 image->path, kind, image->identity.id,
+			                 profile_text(profile, other->id));
+	}
+	return error_new("%s was not profiled: no sampled binary has its %s, %s", image->path, kind,
+	                 image->identity.id);
+}
+
+struct error *profile_symbolize_image(struct profile *profile, struct image *image,
+                                      struct notes *notes)
+{
+	auto_vec location_list locations = { 0 };
+	uint32_t binary;
+
+	TRY(profile_match_image(profile, image, &binary));
+	for (uint32_t i = 0; i < profile->locations.len; i++)
+		if (profile->locations.at[i].binary == binary)
+			vec_push(&locations, i);
+	profile_symbolize(profile, binary, &locations, image, notes);
+	return NULL;
+}
+
+void profile_symbolize_by_id(struct profile *profile, const struct debug_search *search,
+                             struct notes *notes)
+{
+	auto_free bool *has_lines = must_calloc(profile->binaries.len, sizeof(bool));
+
+	if (!(search && search->folders.len) && !debug_file_can_download())
+		return;
+	vec_each (location, &profile->locations)
+		has_lines[location->binary] |= profile->sites.at[location->site].file != 0;
+	for (uint32_t i = 0; i < profile->binaries.len; i++) {
+		const struct binary *binary = &profile->binaries.at[i];
+
+		if (has_lines[i] || binary->id_kind != ID_BUILD || (binary->flags & BINARY_KERNEL))
+			continue;
+
+		AUTO(image)
+		image = image_find_by_id(profile_text(profile, binary->id),
+		                         profile_path(profile, i), search, notes);
+
+		if (image)
+			error_free(profile_symbolize_image(profile, image, notes));
+	}
+}

@@ -1,0 +1,24 @@
+/* Gives a profile's locations their function names, inlined calls and lines. */
+#pragma once
+
+#include "base/notes.h"
+#include "profile/profile.h"
+#include "symbolize/image.h"
+
+typedef VEC(uint32_t) location_list;
+
+/* The site of a function of which only the name is known; 0 for NULL. */
+uint32_t profile_symbol_site(struct profile *profile, const char *name);
+/* Names locations of `binary` from image, a copy of that build. What it cannot name stays as it is.
+ */
+void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,
+                       struct image *image, struct notes *notes);
+/* The same for all locations of that build. An error if the profile has none of it. */
+struct error *profile_symbolize_image(struct profile *profile, struct image *image,
+                                      struct notes *notes);
+/* The index of image's build in the profile, or an error that says what is there instead. */
+struct error *profile_match_image(const struct profile *profile, const struct image *image,
+                                  uint32_t *binary);
+/* Looks up each build that has no source lines yet in the search's folders and in debuginfod. */
+void profile_symbolize_by_id(struct profile *profile, const struct debug_search *search,
+                             struct notes *notes);

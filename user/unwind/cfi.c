@@ -1,0 +1,174 @@
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+
+#include "base/table.h"
+#include "unwind/cfi_program.h"
+
+/* Most have under 50 bytes. Long ones could overlap, and be run once for each function. */
+#define MAX_CIE_SIZE 1024
+
+struct cie {
+	uint64_t offset;
+	struct cfi_common common;
+	uint8_t pointer_encoding;
+	bool has_augmentation, is_usable;
+};
+
+struct reader {
+	struct cursor section;
+	uint64_t address;
+	bool is_eh_frame;
+	TABLE(struct cie) cies;
+};
+
+struct entry {
+	struct cursor body;
+	bool is_cie;
+	uint64_t cie_offset;
+};
+
+static uint64_t signed_uint(struct cursor *cursor, size_t size)
+{
+	uint64_t sign = UINT64_C(1) << (8 * size - 1);
+
+	return (cursor_uint(cursor, size) ^ sign) - sign;
+}
+
+/* here is the address of the pointer itself. An encoding that we do not know is an overrun. */
+static uint64_t read_pointer(struct cursor *cursor, uint64_t encoding, uint64_t here)
+{
+	static const uint8_t sizes[8] = { [DW_EH_PE_absptr] = 8,
+		                          [DW_EH_PE_udata2] = 2,
+		                          [DW_EH_PE_udata4] = 4,
+		                          [DW_EH_PE_udata8] = 8 };
+	bool is_signed = encoding & DW_EH_PE_signed;
+	uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? here : 0, size = sizes[encoding & 7];
+
+	if ((encoding & 7) == DW_EH_PE_uleb128)
+		return base + cursor_leb(cursor, is_signed);
+	if (!size || (encoding & 0x70) > DW_EH_PE_pcrel)
+		return cursor_uint(cursor, cursor->left + 1);
+	return base + (is_signed ? signed_uint(cursor, size) : cursor_uint(cursor, size));
+}
+
+static uint64_t offset_of(const struct reader *reader, const struct cursor *cursor)
+{
+	return cursor->at - reader->section.at;
+}
+
+/* False at the end of the section. */
+static bool next_entry(const struct reader *reader, struct cursor *rest, struct entry *entry)
+{
+	uint64_t length = cursor_uint(rest, 4);
+	bool is_wide = length == UINT32_MAX;
+
+	entry->body = cursor_slice(rest, is_wide ? cursor_uint(rest, 8) : length);
+	if (!entry->body.left)
+		return false;
+
+	uint64_t id_at = offset_of(reader, &entry->body);
+	uint64_t id = cursor_uint(&entry->body, is_wide && !reader->is_eh_frame ? 8 : 4);
+
+	entry->is_cie = id == (reader->is_eh_frame ? 0 : is_wide ? UINT64_MAX : UINT32_MAX);
+	entry->cie_offset = reader->is_eh_frame ? id_at - id : id;
+	return true;
+}
+
+static bool read_augmentation(struct cie *cie, const char *letters, struct cursor *body)
+{
+	cie->has_augmentation = *letters == 'z';
+	if (!cie->has_augmentation)
+		return !*letters;
+
+	struct cursor data = cursor_slice(body, cursor_uleb(body));
+
+	while (*++letters) {
+		if (*letters == 'R')
+			cie->pointer_encoding = cursor_uint(&data, 1);
+		else if (*letters == 'L')
+			cursor_bytes(&data, 1);
+		else if (*letters == 'P')
+			read_pointer(&data, cursor_uint(&data, 1) & 0xf, 0);
+		else if (*letters == 'S')
+			cie->common.is_signal_frame = true;
+		else if (*letters != 'B' && *letters != 'G') /* arm64's second key, and its tags */
+			return false;
+	}
+	return !data.overrun;
+}
+
+static bool read_cie(const struct reader *reader, struct cie *cie)
+{
+	struct cursor rest = reader->section;
+	struct entry entry;
+
+	cursor_bytes(&rest, cie->offset);
+	if (!next_entry(reader, &rest, &entry) || !entry.is_cie || entry.body.left > MAX_CIE_SIZE)
+		return false;
+
+	struct cursor *body = &entry.body;
+	uint64_t version = cursor_uint(body, 1);
+	const char *augmentation = cursor_string(body);
+
+	cursor_bytes(body, version >= 4 ? 2 : 0); /* sizes of addresses and selectors */
+	cie->common.code_factor = cursor_uleb(body);
+	cie->common.data_factor = cursor_sleb(body);
+	cie->common.return_column = version == 1 ? cursor_uint(body, 1) : cursor_uleb(body);
+	if (body->overrun || !augmentation || !read_augmentation(cie, augmentation, body))
+		return false;
+	cfi_run_initial(&cie->common, *body);
+	return true;
+}
+
+static void read_fde(struct reader *reader, struct entry *entry, struct unwind_builder *builder)
+{
+	uint32_t known = reader->cies.len;
+	struct cie *cie = table_row(&reader->cies, { .offset = entry->cie_offset });
+	struct cursor *body = &entry->body;
+
+	if (reader->cies.len > known)
+		cie->is_usable = read_cie(reader, cie);
+	if (!cie->is_usable)
+		return;
+
+	uint64_t start = read_pointer(body, cie->pointer_encoding,
+	                              reader->address + offset_of(reader, body));
+	uint64_t size = read_pointer(body, cie->pointer_encoding & 0xf, 0);
+
+	if (cie->has_augmentation)
+		cursor_bytes(body, cursor_uleb(body));
+	if (!body->overrun && unwind_builder_begin(builder, start, size))
+		cfi_run(&cie->common, *body, start, size, builder);
+}
+
+static void read_section(struct reader *reader, struct unwind_builder *builder)
+{
+	struct cursor rest = reader->section;
+	struct entry entry;
+
+	table_init(&reader->cies, common);
+	while (next_entry(reader, &rest, &entry))
+		if (!entry.is_cie)
+			read_fde(reader, &entry, builder);
+	table_free(&reader->cies);
+	unwind_builder_settle(builder);
+}
+
+void cfi_read_eh_frame(struct cursor section, uint64_t address, struct unwind_builder *builder)
+{
+	read_section(&(struct reader){ section, address, true }, builder);
+}
+
+void cfi_read_debug_frame(struct cursor section, struct unwind_builder *builder)
+{
+	read_section(&(struct reader){ section, 0, false }, builder);
+}
+
+uint64_t cfi_locate_eh_frame(struct cursor header, uint64_t address)
+{
+	uint64_t version = cursor_uint(&header, 1), encoding = cursor_uint(&header, 3) & 0xff;
+	uint64_t found = read_pointer(&header, encoding, address + 4);
+
+	return version == 1 && !header.overrun ? found : 0;
+}

@@ -1,0 +1,13 @@
+/*
+ * Unwind rules from call frame information. libdw answers for one address at a time, by running the
+ * function's program from its start; a whole table needs each program run once.
+ */
+#pragma once
+
+#include "unwind/unwind_builder.h"
+
+/* address is that of the section. Damage ends the reading early. */
+void cfi_read_eh_frame(struct cursor section, uint64_t address, struct unwind_builder *builder);
+void cfi_read_debug_frame(struct cursor section, struct unwind_builder *builder);
+/* Where .eh_frame is, by the .eh_frame_hdr at address; 0 if that does not say. */
+uint64_t cfi_locate_eh_frame(struct cursor header, uint64_t address);

@@ -1,0 +1,318 @@
+#include "unwind/cfi_program.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#define MAX_REMEMBERED 16
+#define PLT_ENTRY_SIZE 16
+#define DW_CFA_AARCH64_NEGATE_RA_STATE_WITH_PC 0x2c
+
+struct machine {
+	const struct cfi_common *common;
+	struct cfi_state state, remembered[MAX_REMEMBERED];
+	size_t remembered_count;
+	struct cfi_place ignored;
+};
+
+static struct cfi_place *place_in(struct cfi_state *state, const struct cfi_common *common,
+                                  uint64_t column, struct cfi_place *otherwise)
+{
+	for (int i = 0; i < FOLLOWED_COUNT; i++)
+		if (column == FOLLOWED_REGISTER(i))
+			return &state->followed[i];
+	if (column == common->return_column)
+		return &state->return_address;
+	return column == REGISTER_SP ? &state->sp : otherwise;
+}
+
+static struct cfi_place *read_place(struct machine *machine, struct cursor *program)
+{
+	return place_in(&machine->state, machine->common, cursor_uleb(program), &machine->ignored);
+}
+
+static void restore(struct machine *machine, uint64_t column)
+{
+	struct cfi_state initial = machine->common->initial;
+
+	*place_in(&machine->state, machine->common, column, &machine->ignored) =
+		*place_in(&initial, machine->common, column, &machine->ignored);
+}
+
+static int64_t scaled(const struct machine *machine, uint64_t factored)
+{
+	return (int64_t)(factored * (uint64_t)machine->common->data_factor);
+}
+
+/* Linkers describe a PLT as: rsp + 8 + ((rip & 15) >= N ? 8 : 0) */
+static bool read_plt_expression(struct cfi_state *state, struct cursor rest)
+{
+	static const uint8_t before[] = { DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and };
+	static const uint8_t after[] = { DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus };
+
+	if (rest.left != sizeof(before) + 1 + sizeof(after) ||
+	    memcmp(rest.at, before, sizeof(before)) != 0 ||
+	    memcmp(rest.at + sizeof(before) + 1, after, sizeof(after)) != 0)
+		return false;
+	state->cfa_addend = rest.at[sizeof(before)] - DW_OP_lit0;
+	return state->cfa_addend > 0 && state->cfa_addend < PLT_ENTRY_SIZE;
+}
+
+/* Knows REGISTER + N, *(REGISTER + N) + M, and the PLT's. */
+static enum cfa_kind read_cfa_expression(struct cfi_state *state, struct cursor expression)
+{
+	state->cfa_register = cursor_uint(&expression, 1) - DW_OP_breg0;
+	state->cfa_offset = cursor_sleb(&expression);
+	state->cfa_addend = 0;
+	if (!expression.left)
+		return expression.overrun ? CFA_UNKNOWN : CFA_PLAIN;
+	if (read_plt_expression(state, expression))
+		return CFA_IN_PLT;
+	if (cursor_uint(&expression, 1) != DW_OP_deref)
+		return CFA_UNKNOWN;
+	if (expression.left && *expression.at == DW_OP_plus_uconst) {
+		cursor_bytes(&expression, 1);
+		state->cfa_addend = (int64_t)cursor_uleb(&expression);
+	}
+	return expression.left || expression.overrun ? CFA_UNKNOWN : CFA_STORED;
+}
+
+/* Knows FP + N, which functions that realign their stack use. */
+static struct cfi_place read_place_expression(struct cursor expression)
+{
+	bool is_by_fp = cursor_uint(&expression, 1) == DW_OP_breg0 + REGISTER_FP;
+	int64_t offset = cursor_sleb(&expression);
+
+	return (struct cfi_place){ is_by_fp && !expression.left ? PLACE_BY_FP : PLACE_UNKNOWN,
+		                   offset };
+}
+
+static struct cursor read_block(struct cursor *program)
+{
+	return cursor_slice(program, cursor_uleb(program));
+}
+
+static bool define_cfa(struct machine *machine, uint64_t opcode, struct cursor *program)
+{
+	struct cfi_state *state = &machine->state;
+	bool is_signed = opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf;
+
+	switch (opcode) {
+	case DW_CFA_def_cfa_expression:
+		state->cfa_kind = read_cfa_expression(state, read_block(program));
+		return true;
+	case DW_CFA_def_cfa_register:
+		state->cfa_register = cursor_uleb(program);
+		state->cfa_kind = state->cfa_kind == CFA_PLAIN ? CFA_PLAIN : CFA_UNKNOWN;
+		return true;
+	case DW_CFA_def_cfa:
+	case DW_CFA_def_cfa_sf:
+		state->cfa_register = cursor_uleb(program);
+		state->cfa_kind = CFA_PLAIN;
+		break;
+	case DW_CFA_def_cfa_offset:
+	case DW_CFA_def_cfa_offset_sf:
+		state->cfa_kind = state->cfa_kind == CFA_PLAIN ? CFA_PLAIN : CFA_UNKNOWN;
+		break;
+	default:
+		return false;
+	}
+	state->cfa_offset =
+		is_signed ? scaled(machine, cursor_sleb(program)) : (int64_t)cursor_uleb(program);
+	return true;
+}
+
+/* Every other instruction that we know begins with a register. */
+static bool define_place(struct machine *machine, uint64_t opcode, struct cursor *program)
+{
+	struct cfi_place *place = read_place(machine, program);
+
+	switch (opcode) {
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf: {
+		uint64_t factored = cursor_leb(program, opcode == DW_CFA_offset_extended_sf);
+
+		*place = (struct cfi_place){ PLACE_BY_CFA, scaled(machine, factored) };
+		return true;
+	}
+	case DW_CFA_undefined:
+		place->kind = PLACE_UNDEFINED;
+		return true;
+	case DW_CFA_same_value:
+		place->kind = PLACE_UNCHANGED;
+		return true;
+	case DW_CFA_register:
+		*place = (struct cfi_place){ PLACE_IN_REGISTER, (int64_t)cursor_uleb(program) };
+		return true;
+	case DW_CFA_expression:
+		*place = read_place_expression(read_block(program));
+		return true;
+	case DW_CFA_val_expression:
+		read_block(program);
+		place->kind = PLACE_UNKNOWN;
+		return true;
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+		place->kind = !cursor_uleb(program) && place == &machine->state.sp ? PLACE_UNCHANGED
+		                                                                   : PLACE_UNKNOWN;
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Runs one instruction, and adds to *advance if it moves on. False if it is not understood. */
+static bool run_instruction(struct machine *machine, struct cursor *program, uint64_t *advance)
+{
+	uint64_t opcode = cursor_uint(program, 1), operand = opcode & 0x3f;
+
+	switch (opcode & 0xc0 ? opcode & 0xc0 : opcode) {
+	case DW_CFA_nop:
+	case DW_CFA_AARCH64_negate_ra_state: /* the sampler strips every signature */
+	case DW_CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
+		return true;
+	case DW_CFA_advance_loc:
+		*advance = operand;
+		return true;
+	case DW_CFA_advance_loc1:
+	case DW_CFA_advance_loc2:
+	case DW_CFA_advance_loc4:
+		*advance = cursor_uint(program, 1 << (opcode - DW_CFA_advance_loc1));
+		return true;
+	case DW_CFA_offset:
+		*place_in(&machine->state, machine->common, operand, &machine->ignored) =
+			(struct cfi_place){ PLACE_BY_CFA, scaled(machine, cursor_uleb(program)) };
+		return true;
+	case DW_CFA_restore:
+	case DW_CFA_restore_extended:
+		restore(machine, opcode & 0xc0 ? operand : cursor_uleb(program));
+		return true;
+	case DW_CFA_remember_state:
+		if (machine->remembered_count == MAX_REMEMBERED)
+			return false;
+		machine->remembered[machine->remembered_count++] = machine->state;
+		return true;
+	case DW_CFA_restore_state:
+		if (!machine->remembered_count)
+			return false;
+		machine->state = machine->remembered[--machine->remembered_count];
+		return true;
+	case DW_CFA_GNU_args_size:
+		cursor_uleb(program);
+		return true;
+	default:
+		return define_cfa(machine, opcode, program) ||
+		       define_place(machine, opcode, program);
+	}
+}
+
+static bool fits_16(int64_t value)
+{
+	return value > SAVED_LOST && value < SAVED_UNCHANGED;
+}
+
+/* The offset of a place that counts from the CFA, for a rule that counts from `lower` below it. */
+static int64_t offset_of(const struct cfi_place *place, int32_t lower)
+{
+	return place->kind == PLACE_BY_CFA ? (int64_t)((uint64_t)place->value + lower)
+	                                   : place->value;
+}
+
+static struct unwind_rule rule_of(const struct cfi_state *state, uint64_t return_column)
+{
+	struct cfi_place back = state->return_address;
+	struct unwind_rule rule = rule_from(state->cfa_register, (int32_t)state->cfa_offset);
+	/* gcc for arm64 saves registers at the bottom of a frame, however large. */
+	int32_t lower = state->cfa_kind == CFA_PLAIN && !fits_16(back.value) ? rule.cfa_offset : 0;
+
+	if (back.kind == PLACE_UNDEFINED)
+		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	if (back.kind == PLACE_UNCHANGED && return_column < REGISTER_COUNT) {
+		back = (struct cfi_place){ PLACE_IN_REGISTER, (int64_t)return_column };
+		lower = 0;
+	}
+	if (state->cfa_kind == CFA_UNKNOWN || state->cfa_register >= REGISTER_COUNT ||
+	    rule.cfa_offset != state->cfa_offset || state->sp.kind != PLACE_UNCHANGED ||
+	    (back.kind != PLACE_BY_CFA && back.kind != PLACE_IN_REGISTER) ||
+	    !fits_16(offset_of(&back, lower)) ||
+	    (state->cfa_kind == CFA_STORED && !fits_16(state->cfa_addend)))
+		return (struct unwind_rule){ .kind = RULE_UNKNOWN };
+	rule.return_at = (int16_t)offset_of(&back, lower);
+	rule.flags = (back.kind == PLACE_IN_REGISTER ? RULE_RETURN_IN_REGISTER : 0) |
+	             (lower ? RULE_SAVED_LOW : 0);
+	if (state->cfa_kind == CFA_STORED) {
+		rule.flags |= RULE_CFA_IS_STORED;
+		rule.cfa_addend = (int16_t)state->cfa_addend;
+	}
+	for (int i = 0; i < FOLLOWED_COUNT; i++) {
+		const struct cfi_place *place = &state->followed[i];
+		bool is_saved = place->kind == PLACE_BY_CFA || place->kind == PLACE_BY_FP;
+		int64_t offset = offset_of(place, lower);
+
+		if (place->kind != PLACE_UNCHANGED)
+			rule.saved[i] = is_saved && fits_16(offset) ? offset : SAVED_LOST;
+		rule.flags |= place->kind == PLACE_BY_FP ? RULE_SAVED_BY_FP << i : 0;
+	}
+	return rule;
+}
+
+static void add_rules(const struct machine *machine, uint64_t from, uint64_t to,
+                      struct unwind_builder *builder)
+{
+	const struct cfi_state *state = &machine->state;
+	struct unwind_rule rule = rule_of(state, machine->common->return_column), deeper = rule;
+
+	if (state->cfa_kind != CFA_IN_PLT || rule.kind != RULE_CFA) {
+		unwind_builder_add(builder, from, rule);
+		return;
+	}
+	deeper.cfa_offset = (int32_t)((uint32_t)rule.cfa_offset + 8);
+	for (uint64_t entry = from; entry < to && !unwind_builder_is_full(builder);
+	     entry += PLT_ENTRY_SIZE) {
+		unwind_builder_add(builder, entry, rule);
+		unwind_builder_add(builder, entry + state->cfa_addend, deeper);
+	}
+}
+
+void cfi_run_initial(struct cfi_common *common, struct cursor program)
+{
+	struct machine machine = { .common = common };
+	uint64_t advance;
+	bool is_sound = true;
+
+	common->initial = machine.state;
+	while (program.left && is_sound)
+		is_sound = run_instruction(&machine, &program, &advance);
+	if (is_sound && !program.overrun)
+		common->initial = machine.state;
+}
+
+void cfi_run(const struct cfi_common *common, struct cursor program, uint64_t start, uint64_t size,
+             struct unwind_builder *builder)
+{
+	struct machine machine; /* too large to clear for every function */
+	uint64_t address = start, end = start + size;
+
+	if (common->is_signal_frame) {
+		unwind_builder_add(builder, start, (struct unwind_rule){ .kind = RULE_SIGNAL });
+		return;
+	}
+	machine.common = common;
+	machine.state = common->initial;
+	machine.remembered_count = 0;
+	machine.ignored = (struct cfi_place){ 0 };
+	while (program.left) {
+		uint64_t advance = 0;
+
+		if (!run_instruction(&machine, &program, &advance) || program.overrun) {
+			machine.state = (struct cfi_state){ .cfa_kind = CFA_UNKNOWN };
+			break;
+		}
+		advance *= common->code_factor;
+		if (advance >= end - address)
+			break;
+		if (advance)
+			add_rules(&machine, address, address + advance, builder);
+		address += advance;
+	}
+	add_rules(&machine, address, end, builder);
+}

@@ -1,0 +1,79 @@
+#include "unwind/go_rules.h"
+
+#include <string.h>
+
+static bool is_named(const struct go_function *function, const char *name)
+{
+	return !strcmp(function->name, name);
+}
+
+/* These two leave a goroutine for the scheduler's stack, from which nothing returns. */
+static bool begins_a_stack(const struct go_function *function)
+{
+	return is_named(function, "runtime.mcall") || is_named(function, "runtime.morestack") ||
+	       ((function->flags & GO_IS_OUTERMOST) && !is_named(function, "runtime.sigtramp"));
+}
+
+static struct unwind_rule frame_on_x86(uint32_t depth, bool is_by_fp)
+{
+	struct unwind_rule rule = is_by_fp ? rule_from(REGISTER_FP, 16)
+	                                   : rule_from(REGISTER_SP, (int32_t)(depth + 8));
+
+	if (depth)
+		rule.saved[FOLLOWED_FP] = -16;
+	return rule;
+}
+
+/* The return address is the frame's lowest word, and the caller's frame pointer lies below it. */
+static struct unwind_rule frame_on_arm64(uint32_t depth, bool is_by_fp)
+{
+	int16_t bottom = is_by_fp ? 8 : 0;
+	struct unwind_rule rule =
+		rule_from(is_by_fp ? REGISTER_FP : REGISTER_SP, (int32_t)(depth + bottom));
+
+	rule.flags = RULE_SAVED_LOW;
+	rule.return_at = bottom;
+	rule.saved[FOLLOWED_FP] = (int16_t)(bottom - 8);
+	return depth ? rule : rule_by_link(0);
+}
+
+static struct unwind_rule rule_at_depth(const struct go_function *function, uint32_t depth)
+{
+	/* It may be on another stack by now. Only its frame pointer, if it has one, leads back. */
+	bool is_by_fp = function->flags & GO_WRITES_SP;
+	struct unwind_rule rule = (IS_ARM64 ? frame_on_arm64 : frame_on_x86)(depth, is_by_fp);
+
+	if (begins_a_stack(function))
+		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	if (is_by_fp && !depth)
+		return (struct unwind_rule){ .kind = RULE_FRAMELESS };
+	if (!is_by_fp && depth)
+		rule.flags |= RULE_FP_IF_FRAMED;
+	if (is_named(function, "runtime.asyncPreempt"))
+		rule.flags |= RULE_INTERRUPTS;
+	return rule;
+}
+
+static void add_function(const struct go_table *table, const struct go_function *function,
+                         void *builder)
+{
+	/* Pairs: a zigzag change of the depth, and for how much code it then holds. */
+	struct cursor pairs = cursor_from(table->values, function->depths_at);
+	uint32_t depth = UINT32_MAX;
+
+	if (!unwind_builder_begin(builder, function->start, function->size))
+		return;
+	for (uint64_t inside = 0, change, size = 1;
+	     size && inside < function->size && (change = cursor_uleb(&pairs)); inside += size) {
+		depth += change >> 1 ^ -(change & 1);
+		size = (uint32_t)cursor_uleb(&pairs) * table->quantum;
+		unwind_builder_add(builder, function->start + inside,
+		                   rule_at_depth(function, depth));
+	}
+}
+
+void go_rules_add(const struct go_table *table, struct unwind_builder *builder)
+{
+	go_table_visit(table, add_function, builder);
+	unwind_builder_settle(builder);
+}

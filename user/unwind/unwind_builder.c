@@ -1,0 +1,221 @@
+#include "unwind/unwind_builder.h"
+
+#include "base/table.h"
+#include "base/units.h"
+
+#define PAGE_SIZE (UINT64_C(1) << UNWIND_PAGE_BITS)
+/* Over 30 times those of libLLVM. */
+#define MAX_ROWS (32U << 20)
+#define FREE_ROWS 65536
+/* The header comes before the rules, and the first of them is for code that has none. */
+#define NO_RULE_BLOCK 1
+
+struct row {
+	uint32_t inside; /* from the start of the function */
+	uint32_t block;
+};
+
+struct function {
+	uint64_t start, end;
+	uint32_t first_row, rows;
+};
+
+struct unwind_builder {
+	const struct identity *code;
+	uint64_t room; /* for more functions and rules, be they kept or not */
+	TABLE(struct unwind_rule) rules;
+	VEC(struct row) rows;
+	VEC(struct function) settled, fresh;
+};
+
+struct unwind_builder *unwind_builder_new(const struct identity *code, uint64_t file_size)
+{
+	struct unwind_builder *builder = must_calloc(1, sizeof(*builder));
+
+	builder->code = code;
+	builder->room = file_size < MAX_ROWS - FREE_ROWS ? FREE_ROWS + file_size : MAX_ROWS;
+	table_init_set(&builder->rules);
+	table_intern(&builder->rules, { .kind = RULE_NONE });
+	return builder;
+}
+
+void unwind_builder_free(struct unwind_builder *builder)
+{
+	if (!builder)
+		return;
+	table_free(&builder->rules);
+	vec_free(&builder->rows);
+	vec_free(&builder->settled);
+	vec_free(&builder->fresh);
+	free(builder);
+}
+
+bool unwind_builder_is_full(const struct unwind_builder *builder)
+{
+	return !builder->room;
+}
+
+static bool overlaps_settled(const struct unwind_builder *builder, uint64_t start, uint64_t size)
+{
+	const struct function *last = vec_floor(&builder->settled, start + size - 1);
+
+	return last && last->end > start;
+}
+
+bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64_t size)
+{
+	if (!size || size > UINT32_MAX || start + size < start || !builder->room ||
+	    !identity_has_code_at(builder->code, start) || overlaps_settled(builder, start, size))
+		return false;
+	builder->room--;
+	vec_push(&builder->fresh, { start, start + size, builder->rows.len, 0 });
+	return true;
+}
+
+void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct unwind_rule rule)
+{
+	struct function *function = &builder->fresh.at[builder->fresh.len - 1];
+
+	if (!builder->room)
+		return;
+	builder->room--;
+	if (address < function->start || address >= function->end)
+		return;
+
+	struct row row = { address - function->start,
+		           NO_RULE_BLOCK + table_intern(&builder->rules, rule) };
+	struct row *last = function->rows ? &builder->rows.at[builder->rows.len - 1] : NULL;
+
+	if (last && row.inside <= last->inside) {
+		last->block = row.block;
+	} else if (!last || row.block != last->block) {
+		vec_push(&builder->rows, row);
+		function->rows++;
+	}
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start)
+	                            : COMPARE(a->first_row, b->first_row);
+}
+
+void unwind_builder_settle(struct unwind_builder *builder)
+{
+	__auto_type all = &builder->settled;
+	size_t kept = 0;
+
+	if (!builder->fresh.len)
+		return;
+	vec_each (function, &builder->fresh)
+		if (function->rows)
+			vec_push(all, *function);
+	vec_free(&builder->fresh);
+	vec_sort(all, compare_functions);
+	vec_each (function, all)
+		if (!kept || function->start >= all->at[kept - 1].end)
+			all->at[kept++] = *function;
+	all->len = kept;
+}
+
+uint64_t unwind_builder_coverage(const struct unwind_builder *builder)
+{
+	uint64_t bytes = 0;
+
+	vec_each (function, &builder->settled)
+		bytes += function->end - function->start;
+	return bytes;
+}
+
+struct packer {
+	uint64_t first_page;
+	VEC(uint32_t) page_starts;
+	VEC(uint32_t) rows;
+	uint32_t block; /* in force */
+};
+
+static void pack_row(struct packer *packer, uint64_t offset, uint32_t block)
+{
+	uint32_t row = (uint32_t)offset << UNWIND_RULE_BITS | block;
+
+	if (block == packer->block)
+		return;
+	while (packer->first_page + packer->page_starts.len <= offset / PAGE_SIZE) {
+		vec_push(&packer->page_starts, packer->rows.len);
+		vec_push(&packer->rows, packer->block);
+	}
+	if (packer->rows.len && (packer->rows.at[packer->rows.len - 1] ^ row) <= UNWIND_RULE_MASK)
+		packer->rows.len--;
+	vec_push(&packer->rows, row);
+	packer->block = block;
+}
+
+/* Turns the functions' addresses into file offsets, and keeps those that the table can hold. */
+static void locate_functions(struct unwind_builder *builder)
+{
+	const struct identity *code = builder->code;
+
+	vec_each (function, &builder->settled) {
+		uint64_t size = function->end - function->start, offset;
+
+		if (identity_offset_of(code, function->start, &offset) &&
+		    offset >= code->code.at[0].offset && offset <= UINT32_MAX - size)
+			vec_push(&builder->fresh,
+			         { offset, offset + size, function->first_row, function->rows });
+	}
+	vec_free(&builder->settled);
+	unwind_builder_settle(builder);
+}
+
+static void pack_functions(const struct unwind_builder *builder, struct packer *packer)
+{
+	vec_each (function, &builder->settled) {
+		const struct row *rows = builder->rows.at + function->first_row;
+
+		for (size_t i = 0; i < function->rows; i++)
+			pack_row(packer, function->start + rows[i].inside, rows[i].block);
+		pack_row(packer, function->end, NO_RULE_BLOCK);
+	}
+}
+
+static uint64_t remappable_size(const struct identity *code)
+{
+	const struct segment *first = &code->code.at[0];
+	uint64_t size = 0;
+
+	vec_each (segment, &code->code) {
+		if (segment->address - segment->offset != first->address - first->offset)
+			break;
+		size = segment->address + segment->size - first->address;
+	}
+	return size < UINT32_MAX ? size : UINT32_MAX;
+}
+
+struct error *unwind_builder_pack(struct unwind_builder *builder, struct buffer *out)
+{
+	uint64_t code_offset = builder->code->code.at[0].offset;
+	struct packer packer = { .first_page = code_offset / PAGE_SIZE, .block = NO_RULE_BLOCK };
+
+	if (!builder->room || builder->rules.len >= UNWIND_RULE_MASK || code_offset > UINT32_MAX)
+		return error_new("it has more unwind rules than the limit");
+	locate_functions(builder);
+	pack_functions(builder, &packer);
+
+	struct unwind_header header = { code_offset, remappable_size(builder->code),
+		                        packer.page_starts.len,
+		                        (NO_RULE_BLOCK + builder->rules.len) * WORDS_PER_BLOCK };
+
+	vec_push(&packer.page_starts, packer.rows.len);
+	buffer_add(out, &header, sizeof(header));
+	buffer_add(out, builder->rules.at, builder->rules.len * sizeof(struct unwind_rule));
+	vec_each (start, &packer.page_starts)
+		buffer_add_uint(out, header.index_at + packer.page_starts.len + *start, 4);
+	buffer_add(out, packer.rows.at, packer.rows.len * sizeof(uint32_t));
+	while (out->len % sizeof(union unwind_block))
+		buffer_putc(out, 0);
+	vec_free(&packer.page_starts);
+	vec_free(&packer.rows);
+	return NULL;
+}
