@@ -15,7 +15,7 @@
 struct task_state {
 	__u32 pid;        /* of the process, in the loader's namespace */
 	__u32 is_root;    /* the user named this process */
-	__u64 settled_ns; /* CPU time already added to cpu_time_ns */
+	__u64 flushed_ns; /* CPU time already added to cpu_time_ns */
 	__u64 activity;   /* see load.bpf.h */
 	__u64 counted_in; /* the leader whose process_load includes that activity */
 	__u64 shown;      /* the activity that the timeline has */
@@ -120,7 +120,7 @@ static __always_inline struct task_state *follow(struct task_struct *task, __u32
 	struct task_state initial = {
 		.pid = pid,
 		.is_root = is_root,
-		.settled_ns = task->se.sum_exec_runtime,
+		.flushed_ns = task->se.sum_exec_runtime,
 	};
 
 	struct task_state *state =
@@ -134,8 +134,8 @@ static __always_inline struct task_state *follow(struct task_struct *task, __u32
 	return state;
 }
 
-/* Adds the CPU time that a task has used since it was last settled. */
-static __always_inline void settle(struct task_struct *task)
+/* Adds the CPU time that a task has used since it was last flushed. */
+static __always_inline void flush_cpu_time(struct task_struct *task)
 {
 	struct task_state *state = state_of(task);
 
@@ -143,7 +143,7 @@ static __always_inline void settle(struct task_struct *task)
 		return;
 
 	__u64 now = task->se.sum_exec_runtime;
-	__u64 before = __sync_lock_test_and_set(&state->settled_ns, now);
+	__u64 before = __sync_lock_test_and_set(&state->flushed_ns, now);
 
 	if (counting_cpu_time && now > before && in_selected_cgroup(task))
 		__sync_fetch_and_add(&cpu_time_ns, now - before);
@@ -182,7 +182,7 @@ int BPF_PROG(on_fork, struct task_struct *child)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
-	settle(task);
+	flush_cpu_time(task);
 	return 0;
 }
 
@@ -190,17 +190,17 @@ int BPF_PROG(on_exit, struct task_struct *task)
 SEC("tp_btf/sched_process_free")
 int BPF_PROG(on_free, struct task_struct *task)
 {
-	settle(task);
+	flush_cpu_time(task);
 	return 0;
 }
 
 SEC("iter/task")
-int settle_tasks(struct bpf_iter__task *ctx)
+int flush_cpu_times(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
 
 	if (task)
-		settle(task);
+		flush_cpu_time(task);
 	return 0;
 }
 

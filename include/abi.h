@@ -185,6 +185,13 @@ enum selection {
 	SELECT_ALL,   /* the loader's PID namespace and those below it */
 };
 
+/* The program that feeds the sampler's code from a test, in place of the hardware or the timer. */
+enum replay {
+	REPLAY_NONE,
+	REPLAY_BRANCHES,
+	REPLAY_STACKS,
+};
+
 /* Fixed before loading, so the verifier sees constants. */
 struct settings {
 	struct generation_layout layout;
@@ -194,7 +201,7 @@ struct settings {
 	__u32 selection;
 	__u32 count_load;
 	__u32 use_tables; /* else the kernel follows frame pointers, and we read no user memory */
-	__u32 unused;
+	__u32 replay;
 	__u32 cpus_per_shard, shards;
 };
 

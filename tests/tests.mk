@@ -15,7 +15,8 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
 $(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
-$(BUILD)/tests/unit/fleet_test: $(BUILD)/user/collect/service.o
+$(TOOL_PROGRAMS:=.o): | $(SKELETON)
+$(BUILD)/tests/unit/fleet_test: $(BUILD)/user/collect/service_labels.o
 
 # workload SUFFIX FLAGS: the rule for one way to build the programs that the tests profile.
 define workload

@@ -67,6 +67,8 @@ struct bpf_raw_tracepoint_args {
 #define HUGETLBFS_MAGIC 0x958458f6
 #define OVERLAYFS_MAGIC 0x794c7630
 #define TASK_RUNNING 0
+/* The first of enum mod_mem_type, which a kernel without modules may lack. */
+#define MOD_TEXT 0
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -85,6 +87,7 @@ struct inode {
 	unsigned long i_ino;
 	__s64 i_size;
 	__u32 i_generation, i_nlink;
+	void *i_private;
 	/* Linux 6.11 and later */
 	__s64 i_mtime_sec, i_ctime_sec;
 	__u32 i_mtime_nsec, i_ctime_nsec;
@@ -133,6 +136,14 @@ struct file {
 
 struct backing_file {
 	struct path user_path;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
 };
 
 struct fs_struct {
@@ -189,6 +200,29 @@ struct vm_area_struct {
 
 struct kernfs_node {
 	__u64 id;
+	void *priv;
+};
+
+struct module_memory {
+	void *base;
+	unsigned int size;
+};
+
+struct module {
+	struct module_memory mem[1]; /* Linux 6.4 and later */
+};
+
+struct module_layout {
+	void *base;
+	unsigned int text_size;
+};
+
+struct module___with_layout {
+	struct module_layout core_layout;
+};
+
+struct module_kobject {
+	struct module *mod;
 };
 
 struct cgroup_subsys_state {
@@ -237,6 +271,10 @@ struct signal_struct {
 	int nr_threads;
 };
 
+struct restart_block {
+	void *fn;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int on_rq; /* narrower in later kernels; libbpf adapts only unsigned loads */
@@ -247,6 +285,8 @@ struct task_struct {
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct fs_struct *fs;
+	struct files_struct *files;
+	struct restart_block restart_block;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	char comm[16];

@@ -17,7 +17,13 @@ static struct profile *load(const uint8_t *data, size_t size)
 	if (!failed(capture_decode(data, size, &profile)))
 		return take(profile);
 	profile = profile_new();
-	return failed(capture_body_decode(cursor_over(data, size), profile)) ? NULL : take(profile);
+
+	/* A bare body does not say its version, so its size picks one. */
+	uint32_t version = size % 4 ? CAPTURE_VERSION : 1;
+
+	return failed(capture_body_decode(cursor_over(data, size), version, profile))
+	               ? NULL
+	               : take(profile);
 }
 
 /* Changes a value or adds a row. Done to the bytes, that would mostly break a section's length. */
@@ -33,6 +39,7 @@ static void change_table(struct profile *profile, unsigned *seed)
 		                   &profile->locations.base,
 		                   &profile->nodes.base,
 		                   &profile->contexts.base,
+		                   &profile->sample_types.base,
 		                   &profile->samples.base,
 		                   &profile->edges.base,
 		                   &profile->windows.base,
@@ -73,20 +80,21 @@ static void require_round_trip(const struct profile *profile)
 	AUTO(profile) copy = profile_new();
 
 	capture_body_encode(profile, &first);
-	REQUIRE(!failed(capture_body_decode(cursor_over(first.data, first.len), copy)));
+	REQUIRE(!failed(
+		capture_body_decode(cursor_over(first.data, first.len), CAPTURE_VERSION, copy)));
 	capture_body_encode(copy, &second);
 	REQUIRE(first.len == second.len && !memcmp(first.data, second.data, first.len));
 }
 
 static void show(struct profile *profile, const struct profile *base, size_t choice)
 {
-	static const char *const formats[] = { "folded", "pprof", "flamegraph", "perfetto" };
+	static const char *const names[] = { "folded", "pprof", "flamegraph", "perfetto" };
 	struct export_options options = { .view = { choice / 4 % 2, choice / 8 % 2 },
 		                          .base = choice / 16 % 2 ? base : NULL };
 	struct report report = { profile, options.base, options.view, .columns = 80 };
 	auto_buffer struct buffer out = { 0 };
 
-	export_as(formats[choice % 4], profile, NULL, &options);
+	export_as(names[choice % 4], profile, NULL, &options);
 	if (failed(export_prepare_view(profile, &options, NULL, NULL)))
 		return;
 	vec_push(&report.groupings, choice % BY_LOAD);
@@ -104,6 +112,7 @@ static void export_as_specimen(struct profile *profile)
 
 	vec_each (location, &profile->locations) {
 		location->binary = binary;
+		location->kind = LOCATION_NATIVE;
 		location->offset = code->offset + location->offset % code->size;
 	}
 	export_for_compilers(profile, specimen());

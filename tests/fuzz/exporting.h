@@ -1,8 +1,9 @@
 /* Makes up samples for a binary, and writes a profile in the output formats. */
 #pragma once
 
-#include "export/export.h"
+#include "export/formats.h"
 #include "fuzz.h"
+#include "profile/builder.h"
 
 /* The binary that seeds.sh made. */
 static inline struct image *specimen(void)
@@ -25,18 +26,18 @@ static inline struct profile *profile_all_over(const struct image *image)
 	const struct segment *code = &image->identity.code.at[0];
 	struct profile *profile = profile_new();
 	uint32_t binary = profile_add_file(profile, &image->identity, "");
-	uint32_t caller = 0;
+	uint32_t context = builder_add_context(profile, &(struct sampled_thread){ .period = 1 });
+	uint32_t leaf_and_caller[2] = { 0 };
 
 	profile->recording.period = 1;
-	table_intern(&profile->contexts, { .period = 1 });
 	for (uint64_t inside = 0; inside < code->size && inside < 512; inside += 13) {
-		uint32_t location =
-			table_intern(&profile->locations, { code->offset + inside, binary });
-		uint32_t node = table_intern(&profile->nodes, { caller, location });
-
-		profile_add_sample(profile,
-		                   (struct sample){ .node = node, .sums.count = 1 + inside });
-		caller = table_intern(&profile->nodes, { 0, location });
+		leaf_and_caller[1] = leaf_and_caller[0];
+		leaf_and_caller[0] = table_intern(
+			&profile->locations, { .offset = code->offset + inside, .binary = binary });
+		builder_add_stack(profile, &(struct counted_stack){ .context = context,
+		                                                    .locations = leaf_and_caller,
+		                                                    .depth = inside ? 2 : 1,
+		                                                    .sums.count = 1 + inside });
 	}
 	return profile;
 }
@@ -62,7 +63,7 @@ static inline void export_as(const char *name, struct profile *profile, struct i
 	REQUIRE(!failed(format_find(name, &format)));
 	/* A page's own script has tabs. */
 	if (!failed(export_profile(profile, format, options, image, NULL, NULL, &out)) &&
-	    !format->is_binary && format->write != write_flamegraph)
+	    !format->is_binary && strcmp(name, "flamegraph") != 0)
 		require_harmless(&out);
 }
 

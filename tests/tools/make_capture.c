@@ -2,6 +2,7 @@
  */
 #include <stdio.h>
 
+#include "profile/builder.h"
 #include "profile/capture/capture.h"
 #include "symbolize/source_lines.h"
 
@@ -14,13 +15,13 @@ static struct error *make_capture(const char *binary_path, const char *output)
 	TRY(image_open(binary_path, NULL, NULL, &image));
 
 	uint32_t binary = profile_add_file(profile, &image->identity, binary_path);
-	struct context context = { .period = 1000000, .comm = profile_string(profile, "made") };
+	struct sampled_thread thread = { .period = 1000000, .comm = "made" };
+	uint32_t context = builder_add_context(profile, &thread);
 
 	profile->binaries.at[binary].flags = BINARY_EXECUTABLE | BINARY_LAUNCHED;
 	profile->recording = (struct recording){ .event = profile_string(profile, "cpu-clock"),
-		                                 .period = context.period,
+		                                 .period = thread.period,
 		                                 .frequency = 1000 };
-	table_intern(&profile->contexts, context);
 	while (fgets(line, sizeof(line), stdin)) {
 		struct location location = { .binary = binary };
 
@@ -28,12 +29,14 @@ static struct error *make_capture(const char *binary_path, const char *output)
 		                        &location.offset))
 			return error_new("not an address of code: %s", line);
 
-		struct node node = { 0, table_intern(&profile->locations, location) };
-		struct sample sample = { .node = table_intern(&profile->nodes, node),
-			                 .sums.count = strtoull(rest, NULL, 10) };
+		uint32_t leaf = table_intern(&profile->locations, location);
+		struct counted_stack stack = { .context = context,
+			                       .locations = &leaf,
+			                       .depth = 1,
+			                       .sums.count = strtoull(rest, NULL, 10) };
 
-		profile_add_sample(profile, sample);
-		profile->recording.taken += sample.sums.count;
+		builder_add_stack(profile, &stack);
+		profile->recording.taken += stack.sums.count;
 	}
 	TRY(profile_symbolize_image(profile, image, NULL));
 	return capture_write(profile, output);

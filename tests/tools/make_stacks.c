@@ -7,44 +7,52 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "profile/builder.h"
 #include "profile/capture/capture.h"
 #include "profile/digest.h"
 #include "profile/windows.h"
-#include "symbolize/source_lines.h"
 
 static void add_line(struct profile *profile, char *line)
 {
 	uint64_t count = strtoull(line, &line, 10), running = strtoull(line, &line, 10);
 	uint64_t runnable = strtoull(line, &line, 10), pid = strtoull(line, &line, 10);
 	uint32_t binary = profile_add_local(profile, "made", "/bin/made", 0);
-	struct sample sample = { .running = running,
-		                 .sums = { count, count * running, count * runnable,
-		                           count * running,
-		                           running ? count * REAL_TIME_UNIT / running : 0 } };
+	struct counted_stack stack = {
+		.running = running,
+		.sums = { .count = count,
+		          .running = count * running,
+		          .runnable = count * runnable,
+		          .busy = count * running,
+		          .real_time = running ? count * REAL_TIME_UNIT / running : 0 },
+	};
+	static uint32_t locations[MAX_STACK_DEPTH];
 
 	line[strcspn(line, "\n")] = '\0';
 	for (char *bar = line++; (bar = strchr(bar, '|'));)
 		*bar = '\n';
 
-	uint32_t thread = profile_string(profile, strsep(&line, "\t"));
+	const char *thread = strsep(&line, "\t");
 	auto_free char *cgroup = must_asprintf("/group/%d", (int)pid);
 	auto_free char *labels = must_asprintf("host=h%d\nservice=made\n", (int)pid);
-	struct context context = { NS_PER_MS,
-		                   pid,
-		                   thread,
-		                   profile_string(profile, cgroup),
-		                   profile_string(profile, "made"),
-		                   profile_string(profile, labels) };
 
-	sample.context = table_intern(&profile->contexts, context);
-	for (const char *name; (name = strsep(&line, "\t"));) {
-		uint64_t offset = digest_string(profile, profile_string(profile, name)) >> 30;
-		struct location location = { offset, binary, profile_symbol_site(profile, name) };
-		struct node node = { sample.node, table_intern(&profile->locations, location) };
+	stack.context = builder_add_context(profile, &(struct sampled_thread){ .period = NS_PER_MS,
+	                                                                       .pid = pid,
+	                                                                       .comm = thread,
+	                                                                       .program = "made",
+	                                                                       .cgroup = cgroup,
+	                                                                       .labels = labels });
+	for (const char *name; stack.depth < MAX_STACK_DEPTH && (name = strsep(&line, "\t"));) {
+		struct location location = {
+			.offset = digest_string(profile, profile_string(profile, name)) >> 30,
+			.binary = binary,
+			.site = profile_symbol_site(profile, name)
+		};
 
-		sample.node = table_intern(&profile->nodes, node);
+		locations[MAX_STACK_DEPTH - ++stack.depth] =
+			table_intern(&profile->locations, location);
 	}
-	profile_add_sample(profile, sample);
+	stack.locations = locations + MAX_STACK_DEPTH - stack.depth;
+	builder_add_stack(profile, &stack);
 	profile->recording.taken += count;
 }
 

@@ -14,6 +14,7 @@
 
 #include "base/units.h"
 #include "collect/collector.h"
+#include "collect/programs.h"
 #include "isa/decode.h"
 #include "profile/capture/capture.h"
 
@@ -27,7 +28,7 @@
 #define IP_OF(registers) (registers).rip
 #endif
 
-struct replay {
+struct tracer {
 	struct collector *collector;
 	struct elf_file *file;
 	const struct identity *code;
@@ -35,10 +36,11 @@ struct replay {
 	uint64_t branches;
 };
 
-static struct error *sample(const struct replay *replay)
+static struct error *sample(const struct tracer *tracer)
 {
-	struct branch_stack noisy = replay->stack;
+	struct branch_stack noisy = tracer->stack;
 	struct branch *entries = noisy.newest_first;
+	uint32_t is_counted = false;
 
 	printf(" %llx", entries[0].to);
 	for (size_t i = 0; i < DEPTH; i++)
@@ -47,25 +49,27 @@ static struct error *sample(const struct replay *replay)
 	memmove(entries + 6, entries + 5, (DEPTH - 5) * sizeof(*entries));
 	entries[5] = (struct branch){ entries[9].from, entries[2].to, WRONG_PATH };
 	noisy.count = DEPTH + 1;
-	return collector_replay(replay->collector, &noisy);
+	TRY(programs_run(collector_bpf(tracer->collector)->progs.replay_branches, (uintptr_t)&noisy,
+	                 &is_counted));
+	return is_counted ? NULL : error_new("the BPF program could not read the branch stack");
 }
 
-static struct error *note_step(struct replay *replay, uint64_t from, uint64_t to)
+static struct error *note_step(struct tracer *tracer, uint64_t from, uint64_t to)
 {
 	auto_vec instruction_list code = { 0 };
-	struct branch *entries = replay->stack.newest_first;
+	struct branch *entries = tracer->stack.newest_first;
 
-	if (identity_has_code_at(replay->code, from))
-		decode_code(replay->file, from, 16, &code);
+	if (identity_has_code_at(tracer->code, from))
+		decode_code(tracer->file, from, 16, &code);
 	if (code.len ? to == from + code.at[0].size && code.at[0].transfer <= TRANSFER_BRANCH
 	             : to - from < 16)
 		return NULL;
 	memmove(entries + 1, entries, DEPTH * sizeof(*entries));
 	entries[0] = (struct branch){ from, to };
-	return ++replay->branches % PERIOD ? NULL : sample(replay);
+	return ++tracer->branches % PERIOD ? NULL : sample(tracer);
 }
 
-static struct error *trace(struct replay *replay, char **argv)
+static struct error *single_step(struct tracer *tracer, char **argv)
 {
 	struct user_regs_struct registers;
 	uint64_t last = 0;
@@ -81,7 +85,7 @@ static struct error *trace(struct replay *replay, char **argv)
 		ptrace(PTRACE_GETREGSET, child, (void *)NT_PRSTATUS,
 		       &(struct iovec){ &registers, sizeof(registers) });
 		if (last)
-			TRY(note_step(replay, last, IP_OF(registers)));
+			TRY(note_step(tracer, last, IP_OF(registers)));
 		ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
 	}
 	return NULL;
@@ -92,7 +96,7 @@ static struct error *run(const char *output, char **argv)
 	pid_t self = getpid();
 	struct collector_options options = { .target.pids = { &self, 1, 1 },
 		                             .memory_limit = GIB,
-		                             .replays_branches = true };
+		                             .replay = REPLAY_BRANCHES };
 	AUTO(profile) profile = profile_new();
 	AUTO(image) image = NULL;
 	AUTO(elf_file) file = NULL;
@@ -111,7 +115,7 @@ static struct error *run(const char *output, char **argv)
 		return error_new("cannot map %s where it was linked", argv[0]);
 	TRY(event_choose("cpu-clock", 1, 0, &options.event, NULL));
 	TRY(collector_open(&options, profile, NULL, &collector));
-	TRY(trace(&(struct replay){ collector, file, &image->identity }, argv));
+	TRY(single_step(&(struct tracer){ collector, file, &image->identity }, argv));
 	TRY(collector_finish(collector));
 	return capture_write(profile, output);
 }

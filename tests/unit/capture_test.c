@@ -13,7 +13,7 @@ static struct error *try_body(const struct buffer *body)
 {
 	AUTO(profile) profile = profile_new();
 
-	TRY(capture_body_decode(cursor_over(body->data, body->len), profile));
+	TRY(capture_body_decode(cursor_over(body->data, body->len), CAPTURE_VERSION, profile));
 	/* What was accepted must be safe to use. */
 	free(folded_text(profile));
 	return NULL;
@@ -88,7 +88,8 @@ static void rows_of_one_byte_cannot_claim_much_memory(void **state)
 		"\x16\x02\0\x09\x14\x05\x03\x01\x01\x02\x03";
 	AUTO(profile) profile = profile_new();
 
-	assert_fails_with(capture_body_decode(cursor_over(start, sizeof(start) - 1), profile),
+	assert_fails_with(capture_body_decode(cursor_over(start, sizeof(start) - 1),
+	                                      CAPTURE_VERSION, profile),
 	                  "an impossible size in section 20");
 }
 

@@ -1,4 +1,4 @@
-#include "collect/service.h"
+#include "collect/service_labels.h"
 #include "profile/labels.h"
 #include "unit.h"
 

@@ -1,9 +1,8 @@
 /* Made-up profiles for property tests, and a way to compare them. */
 #pragma once
 
-#include "export/export.h"
+#include "export/formats.h"
 #include "profile/totals.h"
-#include "symbolize/source_lines.h"
 #include "unit.h"
 
 /* A location's name depends on its offset alone, as in a real binary. */
@@ -19,8 +18,9 @@ static inline uint32_t random_location(struct profile *profile, uint64_t *seed)
 	identity.code.at = &segment;
 	identity.code.len = 1;
 
-	struct location location = { offset, profile_add_file(profile, &identity, path),
-		                     offset % 5 ? profile_symbol_site(profile, name) : 0 };
+	struct location location = { .offset = offset,
+		                     .binary = profile_add_file(profile, &identity, path),
+		                     .site = offset % 5 ? profile_symbol_site(profile, name) : 0 };
 
 	if (location.site && offset % 7 == 0) {
 		struct site inlined = profile->sites.at[location.site];
@@ -44,11 +44,16 @@ static inline struct profile *random_profile(uint64_t seed, uint32_t samples, ui
 		struct context context = { period, random_below(&seed, 500),
 			                   profile_string(profile, samples % 2 ? "odd" : "even") };
 		uint64_t count = 1 + random_below(&seed, 3) * random_below(&seed, 100);
-		struct sample sample = { table_intern(&profile->contexts, context),
-			                 0,
-			                 1 + random_below(&seed, 3),
-			                 CUT_NONE,
-			                 { count, 2 * count, 3 * count, 4 * count, 5 * count } };
+		struct sample sample = {
+			.context = table_intern(&profile->contexts, context),
+			.running = 1 + random_below(&seed, 3),
+			.sums = { .count = count,
+			          .value = count * period,
+			          .running = 2 * count,
+			          .runnable = 3 * count,
+			          .busy = 4 * count,
+			          .real_time = 5 * count },
+		};
 
 		for (uint32_t depth = 1 + random_below(&seed, 12); depth; depth--) {
 			struct node node = { sample.node, random_location(profile, &seed) };
@@ -86,9 +91,12 @@ static inline void add_random_extras(struct profile *profile, uint64_t seed)
 static inline char *folded_text(struct profile *profile)
 {
 	struct buffer text = { 0 };
+	const struct format *folded = NULL;
 
-	assert_ok(write_folded(
-		&(struct export_job){ profile, &(struct export_options){ .raw_counts = false } },
+	assert_ok(format_find("folded", &folded));
+	assert_ok(folded->write(
+		&(struct export_job){ .profile = profile,
+	                              .options = &(struct export_options){ .raw_counts = false } },
 		&text));
 	return text.data;
 }

@@ -43,12 +43,12 @@ static struct error *run_export(int argc, char **argv, int *status)
 		return error_usage("choose a format with -f");
 	TRY(reading_options_resolve(&settings.reading, &inputs, settings.output));
 	TRY(format_options_resolve(&settings.format, settings.output, &format, &binary));
-	if (settings.base && format->write != write_flamegraph)
+	if (settings.base && !(format->options & TAKES_BASE))
 		return error_usage("--base is for -f flamegraph, and for `tallyprof report`");
 	TRY(output_check_spares(settings.output, settings.base));
 	TRY(output_check(settings.output, "-o"));
-	settings.reading.text_samples_of = binary;
-	settings.reading.legacy_addresses = options->legacy_addresses;
+	settings.reading.import.binary = binary;
+	settings.reading.import.legacy_addresses = options->legacy_addresses;
 	TRY(read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
 	if (base)

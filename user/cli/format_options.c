@@ -3,22 +3,21 @@
 #include <string.h>
 
 #include "cli/messages.h"
+#include "export/formats.h"
 #include "fdo/program.h"
 #include "os/output.h"
+
+static void describe_formats(struct buffer *help)
+{
+	for (size_t i = 0; formats[i]; i++)
+		buffer_printf(help, "%-11s %s\n", formats[i]->name, formats[i]->help);
+}
 
 #define AT(member) offsetof(struct format_options, member)
 
 const struct option_spec format_option_specs[] = {
 	{ OPTION_HEADING, .help = "Format" },
-	{ OPTION_TEXT, 'f', "format", "FORMAT", AT(format),
-	  "llvm        for clang -fprofile-sample-use\n"
-	  "gcc         for gcc -fauto-profile\n"
-	  "bolt        for llvm-bolt -data\n"
-	  "autofdo     for create_llvm_prof --profiler=text\n"
-	  "pprof       for pprof and go build -pgo\n"
-	  "folded      one line per stack\n"
-	  "flamegraph  an HTML page\n"
-	  "perfetto    the timeline, for ui.perfetto.dev" },
+	{ OPTION_TEXT, 'f', "format", "FORMAT", AT(format), "", .add_help = describe_formats },
 	{ OPTION_TEXT, 0, "binary", "FILE", AT(binary),
 	  "the program or library that a compiler format\n"
 	  "describes, matched by build ID (default: the one\n"
@@ -48,21 +47,26 @@ void format_options_free(struct format_options *options)
 static struct error *check_suits_format(struct format_options *options, const struct format *format)
 {
 	struct export_options *export = &options->export;
-	const char *name = format ? format->name : "";
 	const struct {
 		bool is_given;
-		const char *option, *formats;
-	} limits[] = {
-		{ export->legacy_addresses, "--legacy-addresses", "llvm, gcc, bolt or autofdo" },
-		{ export->gcc_version, "--gcc-version", "gcc" },
-		{ export->binary_dir, "--binary-dir", "llvm or gcc" },
-		{ options->counts, "--counts", "llvm, gcc or bolt" },
-		{ export->min_samples, "--min-samples", "llvm, gcc, bolt or autofdo" },
+		const char *name;
+		enum format_option option;
+	} specifics[] = {
+		{ export->legacy_addresses, "--legacy-addresses", TAKES_LEGACY_ADDRESSES },
+		{ export->gcc_version, "--gcc-version", TAKES_GCC_VERSION },
+		{ export->binary_dir, "--binary-dir", TAKES_BINARY_DIR },
+		{ options->counts, "--counts", TAKES_COUNTS },
+		{ export->min_samples, "--min-samples", TAKES_MIN_SAMPLES },
 	};
 
-	for (size_t i = 0; i < ARRAY_LEN(limits); i++)
-		if (limits[i].is_given && (!format || !strstr(limits[i].formats, name)))
-			return error_usage("%s is for -f %s", limits[i].option, limits[i].formats);
+	for (size_t i = 0; i < ARRAY_LEN(specifics); i++) {
+		auto_buffer struct buffer takers = { 0 };
+
+		if (!specifics[i].is_given || (format && (format->options & specifics[i].option)))
+			continue;
+		formats_list_takers(specifics[i].option, &takers);
+		return error_usage("%s is for -f %s", specifics[i].name, takers.data);
+	}
 	if (export->binary_dir && options->binary)
 		return error_usage("give --binary or --binary-dir, not both");
 	export->raw_counts = options->counts && !strcasecmp(options->counts, "raw");

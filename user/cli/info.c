@@ -9,7 +9,6 @@
 #include "cli/reading.h"
 #include "os/clock.h"
 #include "os/output.h"
-#include "profile/capture/capture.h"
 #include "profile/windows.h"
 
 #define MAX_LISTED_BINARIES 20
@@ -61,7 +60,7 @@ static void json_recording(struct json *json, const struct profile *profile)
 {
 	const struct recording *recording = &profile->recording;
 
-	json_uint(json, "format_version", CAPTURE_VERSION);
+	json_uint(json, "format_version", profile->format_version);
 	json_bool(json, "complete", !recording->is_checkpoint);
 	json_string(json, "target", profile_text(profile, recording->target));
 	json_string(json, "host", profile_text(profile, recording->host));
@@ -126,9 +125,9 @@ static void write_json(const struct summary *summary, struct buffer *out)
 		json_uint(&json, cut_name(reason), summary->totals.cut[reason]);
 	json_close(&json, '}');
 	json_open(&json, "unwind_tables", '{');
-	json_uint(&json, "built", profile->recording.tables.built);
-	json_uint(&json, "peak_bytes", profile->recording.tables.peak_bytes);
-	json_uint(&json, "cpu_time_ns", profile->recording.tables.cpu_time_ns);
+	json_uint(&json, "built", profile->recording.unwind.built);
+	json_uint(&json, "peak_bytes", profile->recording.unwind.peak_bytes);
+	json_uint(&json, "cpu_time_ns", profile->recording.unwind.cpu_time_ns);
 	json_close(&json, '}');
 	json_open(&json, "load", '[');
 	vec_each (load, &summary->loads) {
@@ -166,7 +165,7 @@ static void write_recording(const struct profile *profile, struct buffer *out)
 	struct tm fields;
 
 	strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&start, &fields));
-	add_field(out, "Capture", "format %d%s", CAPTURE_VERSION,
+	add_field(out, "Capture", "format %u%s", profile->format_version,
 	          recording->is_checkpoint ? ", a checkpoint of an unfinished recording" : "");
 	add_field(out, "Target", "%s", profile_text(profile, recording->target));
 	add_field(out, "Host", "%s, Linux %s", profile_text(profile, recording->host),

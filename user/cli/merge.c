@@ -41,6 +41,7 @@ static struct error *run_merge(int argc, char **argv, int *status)
 	TRY(reading_options_resolve(&settings.reading, &inputs, settings.output));
 	TRY(output_check_no_terminal(settings.output, "a capture"));
 	TRY(output_check(settings.output, "-o"));
+	settings.reading.keeps_all_types = true;
 	TRY(read_inputs(&settings.reading, &inputs, &sum));
 	if (settings.view.real_time || settings.view.load_frames)
 		say("a capture keeps both times and the load; give --real-time and --load-frames "

@@ -25,6 +25,7 @@ static void list_specs(const struct command_spec *command, spec_list *out)
 
 static void print_option(const struct option_spec *spec)
 {
+	auto_buffer struct buffer help = { 0 };
 	int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
 
 	width += printf(spec->implied ? "--%s[=%s]" : "--%s %s", spec->name,
@@ -33,7 +34,10 @@ static void print_option(const struct option_spec *spec)
 		putchar('\n');
 		width = 0;
 	}
-	for (const char *line = spec->help; *line; width = 0) {
+	buffer_puts(&help, spec->help);
+	if (spec->add_help)
+		spec->add_help(&help);
+	for (const char *line = buffer_text(&help); *line; width = 0) {
 		int length = (int)strcspn(line, "\n");
 
 		printf("%*s%.*s\n", HELP_COLUMN - width, "", length, line);

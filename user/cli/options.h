@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -24,6 +25,7 @@ struct option_spec {
 	const char *help;
 	uint64_t min, max;
 	const char *implied; /* if not NULL, the value may be left out, and is then this */
+	void (*add_help)(struct buffer *help); /* if not NULL, appends lines to `help` */
 };
 
 /* Options that several commands share, whose values lie in a struct of their own. */

@@ -5,11 +5,9 @@
 #include "cli/messages.h"
 #include "cli/status_line.h"
 #include "cli/values.h"
-#include "import/text_samples.h"
 #include "os/cgroups.h"
 #include "os/clock.h"
 #include "os/output.h"
-#include "profile/capture/capture.h"
 
 #define PROGRESS_NS (250 * NS_PER_MS)
 #define MIN_ID_PREFIX 4
@@ -143,24 +141,11 @@ static void show_progress(void *context, size_t done, size_t total)
 	session->shown_at = clock_ns(CLOCK_MONOTONIC);
 }
 
-static struct error *load_input(void *context, const char *path, struct profile **out)
+static struct error *read_input(void *context, const char *path, struct profile **out)
 {
 	const struct session *session = context;
-	const struct reading_options *options = session->options;
-	auto_buffer struct buffer bytes = { 0 };
-	struct error *err;
 
-	TRY(capture_read_bytes(path, &bytes));
-	if (!looks_like_text_samples(cursor_over(bytes.data, bytes.len)))
-		err = capture_decode(bytes.data, bytes.len, out);
-	else if (options->text_samples_of)
-		err = text_samples_parse(cursor_over(bytes.data, bytes.len),
-		                         options->text_samples_of, options->legacy_addresses,
-		                         session->notes, out);
-	else
-		err = error_new("not a tallyprof capture; if it is an AutoFDO text file, give it "
-		                "to `export` with --binary FILE");
-	return error_about(strcmp(path, "-") ? path : "standard input", err);
+	return import_file(path, &session->options->import, session->notes, out);
 }
 
 struct error *read_inputs(const struct reading_options *options, const struct operands *inputs,
@@ -171,7 +156,8 @@ struct error *read_inputs(const struct reading_options *options, const struct op
 	struct input_options reading = options->inputs;
 
 	reading.show_progress = status_line_is_wanted() ? show_progress : NULL;
-	reading.load = load_input;
+	reading.read = read_input;
+	reading.filter.event_only = !options->keeps_all_types;
 	reading.context = &session;
 
 	struct error *err = inputs_read(inputs->at, inputs->len, &reading, &notes, out);

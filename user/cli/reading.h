@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "import/import.h"
 #include "profile/query/inputs.h"
 #include "profile/query/measure.h"
 
@@ -9,9 +10,8 @@ struct reading_options {
 	text_list pids, drops;
 	const char *since, *until, *load;
 	struct input_options inputs;
-	struct image
-		*text_samples_of; /* what an input in AutoFDO's text format describes, or NULL */
-	bool legacy_addresses;
+	struct import_options import;
+	bool keeps_all_types; /* of sample. A view must leave this off, or it would add them up. */
 };
 
 extern const struct option_spec filter_option_specs[]; /* of struct reading_options */

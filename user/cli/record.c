@@ -88,8 +88,8 @@ static struct error *resolve_collection(struct record_options *options, const st
 {
 	struct collector_options *collector = &options->sampling.collector;
 	const struct view *view = &options->format.export.view;
-	bool is_for_compiler = format && format->is_for_compiler,
-	     is_trace = format && format->write == write_perfetto;
+	bool is_for_compiler = format && format->input == INPUT_PROGRAM,
+	     is_trace = format && format->input == INPUT_TIMELINE;
 	uint64_t hz = options->hz ? options->hz : DEFAULT_HZ;
 	auto_notes struct notes notes = { 0 };
 

@@ -102,7 +102,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 	TRY(plan_report(&settings));
 	TRY(reading_options_resolve(&settings.reading, &inputs, NULL));
 	TRY(format_options_open_binary(&settings.names, &binary));
-	settings.reading.text_samples_of = binary;
+	settings.reading.import.binary = binary;
 	TRY(read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
 	TRY(export_prepare_view(profile, &settings.names.export, binary, &notes));

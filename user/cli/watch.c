@@ -1,20 +1,18 @@
 #include "cli/watch.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
 #include "cli/messages.h"
+#include "os/epoll.h"
 #include "os/ready.h"
 
 #define PATIENCE_MS 2000
 
 static struct error *listen_to(struct watch *watch, int fd)
 {
-	struct epoll_event event = { .events = EPOLLIN };
-
-	return fd < 0 || epoll_ctl(watch->fd, EPOLL_CTL_ADD, fd, &event)
+	return fd < 0 || !epoll_add_reader(watch->fd, fd)
 	               ? error_os(errno, "watch for signals and exits")
 	               : NULL;
 }

@@ -3,12 +3,13 @@
 
 #include "abi.h"
 #include "collect/event.h"
-#include "collect/naming.h"
 #include "collect/target.h"
 #include "profile/profile.h"
 #include "symbolize/image.h"
+#include "symbolize/symbolizer.h"
 
 struct collector;
+struct tallyprof_bpf;
 
 #define DEFAULT_UNWIND_MEMORY (UINT64_C(128) << 20)
 
@@ -16,7 +17,7 @@ struct collector_options {
 	struct target target;
 	struct event event;
 	bool count_load;
-	bool replays_branches; /* for collector_replay */
+	enum replay replay; /* for tests, which then run the program through collector_bpf */
 	enum naming naming;
 	uint64_t map_size;      /* of each of the two generations; 0 for the default */
 	uint64_t memory_limit;  /* for the profile */
@@ -45,7 +46,7 @@ int collector_fd(const struct collector *collector);
 bool collector_has_work(const struct collector *collector);
 /*
  * Opens the files that the sampler has met, drains if the kernel's maps are half full, and now and
- * then looks for CPUs that have come online and for a lower limit on the rate.
+ * then checks for CPUs that have come online and for a lower limit on the rate.
  */
 struct error *collector_poll(struct collector *collector);
 /* Moves the kernel's counts into the profile. */
@@ -59,15 +60,13 @@ struct error *collector_checkpoint(struct collector *collector);
  */
 struct error *collector_take_slice(struct collector *collector, bool sweep_files,
                                    struct profile **out);
-/* Whether it has met so many files that it is running out of ids, and should make way for another.
- */
-bool collector_is_spent(const struct collector *collector);
+/* Whether it has nearly used up the ids for files, and should be replaced by a new collector. */
+bool collector_is_out_of_ids(const struct collector *collector);
 /* Stops, drains, takes the programs off the kernel's hooks, and completes the names. */
 struct error *collector_finish(struct collector *collector);
-
-/* Counts a branch stack as if it had been sampled here: see replay_branches in the BPF code. */
-struct error *collector_replay(struct collector *collector, const struct branch_stack *branches);
 
 struct progress collector_progress(const struct collector *collector);
 /* The open image of one of the profile's binaries, or NULL. */
 struct image *collector_image(struct collector *collector, uint32_t binary);
+/* The loaded BPF object, for the tests that run its replay programs. */
+struct tallyprof_bpf *collector_bpf(const struct collector *collector);

@@ -36,12 +36,15 @@ static int open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int 
 	return memcmp(&key, &wanted, sizeof(key)) != 0 ? -1 : take_fd(&fd);
 }
 
-struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event)
+struct mapped_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event)
 {
 	auto_free char *mapping = must_asprintf("/proc/%u/map_files/%llx-%llx", event->pid,
 	                                        event->map_start, event->map_end);
 	auto_free char *their_root = must_asprintf("/proc/%u/root", event->pid);
-	struct found_file file = {
+	struct mapped_file file = {
+		.id = event->id,
+		.flags = (event->roles & ROLE_EXECUTABLE ? BINARY_EXECUTABLE : 0) |
+		         (event->roles & ROLE_LAUNCHED ? BINARY_LAUNCHED : 0),
 		.root = open(their_root, O_PATH | O_DIRECTORY | O_CLOEXEC),
 		.fd = open_verified(bpf, event->key, OWN_ROOT, mapping),
 		.path = join_components(event,
@@ -65,7 +68,7 @@ struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct fi
 	return file;
 }
 
-void found_file_close(struct found_file *file)
+void mapped_file_close(struct mapped_file *file)
 {
 	cleanup_close(&file->fd);
 	cleanup_close(&file->root);

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "collect/programs.h"
-
-struct found_file {
-	int fd;     /* -1 if it could not be opened */
-	int root;   /* the directory in which path lies, or -1 */
-	char *path; /* as the process knew it */
-};
+#include "symbolize/native.h"
 
 /* Only ever opens the very file that was mapped, unchanged since. */
-struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event);
-void found_file_close(struct found_file *file);
+struct mapped_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event);
+void mapped_file_close(struct mapped_file *file);

@@ -1,4 +1,4 @@
-/* One generation of counts (see bpf/counts.bpf.h), mapped into our memory. */
+/* One generation of counts (see bpf/generation.bpf.h), mapped into our memory. */
 #pragma once
 
 #include <stdint.h>

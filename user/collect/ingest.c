@@ -1,13 +1,13 @@
 #include "collect/ingest.h"
 
-#include "collect/kernel_names.h"
-#include "collect/service.h"
+#include "collect/service_labels.h"
 #include "os/cgroups.h"
+#include "profile/builder.h"
 #include "profile/labels.h"
 
-struct cgroup_name {
+struct known_cgroup {
 	uint64_t id;
-	uint64_t path;
+	char *path; /* NULL until it has been looked up */
 };
 
 struct known_context {
@@ -16,15 +16,13 @@ struct known_context {
 };
 
 struct ingest {
-	const text_list *labels;
+	struct symbolizers *symbolizers;
 	struct profile *profile;
-	struct file_registry *files;
-	struct jit_names *jit;
-	struct kernel_names *kernel;
+	const text_list *labels;
 	char *cgroup_mount;
 	/* For one generation, since the rate may fall, and cgroups come and go: */
 	uint64_t period;
-	TABLE(struct cgroup_name) cgroups;
+	TABLE(struct known_cgroup) cgroups;
 	TABLE(struct known_context) contexts;
 };
 
@@ -32,18 +30,14 @@ static const char *const loss_names[LOSS_REASONS] = {
 	[LOSS_MAP_FULL] = "map_full",
 };
 
-struct ingest *ingest_new(struct tallyprof_bpf *bpf, struct profile *profile,
-                          struct file_registry *files, struct jit_names *jit,
-                          const text_list *labels)
+struct ingest *ingest_new(struct symbolizers *symbolizers, const text_list *labels)
 {
 	struct ingest *ingest = must_calloc(1, sizeof(*ingest));
 
-	ingest->profile = profile;
-	ingest->files = files;
-	ingest->jit = jit;
-	ingest->kernel = kernel_names_new(bpf, profile);
-	ingest->cgroup_mount = cgroup_mount_point();
+	ingest->symbolizers = symbolizers;
+	ingest->profile = symbolizers->setup.profile;
 	ingest->labels = labels;
+	ingest->cgroup_mount = cgroup_mount_point();
 	table_init(&ingest->cgroups, path);
 	table_init(&ingest->contexts, context);
 	return ingest;
@@ -53,114 +47,127 @@ void ingest_free(struct ingest *ingest)
 {
 	if (!ingest)
 		return;
-	kernel_names_free(ingest->kernel);
 	free(ingest->cgroup_mount);
 	free(ingest);
 }
 
-static uint32_t cgroup_name(struct ingest *ingest, uint64_t id)
+/* "" if the cgroup is gone or hidden. */
+static const char *cgroup_path(struct ingest *ingest, uint64_t id)
 {
-	struct cgroup_name *known = table_row(&ingest->cgroups, { id, NOT_FOUND });
+	struct known_cgroup *known = table_row(&ingest->cgroups, { .id = id });
 
-	if (known->path == NOT_FOUND) {
-		auto_free char *path =
-			ingest->cgroup_mount ? cgroup_path_of(ingest->cgroup_mount, id) : NULL;
-
-		known->path = profile_string(ingest->profile, path);
-	}
+	if (!known->path && ingest->cgroup_mount)
+		known->path = cgroup_path_of(ingest->cgroup_mount, id);
+	if (!known->path)
+		known->path = must_strdup("");
 	return known->path;
 }
 
 static uint32_t context_of(struct ingest *ingest, const struct context_key *key)
 {
-	struct known_context *known = table_row(&ingest->contexts, { *key, NOT_FOUND });
-	struct profile *profile = ingest->profile;
-	auto_buffer struct buffer labels = { 0 };
+	struct known_context *known =
+		table_row(&ingest->contexts, { .key = *key, .context = NOT_FOUND });
 
 	if (known->context != NOT_FOUND)
 		return known->context;
 
-	struct context context = {
-		.period = ingest->period,
-		.pid = key->pid,
-		.comm = strings_intern_bytes(&profile->strings, key->comm, sizeof(key->comm)),
-		.cgroup = cgroup_name(ingest, key->cgroup),
-		.program =
-			strings_intern_bytes(&profile->strings, key->program, sizeof(key->program)),
-		.is_init = key->is_init,
-	};
+	struct profile *profile = ingest->profile;
+	auto_buffer struct buffer labels = { 0 };
+	auto_free char *comm = must_asprintf("%.*s", COMM_SIZE, key->comm);
+	auto_free char *program = must_asprintf("%.*s", PROGRAM_NAME_SIZE, key->program);
+	struct sampled_thread thread = { .period = ingest->period,
+		                         .pid = key->pid,
+		                         .comm = comm,
+		                         .program = program,
+		                         .cgroup = cgroup_path(ingest, key->cgroup),
+		                         .is_init = key->is_init };
 
 	labels_set(&labels, "host", profile_text(profile, profile->recording.host));
-	service_add_labels(&labels, profile_text(profile, context.cgroup),
-	                   profile_text(profile, context.program));
+	service_add_labels(&labels, thread.cgroup, program);
 	vec_each (pair, ingest->labels)
 		labels_set_pair(&labels, *pair);
-	context.labels = profile_string(profile, labels.data);
-	known->context = table_intern(&profile->contexts, context);
+	thread.labels = labels.data;
+	known->context = builder_add_context(profile, &thread);
 	return known->context;
 }
 
-static uint32_t locate(struct ingest *ingest, uint32_t pid, uint64_t frame)
+/* abi.h has the encoding. */
+static struct raw_frame decode_frame(uint32_t pid, uint64_t word)
 {
-	if (frame & FRAME_KERNEL)
-		return kernel_names_locate(ingest->kernel, frame);
-	if (!(frame & FRAME_ANONYMOUS))
-		return file_registry_locate(ingest->files, frame);
-	if (!(frame & FRAME_UNMAPPED))
-		return jit_names_locate(ingest->jit, pid, frame & FRAME_ADDRESS_MASK);
-
-	uint32_t binary = profile_add_local(ingest->profile, "[unmapped]", "[unmapped]", 0);
-
-	return table_intern(&ingest->profile->locations, { .binary = binary });
+	if (word & FRAME_KERNEL)
+		return (struct raw_frame){ .kind = FRAME_KIND_KERNEL, .address = word };
+	if (word & FRAME_ANONYMOUS)
+		return (struct raw_frame){ .kind = FRAME_KIND_JIT,
+			                   .pid = pid,
+			                   .address = word & FRAME_ADDRESS_MASK };
+	return (struct raw_frame){ .kind = FRAME_KIND_NATIVE,
+		                   .file_id = word >> FRAME_OFFSET_BITS,
+		                   .is_remapped = word & FRAME_REMAPPED,
+		                   .address = word & (FRAME_REMAPPED - 1) };
 }
 
-/* frames are innermost first, and are called from the stack `node`. */
-static uint32_t add_frames(struct ingest *ingest, uint32_t pid, uint32_t node, const __u64 *frames,
-                           size_t count)
+static uint32_t locate(struct ingest *ingest, uint32_t pid, uint64_t word)
 {
-	while (count--) {
-		struct node inner = { node, locate(ingest, pid, frames[count]) };
+	struct raw_frame frame = decode_frame(pid, word);
 
-		node = table_intern(&ingest->profile->nodes, inner);
+	return symbolizers_locate(ingest->symbolizers, &frame);
+}
+
+/*
+ * The node for a chain of callers. The sampler stores a chain once for all processes, so *shared
+ * keeps the node for the next slot that has it, unless its meaning depends on the process.
+ */
+static uint32_t callers_of(struct ingest *ingest, uint32_t pid, const __u64 *words, size_t count,
+                           uint32_t *shared)
+{
+	uint32_t locations[MAX_FRAMES];
+	bool is_per_process = false;
+
+	if (*shared || !count)
+		return *shared;
+	for (size_t i = count; i-- > 0;) {
+		struct raw_frame frame = decode_frame(pid, words[i]);
+
+		locations[i] = symbolizers_locate(ingest->symbolizers, &frame);
+		is_per_process |= frame_is_per_process(frame.kind);
 	}
-	return node;
-}
 
-/* Whether the frames mean the same in every process. */
-static bool are_all_in_files(const __u64 *frames, size_t count)
-{
-	while (count--)
-		if ((frames[count] & (FRAME_KERNEL | FRAME_ANONYMOUS)) == FRAME_ANONYMOUS)
-			return false;
-	return true;
+	uint32_t node = builder_add_callers(ingest->profile, locations, count);
+
+	*shared = is_per_process ? 0 : node;
+	return node;
 }
 
 /* chain_nodes has, by count_slot.chain, the callers' node if it is known yet. */
 static void add_slot(struct ingest *ingest, const struct generation *generation,
                      const struct count_slot *slot, uint32_t *chain_nodes)
 {
-	struct profile *profile = ingest->profile;
 	const struct count_key *key = &slot->key;
-	uint32_t pid = key->context.pid;
-	struct sample sample = {
+	uint32_t pid = key->context.pid, innermost[2];
+	struct counted_stack stack = {
 		.context = context_of(ingest, &key->context),
+		.locations = innermost,
+		.depth = 1,
 		.running = key->running,
 		.cut = key->cut,
-		.sums = { slot->count, slot->running, slot->runnable, slot->busy, slot->real_time },
+		.sums = { .count = slot->count,
+		          .running = slot->running,
+		          .runnable = slot->runnable,
+		          .busy = slot->busy,
+		          .real_time = slot->real_time },
 	};
 	const __u64 *callers = NULL;
 	size_t count = generation_callers(generation, slot, &callers);
 
 	if (count) {
-		if (!chain_nodes[slot->chain] || !are_all_in_files(callers, count))
-			chain_nodes[slot->chain] = add_frames(ingest, pid, 0, callers, count);
-		sample.node = chain_nodes[slot->chain];
-	} else {
-		sample.node = add_frames(ingest, pid, 0, &key->caller, key->caller != 0);
-		sample.cut = key->has_chain ? CUT_MAP_FULL : sample.cut;
+		stack.callers = callers_of(ingest, pid, callers, count, &chain_nodes[slot->chain]);
+	} else if (key->caller) {
+		/* There are just two frames, or there was no room for the chain. */
+		innermost[stack.depth++] = locate(ingest, pid, key->caller);
+		stack.cut = key->has_chain ? CUT_MAP_FULL : stack.cut;
 	}
-	sample.node = add_frames(ingest, pid, sample.node, &key->leaf, 1);
-	profile_add_sample(profile, sample);
+	innermost[0] = locate(ingest, pid, key->leaf);
+	builder_add_stack(ingest->profile, &stack);
 }
 
 static void add_edges(struct ingest *ingest, const struct generation *generation)
@@ -198,9 +205,9 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 		if (slots[i].hash)
 			add_slot(ingest, generation, &slots[i], chain_nodes);
 	add_edges(ingest, generation);
-	kernel_names_forget(ingest->kernel);
+	vec_each (cgroup, &ingest->cgroups)
+		free(cgroup->path);
 	table_free(&ingest->cgroups);
 	table_free(&ingest->contexts);
-	file_registry_report_use(ingest->files);
-	jit_names_sweep(ingest->jit);
+	symbolizers_notify(ingest->symbolizers, SYMBOLIZE_DRAINED);
 }

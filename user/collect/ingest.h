@@ -1,14 +1,13 @@
-/* Adds a drained generation to the profile. */
+/* Decodes a drained generation's slots into stacks and edges, for the profile's builder. */
 #pragma once
 
-#include "collect/file_registry.h"
 #include "collect/generation.h"
-#include "collect/jit_names.h"
+#include "symbolize/symbolizer.h"
 
 struct ingest;
 
-struct ingest *ingest_new(struct tallyprof_bpf *bpf, struct profile *profile,
-                          struct file_registry *files, struct jit_names *jit,
-                          const text_list *labels);
+/* Adds to the symbolizers' profile. labels are KEY=VALUE pairs for every sample. */
+struct ingest *ingest_new(struct symbolizers *symbolizers, const text_list *labels);
+/* Accepts NULL. */
 void ingest_free(struct ingest *ingest);
 void ingest_generation(struct ingest *ingest, const struct generation *generation, uint64_t period);

@@ -12,7 +12,7 @@
 /* A tree larger than this would delay the start for longer than it is worth. */
 #define MAX_PROCESSES 1024
 
-static void preload_command(struct table_store *store, const char *command)
+static void preload_command(struct unwind_store *store, const char *command)
 {
 	struct strings paths;
 
@@ -23,13 +23,13 @@ static void preload_command(struct table_store *store, const char *command)
 		auto_close int fd = -1;
 
 		if (!failed(open_regular(OWN_ROOT, place.path, &fd)))
-			table_store_preload(store, fd, &place);
+			unwind_store_preload(store, fd, &place);
 	}
 	strings_free(&paths);
 }
 
 /* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static void preload_mapping(struct table_store *store, pid_t pid, int root, const char *line)
+static void preload_mapping(struct unwind_store *store, pid_t pid, int root, const char *line)
 {
 	char *rest;
 	uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + (*rest != 0), &rest, 16);
@@ -44,10 +44,10 @@ static void preload_mapping(struct table_store *store, pid_t pid, int root, cons
 
 	if (!failed(open_regular(OWN_ROOT, link, &fd)) ||
 	    !failed(open_regular(root, place.path, &fd)))
-		table_store_preload(store, fd, &place);
+		unwind_store_preload(store, fd, &place);
 }
 
-static void preload_process(struct table_store *store, pid_t pid)
+static void preload_process(struct unwind_store *store, pid_t pid)
 {
 	auto_free char *root_path = must_asprintf("/proc/%d/root", pid);
 	auto_free char *maps_path = must_asprintf("/proc/%d/maps", pid);
@@ -79,7 +79,7 @@ static void list_children(pid_t pid, pid_list *out)
 	closedir(threads);
 }
 
-void preload_target(struct table_store *store, const struct target *target)
+void preload_target(struct unwind_store *store, const struct target *target)
 {
 	auto_vec pid_list tree = { 0 };
 

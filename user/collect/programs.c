@@ -73,8 +73,9 @@ static struct error *check_against_ourselves(struct tallyprof_bpf *bpf)
 
 static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 {
-	struct bpf_program *load_programs[] = { bpf->progs.on_switch, bpf->progs.on_wakeup,
-		                                bpf->progs.on_first_wakeup, bpf->progs.seed_cpu };
+	struct bpf_program *scheduler_programs[] = { bpf->progs.on_switch, bpf->progs.on_wakeup,
+		                                     bpf->progs.on_first_wakeup,
+		                                     bpf->progs.seed_cpu };
 	uint32_t cpus = libbpf_num_possible_cpus();
 	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
 
@@ -87,11 +88,11 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 	bpf->rodata->settings = settings;
 	bpf_map__set_max_entries(bpf->maps.shown_cpus, cpus);
 	bpf_program__set_autoload(bpf->progs.on_queue_change, settings.layout.steps);
-	bpf_program__set_autoload(bpf->progs.replay_branches, settings.layout.edges);
+	bpf_program__set_autoload(bpf->progs.replay_branches, settings.replay == REPLAY_BRANCHES);
 	bpf->rodata->page_shift = __builtin_ctz(getpagesize());
 	bpf->rodata->max_helper_frames = max_stack < MAX_USER_FRAMES ? max_stack : MAX_USER_FRAMES;
-	for (size_t i = 0; i < ARRAY_LEN(load_programs); i++)
-		bpf_program__set_autoload(load_programs[i], settings.count_load);
+	for (size_t i = 0; i < ARRAY_LEN(scheduler_programs); i++)
+		bpf_program__set_autoload(scheduler_programs[i], settings.count_load);
 }
 
 struct error *programs_load(struct settings settings, int generation, struct tallyprof_bpf **out)

@@ -8,7 +8,7 @@
 
 struct sampled_cpu {
 	int fd;              /* -1 while it is offline */
-	uint64_t running_ns; /* of the event, at the last look */
+	uint64_t running_ns; /* of the event, at the last check */
 	uint64_t covered_ns; /* the sampling time up to which the event is known to have run */
 };
 
@@ -16,7 +16,7 @@ struct sampler {
 	struct event event;
 	int program;
 	VEC(struct sampled_cpu) cpus; /* all that are possible */
-	uint64_t looked_ns;
+	uint64_t checked_ns;
 };
 
 static struct error *explain_open_failure(const struct event *event, int cpu, int code)
@@ -102,7 +102,7 @@ static struct error *cover_cpu(struct sampler *sampler, int number, uint64_t now
 	uint64_t running_ns = cpu->fd < 0 ? 0 : event_running_ns(cpu->fd);
 
 	if (running_ns > cpu->running_ns) {
-		uint64_t until = sampler->looked_ns + running_ns - cpu->running_ns;
+		uint64_t until = sampler->checked_ns + running_ns - cpu->running_ns;
 
 		*cpu = (struct sampled_cpu){ cpu->fd, running_ns, until < now_ns ? until : now_ns };
 		return NULL;
@@ -126,6 +126,6 @@ struct error *sampler_cover_cpus(struct sampler *sampler, uint64_t now_ns, cpu_g
 
 	for (int cpu = 0; !err && cpu < (int)sampler->cpus.len; cpu++)
 		err = cover_cpu(sampler, cpu, now_ns, gaps);
-	sampler->looked_ns = now_ns;
+	sampler->checked_ns = now_ns;
 	return err;
 }

@@ -56,9 +56,9 @@ struct error *tasks_follow(struct tallyprof_bpf *bpf, const pid_list *roots)
 	return bpf->rodata->settings.count_load ? seed_cpus(bpf) : NULL;
 }
 
-struct error *tasks_settle(struct tallyprof_bpf *bpf, bool count_from_now)
+struct error *tasks_flush_cpu_time(struct tallyprof_bpf *bpf, bool count_from_now)
 {
-	TRY(programs_iterate(bpf->progs.settle_tasks));
+	TRY(programs_iterate(bpf->progs.flush_cpu_times));
 	bpf->bss->counting_cpu_time = count_from_now;
 	return NULL;
 }

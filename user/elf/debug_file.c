@@ -209,7 +209,7 @@ static int ask_debuginfod(const char *function, const char *build_id, char **pat
 		int (*find)(void *client, const char *id, int id_size, char **path);
 	} library;
 
-	if (failed(library_load("libdebuginfod.so.1", "libdebuginfod1", names, &library)))
+	if (failed(library_open("libdebuginfod.so.1", "libdebuginfod1", names, &library)))
 		return -ELIBACC;
 
 	void *client = library.begin();

@@ -48,7 +48,7 @@ static void warn_if_unreadable(const struct export_job *job, const struct build 
 		          (err ? err : build->trouble)->message);
 }
 
-struct error *write_autofdo(const struct export_job *job, struct buffer *out)
+static struct error *write_autofdo(const struct export_job *job, struct buffer *out)
 {
 	const struct build *build = &job->builds.at[0];
 	const struct observed *observed = &build->observed;
@@ -77,3 +77,13 @@ struct error *write_autofdo(const struct export_job *job, struct buffer *out)
 	          observed->ranges.len ? "" : "; convert with --use_lbr=false");
 	return NULL;
 }
+
+const struct format autofdo_format = {
+	.name = "autofdo",
+	.help = "for create_llvm_prof --profiler=text",
+	.default_path = "profile.txt",
+	.input = INPUT_PROGRAM,
+	.options = TAKES_LEGACY_ADDRESSES | TAKES_MIN_SAMPLES,
+	.works_without_file = true,
+	.write = write_autofdo,
+};

@@ -112,7 +112,7 @@ static void write_samples(const struct namer *namer, const struct export_job *jo
 	}
 }
 
-struct error *write_bolt(const struct export_job *job, struct buffer *out)
+static struct error *write_bolt(const struct export_job *job, struct buffer *out)
 {
 	const struct build *build = &job->builds.at[0];
 	auto_executions struct executions executions = { 0 };
@@ -146,3 +146,12 @@ struct error *write_bolt(const struct export_job *job, struct buffer *out)
 	                : error_new("no sample in %s is in a function that has a symbol",
 	                            build->image->path);
 }
+
+const struct format bolt_format = {
+	.name = "bolt",
+	.help = "for llvm-bolt -data",
+	.default_path = "profile.fdata",
+	.input = INPUT_PROGRAM,
+	.options = TAKES_LEGACY_ADDRESSES | TAKES_MIN_SAMPLES | TAKES_COUNTS,
+	.write = write_bolt,
+};

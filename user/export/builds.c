@@ -72,7 +72,7 @@ static struct error *choose_one(struct export_job *job, const struct format *for
 		                                job->notes, &build->image);
 		build->owns_image = true;
 	}
-	return format->write == write_autofdo ? NULL : take(build->trouble);
+	return format->works_without_file ? NULL : take(build->trouble);
 }
 
 /* The main programs, and the libraries that the store has or has other builds of. */

@@ -1,34 +1,7 @@
 #include "export/export.h"
 
-#include <string.h>
-
 #include "export/builds.h"
 #include "symbolize/source_lines.h"
-
-static const struct format formats[] = {
-	{ "llvm", "profile.prof", true, false, write_llvm },
-	{ "autofdo", "profile.txt", true, false, write_autofdo },
-	{ "gcc", "profile.afdo", true, true, write_gcc },
-	{ "bolt", "profile.fdata", true, false, write_bolt },
-	{ "pprof", "profile.pb.gz", false, true, write_pprof },
-	{ "folded", "profile.folded", false, false, write_folded },
-	{ "flamegraph", "profile.html", false, false, write_flamegraph },
-	{ "perfetto", "profile.pftrace", false, true, write_perfetto },
-};
-
-struct error *format_find(const char *name, const struct format **out)
-{
-	auto_buffer struct buffer names = { 0 };
-
-	for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
-		if (!strcasecmp(name, formats[i].name)) {
-			*out = &formats[i];
-			return NULL;
-		}
-		buffer_printf(&names, "%s%s", i ? ", " : "", formats[i].name);
-	}
-	return error_usage("'%s' is not a format; choose from %s", name, names.data);
-}
 
 static struct error *check_samples(const struct profile *profile, const struct view *view)
 {
@@ -55,10 +28,10 @@ struct error *export_profile(struct profile *profile, const struct format *forma
 {
 	__attribute__((cleanup(builds_free))) struct export_job job = { profile, options, notes };
 
-	if (format->is_for_compiler) {
+	if (format->input == INPUT_PROGRAM) {
 		TRY(check_samples(profile, &options->view));
 		TRY(builds_choose(&job, format, given, open_images));
-	} else if (format->write != write_perfetto) {
+	} else if (format->input == INPUT_STACKS) {
 		TRY(export_prepare_view(profile, options, given, notes));
 	}
 	return format->write(&job, out);

@@ -34,15 +34,34 @@ struct export_job {
 	VEC(struct build) builds; /* for a compiler format */
 };
 
-struct format {
-	const char *name;
-	const char *default_path; /* for `record` */
-	bool is_for_compiler;     /* describes one program, and has no use for load counts */
-	bool is_binary;           /* not for a terminal */
-	struct error *(*write)(const struct export_job *job, struct buffer *out);
+/* What a format is made from. That decides how `record` samples, and what the job holds. */
+enum format_input {
+	INPUT_STACKS,   /* named stacks */
+	INPUT_PROGRAM,  /* the samples in one program, for a compiler; load counts are of no use */
+	INPUT_TIMELINE, /* the load over time */
 };
 
-struct error *format_find(const char *name, const struct format **out);
+/* The options that only some formats take. */
+enum format_option {
+	TAKES_LEGACY_ADDRESSES = 1 << 0,
+	TAKES_GCC_VERSION = 1 << 1,
+	TAKES_BINARY_DIR = 1 << 2,
+	TAKES_COUNTS = 1 << 3,
+	TAKES_MIN_SAMPLES = 1 << 4,
+	TAKES_BASE = 1 << 5,
+};
+
+/* One output format. Each has a file of its own, and a row in formats.c. */
+struct format {
+	const char *name;
+	const char *help;         /* follows the name in --help */
+	const char *default_path; /* for `record` */
+	enum format_input input;
+	unsigned options;        /* enum format_option */
+	bool is_binary;          /* not for a terminal */
+	bool works_without_file; /* INPUT_PROGRAM: the program's file need not be at hand */
+	struct error *(*write)(const struct export_job *job, struct buffer *out);
+};
 
 /* An image that is open already, for one of a profile's binaries; else NULL. */
 struct image_source {
@@ -63,12 +82,3 @@ struct error *export_profile(struct profile *profile, const struct format *forma
  */
 struct error *export_prepare_view(struct profile *profile, const struct export_options *options,
                                   struct image *given, struct notes *notes);
-
-struct error *write_llvm(const struct export_job *job, struct buffer *out);
-struct error *write_autofdo(const struct export_job *job, struct buffer *out);
-struct error *write_gcc(const struct export_job *job, struct buffer *out);
-struct error *write_bolt(const struct export_job *job, struct buffer *out);
-struct error *write_folded(const struct export_job *job, struct buffer *out);
-struct error *write_pprof(const struct export_job *job, struct buffer *out);
-struct error *write_flamegraph(const struct export_job *job, struct buffer *out);
-struct error *write_perfetto(const struct export_job *job, struct buffer *out);

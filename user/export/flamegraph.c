@@ -40,7 +40,7 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 		uint32_t box = table_intern(
 			&graph->boxes,
 			{ 0, strings_intern(&graph->names, *comm ? comm : "[unnamed]") });
-		struct measure measure = measure_sample(profile, sample);
+		struct measure measure = measure_sample(sample);
 
 		frames_of_sample(frames, sample, &stack);
 		while (!names.at || names.len < frames_count_names(frames))
@@ -102,7 +102,7 @@ static void add_data(const struct export_job *job, const struct graph *graph, st
 	buffer_putc(out, '}');
 }
 
-struct error *write_flamegraph(const struct export_job *job, struct buffer *out)
+static struct error *write_flamegraph(const struct export_job *job, struct buffer *out)
 {
 	struct graph graph;
 
@@ -123,3 +123,12 @@ struct error *write_flamegraph(const struct export_job *job, struct buffer *out)
 	table_free(&graph.leaves[1]);
 	return NULL;
 }
+
+const struct format flamegraph_format = {
+	.name = "flamegraph",
+	.help = "an HTML page",
+	.default_path = "profile.html",
+	.input = INPUT_STACKS,
+	.options = TAKES_BASE,
+	.write = write_flamegraph,
+};

@@ -31,7 +31,7 @@ static void spell_stack(const struct profile *profile, struct frames *frames,
 	}
 }
 
-struct error *write_folded(const struct export_job *job, struct buffer *out)
+static struct error *write_folded(const struct export_job *job, struct buffer *out)
 {
 	AUTO(frames) frames = frames_new(job->profile, job->options->view.load_frames);
 	bool real_time = job->options->view.real_time;
@@ -58,3 +58,11 @@ struct error *write_folded(const struct export_job *job, struct buffer *out)
 	strings_free(&texts);
 	return NULL;
 }
+
+const struct format folded_format = {
+	.name = "folded",
+	.help = "one line per stack",
+	.default_path = "profile.folded",
+	.input = INPUT_STACKS,
+	.write = write_folded,
+};

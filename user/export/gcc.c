@@ -149,7 +149,7 @@ static uint64_t version_in(const struct image *image)
 	return newest;
 }
 
-struct error *write_gcc(const struct export_job *job, struct buffer *out)
+static struct error *write_gcc(const struct export_job *job, struct buffer *out)
 {
 	uint64_t version = job->options->gcc_version;
 
@@ -179,3 +179,14 @@ struct error *write_gcc(const struct export_job *job, struct buffer *out)
 		                      "-fvect-cost-model=very-cheap avoids that");
 	return NULL;
 }
+
+const struct format gcc_format = {
+	.name = "gcc",
+	.help = "for gcc -fauto-profile",
+	.default_path = "profile.afdo",
+	.input = INPUT_PROGRAM,
+	.options = TAKES_LEGACY_ADDRESSES | TAKES_MIN_SAMPLES | TAKES_COUNTS | TAKES_BINARY_DIR |
+	           TAKES_GCC_VERSION,
+	.is_binary = true,
+	.write = write_gcc,
+};

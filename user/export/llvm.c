@@ -50,7 +50,7 @@ static void write_body(const struct listing *listing, uint32_t instance, int dep
 	}
 }
 
-struct error *write_llvm(const struct export_job *job, struct buffer *out)
+static struct error *write_llvm(const struct export_job *job, struct buffer *out)
 {
 	AUTO(line_profile) profile = line_profile_new((struct line_dialect){ false, true, true });
 	auto_listing struct listing listing = { 0 };
@@ -68,3 +68,12 @@ struct error *write_llvm(const struct export_job *job, struct buffer *out)
 	}
 	return NULL;
 }
+
+const struct format llvm_format = {
+	.name = "llvm",
+	.help = "for clang -fprofile-sample-use",
+	.default_path = "profile.prof",
+	.input = INPUT_PROGRAM,
+	.options = TAKES_LEGACY_ADDRESSES | TAKES_MIN_SAMPLES | TAKES_COUNTS | TAKES_BINARY_DIR,
+	.write = write_llvm,
+};

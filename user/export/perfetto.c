@@ -87,7 +87,7 @@ static void add_value(struct buffer *out, const struct timeline_point *point, en
 	add_packet(out, PACKET_EVENT, &event, point->time_ns);
 }
 
-struct error *write_perfetto(const struct export_job *job, struct buffer *out)
+static struct error *write_perfetto(const struct export_job *job, struct buffer *out)
 {
 	const struct profile *profile = job->profile;
 	auto_vec timeline_points points = { 0 };
@@ -108,3 +108,12 @@ struct error *write_perfetto(const struct export_job *job, struct buffer *out)
 	}
 	return NULL;
 }
+
+const struct format perfetto_format = {
+	.name = "perfetto",
+	.help = "the timeline, for ui.perfetto.dev",
+	.default_path = "profile.pftrace",
+	.input = INPUT_TIMELINE,
+	.is_binary = true,
+	.write = write_perfetto,
+};

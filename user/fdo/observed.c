@@ -95,7 +95,8 @@ void observed_collect(struct observed *observed, const struct profile *profile, 
 	*observed = (struct observed){ 0 };
 	profile_list_segments(profile, binary, &segments);
 	for (uint32_t i = 0; i < profile->locations.len; i++)
-		if (profile->locations.at[i].binary == binary)
+		if (profile->locations.at[i].binary == binary &&
+		    profile->locations.at[i].kind == LOCATION_NATIVE)
 			segments_translate(segments.at, segments.len,
 			                   profile->locations.at[i].offset, &addresses[i]);
 	collect_stacks(observed, profile, addresses, real_time);

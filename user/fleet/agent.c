@@ -91,7 +91,8 @@ static struct error *end_window(struct agent *agent)
 		notes_add(&agent->notes, "compaction failed: %s", err->message);
 	spool_expire(&agent->spool, &agent->notes);
 	malloc_trim(0);
-	return collector_is_spent(agent->slicer.collector) ? slicer_start(&agent->slicer) : NULL;
+	return collector_is_out_of_ids(agent->slicer.collector) ? slicer_start(&agent->slicer)
+	                                                        : NULL;
 }
 
 static struct error *answer_question(struct agent *agent)

@@ -28,7 +28,7 @@ static struct error *add_file(const struct hour *hour, const struct spooled *fil
 	AUTO(profile) profile = NULL;
 	uint32_t holder;
 
-	TRY(capture_load(path, &profile));
+	TRY(capture_read(path, &profile));
 	return window_ledger_enter(hour->ledger, profile, 0, &holder) == WINDOWS_NEW
 	               ? profile_merge(hour->sum, profile, NULL)
 	               : NULL;

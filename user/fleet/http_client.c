@@ -30,7 +30,7 @@ struct error *http_client_new(const struct buffer *authorities, struct http_clie
 	static const char *const names[] = { CURL_FUNCTIONS(LIBRARY_NAME) NULL };
 	auto_free struct http_client *client = must_calloc(1, sizeof(*client));
 
-	TRY(library_load("libcurl.so.4", "libcurl4", names, client));
+	TRY(library_open("libcurl.so.4", "libcurl4", names, client));
 	client->authorities = authorities;
 	client->handle = client->curl_easy_init();
 	if (!client->handle)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/proto.h"
-#include "export/pprof.h"
+#include "export/pprof_encoder.h"
 #include "fleet/sending.h"
 #include "profile/labels.h"
 

@@ -5,7 +5,7 @@
 #include <netdb.h>
 #include <string.h>
 
-#include "export/pprof.h"
+#include "export/pprof_encoder.h"
 #include "fleet/channel.h"
 #include "os/input.h"
 #include "os/library.h"
@@ -77,7 +77,7 @@ struct error *server_new(int socket, int questions, struct server **out)
 	static const char *const names[] = { MHD_FUNCTIONS(LIBRARY_NAME) NULL };
 	auto_free struct server *server = must_calloc(1, sizeof(*server));
 
-	TRY(library_load("libmicrohttpd.so.12", "libmicrohttpd12", names, server));
+	TRY(library_open("libmicrohttpd.so.12", "libmicrohttpd12", names, server));
 	server->socket = socket;
 	server->questions = questions;
 	*out = take(server);

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-struct error *library_load(const char *file, const char *package, const char *const *names,
+struct error *library_open(const char *file, const char *package, const char *const *names,
                            void *functions)
 {
 #ifdef STATIC_BUILD

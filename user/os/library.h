@@ -10,5 +10,5 @@
 #define LIBRARY_NAME(name) #name,
 
 /* functions is a struct of LIBRARY_MEMBERs, in the order of names, which ends with NULL. */
-struct error *library_load(const char *file, const char *package, const char *const *names,
+struct error *library_open(const char *file, const char *package, const char *const *names,
                            void *functions);

@@ -30,9 +30,19 @@ uint64_t digest_location(const struct profile *profile, uint32_t location)
 {
 	const struct location *row = &profile->locations.at[location];
 	const struct binary *binary = &profile->binaries.at[row->binary];
+	uint64_t digest = digest_mix(digest_string(profile, binary->id), binary->code_size);
 
-	return digest_mix(digest_mix(digest_string(profile, binary->id), binary->code_size),
-	                  row->offset);
+	digest = digest_mix(digest_mix(digest, row->kind), digest_site(profile, row->key_site));
+	return digest_mix(digest, row->offset);
+}
+
+uint64_t digest_type(const struct profile *profile, uint32_t type)
+{
+	const struct sample_type *row = &profile->sample_types.at[type];
+
+	if (type == EVENT_SAMPLE_TYPE)
+		return 0;
+	return digest_mix(digest_string(profile, row->name), digest_string(profile, row->unit));
 }
 
 uint64_t digest_context(const struct profile *profile, uint32_t context)

@@ -15,6 +15,7 @@ struct profile *profile_new(void)
 	table_init(&profile->locations, site);
 	table_init_set(&profile->nodes);
 	table_init_set(&profile->contexts);
+	table_init_set(&profile->sample_types);
 	table_init(&profile->samples, sums);
 	table_init(&profile->edges, count);
 	table_init_set(&profile->windows);
@@ -22,6 +23,7 @@ struct profile *profile_new(void)
 	table_init(&profile->steps, running);
 	table_intern(&profile->sites, { .function = NOT_FOUND });
 	table_intern(&profile->nodes, { .location = NOT_FOUND });
+	table_intern(&profile->sample_types, { .name = NOT_FOUND });
 	return profile;
 }
 
@@ -29,7 +31,7 @@ struct profile *profile_new(void)
 	{ &(profile)->losses.base,    &(profile)->binaries.base, &(profile)->segments.base,        \
 	  &(profile)->functions.base, &(profile)->sites.base,    &(profile)->locations.base,       \
 	  &(profile)->nodes.base,     &(profile)->contexts.base, &(profile)->samples.base,         \
-	  &(profile)->edges.base,     &(profile)->windows.base }
+	  &(profile)->edges.base,     &(profile)->windows.base,  &(profile)->sample_types.base }
 
 void profile_free(struct profile *profile)
 {
@@ -54,6 +56,17 @@ size_t profile_bytes(const struct profile *profile)
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		bytes += table_bytes(tables[i]);
 	return bytes;
+}
+
+uint32_t profile_symbol_site(struct profile *profile, const char *name)
+{
+	if (!name)
+		return 0;
+
+	struct function function = { .name = profile_string(profile, name) };
+	struct site site = { .function = table_intern(&profile->functions, function) };
+
+	return table_intern(&profile->sites, site);
 }
 
 uint32_t profile_add_file(struct profile *profile, const struct identity *identity,
@@ -100,6 +113,7 @@ uint32_t profile_find_file(const struct profile *profile, const struct identity 
 void sums_add(struct sums *total, const struct sums *more)
 {
 	total->count += more->count;
+	total->value += more->value;
 	total->running += more->running;
 	total->runnable += more->runnable;
 	total->busy += more->busy;

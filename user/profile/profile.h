@@ -9,9 +9,10 @@
 #include "elf/identity.h"
 #include "sample_abi.h"
 
-/* The deepest stack and the deepest inlining that a profile may hold. */
+/* The most that a profile may hold. */
 #define MAX_STACK_DEPTH 4096
 #define MAX_INLINE_DEPTH 512
+#define MAX_SAMPLE_TYPES 256
 
 enum id_kind {
 	ID_BUILD,   /* a GNU build ID */
@@ -47,10 +48,22 @@ struct site {
 	uint32_t function, file, line;
 };
 
+/* What a location's offset means. Captures store these values, and later ones may hold more. */
+enum location_kind {
+	LOCATION_NATIVE,          /* an offset in the binary's file */
+	LOCATION_KERNEL,          /* from the start of the text of the kernel image or module */
+	LOCATION_KERNEL_FUNCTION, /* from the start of key_site's function, such as a BPF program */
+	LOCATION_JIT,             /* 0: a runtime moves its code, so key_site alone identifies it */
+	LOCATION_ANONYMOUS,       /* an address in memory that has no file; 0 if unknown */
+};
+
+/* One place in code. All but `site` is its key, since a better name may replace that later. */
 struct location {
 	uint64_t offset;
 	uint32_t binary;
-	uint32_t site; /* the innermost */
+	uint32_t kind;     /* enum location_kind */
+	uint32_t key_site; /* equal to `site` where the name identifies the location; else 0 */
+	uint32_t site;     /* the innermost */
 };
 
 /* Stacks share their callers: a node is a stack. Node 0 is the empty one. */
@@ -59,22 +72,33 @@ struct node {
 };
 
 struct context {
-	uint64_t period;
+	uint64_t period; /* of the event, when these samples were taken */
 	uint32_t pid, comm, cgroup;
 	uint32_t program; /* the base name of the process's executable */
 	uint32_t labels;  /* see labels.h */
 	uint32_t is_init; /* the process had not yet run on two CPUs at once */
 };
 
+/* What samples measure, in pprof's terms. Values of different types are never added. */
+struct sample_type {
+	uint32_t name, unit;
+};
+
+/* The type of the samples that recording.event triggered: those of a thread on a CPU. */
+#define EVENT_SAMPLE_TYPE 0
+
+/* Each is a sum over the samples of one row. */
 struct sums {
 	uint64_t count;
+	uint64_t value; /* what the samples stand for, in their type's unit */
 	uint64_t running, runnable, busy, real_time;
 };
 
 struct sample {
 	uint32_t context, node;
 	uint32_t running; /* as in count_key */
-	uint32_t cut;     /* enum stack_cut */
+	uint16_t cut;     /* enum stack_cut */
+	uint16_t type;    /* a row of sample_types */
 	struct sums sums;
 };
 
@@ -129,7 +153,7 @@ struct loss {
 };
 
 /* What the unwind tables cost. */
-struct table_totals {
+struct unwind_totals {
 	uint64_t built, peak_bytes, cpu_time_ns;
 };
 
@@ -141,7 +165,7 @@ struct recording {
 	uint64_t taken, expected, cpu_time_ns;
 	uint64_t unfollowed_tasks;
 	uint32_t is_checkpoint;
-	struct table_totals tables;
+	struct unwind_totals unwind;
 	uint64_t filtered;        /* samples that filters left out */
 	uint64_t timeline_missed; /* changes of load that found no room, and show late */
 	uint64_t edges_lost;
@@ -161,11 +185,16 @@ struct profile {
 	TABLE(struct location) locations;
 	TABLE(struct node) nodes;
 	TABLE(struct context) contexts;
+	TABLE(struct sample_type) sample_types;
 	TABLE(struct sample) samples;
 	TABLE(struct edge) edges;
 	TABLE(struct window_span) windows;
 	TABLE(struct track) tracks;
 	TABLE(struct step) steps;
+
+	/* Not stored in a capture: */
+	uint32_t format_version; /* the newest among the captures that it was read from; or 0 */
+	size_t shortened_bytes;  /* see memory_limit.c */
 };
 
 struct profile *profile_new(void);
@@ -193,6 +222,14 @@ static inline const struct location *profile_leaf(const struct profile *profile,
 	return &profile->locations.at[profile->nodes.at[sample->node].location];
 }
 
+static inline bool location_is_in_kernel(const struct location *location)
+{
+	return location->kind == LOCATION_KERNEL || location->kind == LOCATION_KERNEL_FUNCTION;
+}
+
+/* The site of a function of which only the name is known; 0 for NULL. */
+uint32_t profile_symbol_site(struct profile *profile, const char *name);
+
 /* Each gives the index of the binary, which it adds if it is new. */
 uint32_t profile_add_file(struct profile *profile, const struct identity *identity,
                           const char *path);
@@ -201,7 +238,7 @@ uint32_t profile_add_local(struct profile *profile, const char *id, const char *
 /* NOT_FOUND if the profile has no such build. */
 uint32_t profile_find_file(const struct profile *profile, const struct identity *identity);
 
-/* Adds to the sample with the same key. */
+/* Adds to the row with the same key. New samples come in through builder.h. */
 void profile_add_sample(struct profile *profile, struct sample sample);
 void profile_add_edge(struct profile *profile, struct edge edge);
 void profile_add_loss(struct profile *profile, const char *reason, uint64_t count);

@@ -5,6 +5,8 @@ struct totals profile_totals(const struct profile *profile)
 	struct totals totals = { 0 };
 
 	vec_each (sample, &profile->samples) {
+		if (sample->type != EVENT_SAMPLE_TYPE)
+			continue;
 		totals.samples += sample->sums.count;
 		totals.cut[sample->cut] += sample->sums.count;
 		if (profile_leaf(profile, sample)->site)

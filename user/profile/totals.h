@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 
+/* Of the event's samples. */
 struct totals {
 	uint64_t samples, lost;
 	uint64_t named_leaves;

@@ -11,16 +11,6 @@ static uint32_t add_function(struct profile *profile, const char *name, uint32_t
 	return table_intern(&profile->functions, function);
 }
 
-uint32_t profile_symbol_site(struct profile *profile, const char *name)
-{
-	if (!name)
-		return 0;
-
-	struct site site = { .function = add_function(profile, name, 0) };
-
-	return table_intern(&profile->sites, site);
-}
-
 /*
  * The symbol is the better name for a function, since minimal DWARF has no linkage names. But a
  * part or clone of a function (f.cold, f.isra.0) goes under the function's own name.
@@ -79,7 +69,8 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 		uint64_t address;
 		uint32_t site = 0;
 
-		if (!segments_translate(segments.at, segments.len, location->offset, &address))
+		if (location->kind != LOCATION_NATIVE ||
+		    !segments_translate(segments.at, segments.len, location->offset, &address))
 			continue;
 
 		const char *symbol = symtab_lookup(image->symbols, address, NULL);

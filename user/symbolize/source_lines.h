@@ -7,8 +7,6 @@
 
 typedef VEC(uint32_t) location_list;
 
-/* The site of a function of which only the name is known; 0 for NULL. */
-uint32_t profile_symbol_site(struct profile *profile, const char *name);
 /* Names locations of `binary` from image, a copy of that build. What it cannot name stays as it is.
  */
 void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,

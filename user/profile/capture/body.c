@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "profile/capture/migrate.h"
+
 /* A reader skips an unknown section if its tag is odd, and refuses the file if it is even. */
 enum tag {
 	NO_TAG = 0,
@@ -21,7 +23,8 @@ enum tag {
 	TAG_TRACKS = 25,
 	TAG_STEPS = 27,
 	TAG_WINDOWS = 29,
-	TAG_LIMIT = 30,
+	TAG_SAMPLE_TYPES = 31,
+	TAG_LIMIT,
 };
 
 #define MAX_COLUMNS 24
@@ -32,6 +35,7 @@ struct column {
 	uint16_t offset, size;
 	enum tag refers_to;
 	bool is_delta; /* stored as the difference from the row before */
+	uint8_t since; /* the format version that added it; 0 for the first */
 };
 
 struct section {
@@ -41,12 +45,15 @@ struct section {
 	struct column columns[MAX_COLUMNS + 1];
 };
 
-#define COLUMN(type, member, tag, delta)                                                           \
-	{ offsetof(struct type, member), sizeof(((struct type *)0)->member), tag, delta }
-#define NUMBER(type, member) COLUMN(type, member, NO_TAG, false)
-#define INDEX(type, member, tag) COLUMN(type, member, tag, false)
+#define COLUMN(type, member, ...)                                                                  \
+	{ .offset = offsetof(struct type, member),                                                 \
+	  .size = sizeof(((struct type *)0)->member),                                              \
+	  __VA_ARGS__ }
+#define NUMBER(type, member) COLUMN(type, member, .refers_to = NO_TAG)
+#define INDEX(type, member, tag) COLUMN(type, member, .refers_to = tag)
 #define STRING(type, member) INDEX(type, member, TAG_STRINGS)
-#define NEARBY(type, member, tag) COLUMN(type, member, tag, true)
+#define NEARBY(type, member, tag) COLUMN(type, member, .refers_to = tag, .is_delta = true)
+#define SINCE_2(type, member, tag) COLUMN(type, member, .refers_to = tag, .since = 2)
 #define AT(member) offsetof(struct profile, member)
 
 /* In file order, after the strings. A section refers only to earlier ones, or to its earlier rows.
@@ -69,9 +76,9 @@ static const struct section sections[] = {
 	    NUMBER(recording, cpu_time_ns),
 	    NUMBER(recording, unfollowed_tasks),
 	    NUMBER(recording, is_checkpoint),
-	    NUMBER(recording, tables.built),
-	    NUMBER(recording, tables.peak_bytes),
-	    NUMBER(recording, tables.cpu_time_ns),
+	    NUMBER(recording, unwind.built),
+	    NUMBER(recording, unwind.peak_bytes),
+	    NUMBER(recording, unwind.cpu_time_ns),
 	    NUMBER(recording, filtered),
 	    NUMBER(recording, timeline_missed),
 	    NUMBER(recording, edges_lost),
@@ -103,7 +110,8 @@ static const struct section sections[] = {
 	  AT(locations),
 	  0,
 	  { INDEX(location, binary, TAG_BINARIES), NUMBER(location, offset),
-	    INDEX(location, site, TAG_SITES) } },
+	    INDEX(location, site, TAG_SITES), SINCE_2(location, kind, NO_TAG),
+	    SINCE_2(location, key_site, TAG_SITES) } },
 	{ TAG_NODES,
 	  AT(nodes),
 	  1,
@@ -114,13 +122,18 @@ static const struct section sections[] = {
 	  { NUMBER(context, period), NEARBY(context, pid, NO_TAG), STRING(context, comm),
 	    STRING(context, cgroup), STRING(context, program), STRING(context, labels),
 	    NUMBER(context, is_init) } },
+	{ TAG_SAMPLE_TYPES,
+	  AT(sample_types),
+	  1,
+	  { STRING(sample_type, name), STRING(sample_type, unit) } },
 	{ TAG_SAMPLES,
 	  AT(samples),
 	  0,
 	  { INDEX(sample, context, TAG_CONTEXTS), NEARBY(sample, node, TAG_NODES),
 	    NUMBER(sample, running), NUMBER(sample, cut), NUMBER(sample, sums.count),
 	    NUMBER(sample, sums.running), NUMBER(sample, sums.runnable), NUMBER(sample, sums.busy),
-	    NUMBER(sample, sums.real_time) } },
+	    NUMBER(sample, sums.real_time), SINCE_2(sample, type, TAG_SAMPLE_TYPES),
+	    SINCE_2(sample, sums.value, NO_TAG) } },
 	{ TAG_EDGES,
 	  AT(edges),
 	  0,
@@ -206,7 +219,7 @@ void capture_body_encode(const struct profile *profile, struct buffer *out)
 	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
 		struct table table = rows_of(profile, &sections[i]);
 
-		if (sections[i].tag % 2 && !table.len)
+		if (sections[i].tag % 2 && table.len == sections[i].first_row)
 			continue;
 		buffer_truncate(&payload, 0);
 		encode_table(&table, &sections[i], &payload);
@@ -243,7 +256,8 @@ static struct error *decode_column(struct cursor *payload, const struct section 
 		                                                   : row_counts[column->refers_to];
 
 		value = column->is_delta ? value + (stored >> 1 ^ -(stored & 1)) : stored;
-		if ((column->refers_to && value >= limit) || (column->size == 4 && value >> 32))
+		if ((column->refers_to && value >= limit) ||
+		    (column->size < sizeof(value) && value >> 8 * column->size))
 			return damaged("a value out of range", section->tag);
 		memcpy((char *)rows->rows + i * rows->row_size + column->offset, &value,
 		       column->size);
@@ -266,12 +280,12 @@ static struct error *decode_table(struct cursor payload, const struct section *s
 	auto_free char *bytes = must_calloc(count, row_size);
 	struct table rows = { bytes, .len = count, .row_size = row_size };
 
-	/* A later writer's extra columns are left unread, and those that an earlier one lacks are
-	 * 0. */
-	for (const struct column *column = section->columns; column->size; column++) {
+	/* Columns that a later writer added stay unread. Those that an earlier one lacks are 0. */
+	for (const struct column *column = section->columns;
+	     column->size && column->since <= profile->format_version; column++) {
 		if ((uint64_t)(column - section->columns) < columns)
 			TRY(decode_column(&payload, section, column, row_counts, &rows));
-		else if (column->refers_to > TAG_STRINGS)
+		else if (column->refers_to > TAG_STRINGS || column->since)
 			return damaged("too few columns", section->tag);
 	}
 	if (section->tag == TAG_RECORDING) {
@@ -308,6 +322,11 @@ static struct error *check_meaning(const struct profile *profile)
 	vec_each (binary, &profile->binaries)
 		if (binary->id_kind > ID_LOCAL)
 			return damaged("an unknown kind of ID", TAG_BINARIES);
+	if (profile->sample_types.len > MAX_SAMPLE_TYPES)
+		return damaged("too many types", TAG_SAMPLE_TYPES);
+	vec_each (location, &profile->locations)
+		if (location->key_site && location->key_site != location->site)
+			return damaged("a location with two names", TAG_LOCATIONS);
 	vec_each (sample, &profile->samples)
 		if (!sample->node || !sample->sums.count || sample->cut >= CUT_REASONS)
 			return damaged("an impossible sample", TAG_SAMPLES);
@@ -323,6 +342,14 @@ static struct error *check_meaning(const struct profile *profile)
 	return NULL;
 }
 
+static bool is_known(uint64_t tag)
+{
+	for (size_t i = 0; i < ARRAY_LEN(sections); i++)
+		if (sections[i].tag == tag)
+			return true;
+	return tag == TAG_STRINGS;
+}
+
 static struct error *split_sections(struct cursor body, struct cursor payloads[TAG_LIMIT])
 {
 	while (body.left) {
@@ -331,9 +358,9 @@ static struct error *split_sections(struct cursor body, struct cursor payloads[T
 
 		if (body.overrun)
 			return error_new("the capture is damaged: a section is cut short");
-		if (tag % 2 && (tag < TAG_EDGES || tag >= TAG_LIMIT))
+		if (!is_known(tag) && tag % 2)
 			continue;
-		if (tag == NO_TAG || tag >= TAG_LIMIT)
+		if (!is_known(tag))
 			return error_new("the capture has a section (%" PRIu64 ") that this "
 			                 "tallyprof does not know; use a newer one",
 			                 tag);
@@ -344,11 +371,12 @@ static struct error *split_sections(struct cursor body, struct cursor payloads[T
 	return NULL;
 }
 
-struct error *capture_body_decode(struct cursor body, struct profile *profile)
+struct error *capture_body_decode(struct cursor body, uint32_t version, struct profile *profile)
 {
 	struct cursor payloads[TAG_LIMIT] = { 0 };
 	uint32_t row_counts[TAG_LIMIT] = { 0 };
 
+	profile->format_version = version;
 	TRY(split_sections(body, payloads));
 	TRY(decode_strings(payloads[TAG_STRINGS], profile));
 	row_counts[TAG_STRINGS] = profile->strings.rows.len;
@@ -359,5 +387,6 @@ struct error *capture_body_decode(struct cursor body, struct profile *profile)
 			TRY(decode_table(payloads[section->tag], section, row_counts, profile));
 		row_counts[section->tag] = rows_of(profile, section).len;
 	}
-	return check_meaning(profile);
+	TRY(check_meaning(profile));
+	return version == 1 ? migrate_from_version_1(profile) : NULL;
 }

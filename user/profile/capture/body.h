@@ -5,5 +5,5 @@
 #include "profile/profile.h"
 
 void capture_body_encode(const struct profile *profile, struct buffer *out);
-/* profile must be new. */
-struct error *capture_body_decode(struct cursor body, struct profile *profile);
+/* Reads a body of that format version into profile, which must be new. */
+struct error *capture_body_decode(struct cursor body, uint32_t version, struct profile *profile);

@@ -51,7 +51,7 @@ void capture_encode(const struct profile *profile, struct buffer *out)
 	                CHECKSUM_SIZE);
 }
 
-static struct error *unpack(const void *bytes, size_t size, struct buffer *body)
+static struct error *unpack(const void *bytes, size_t size, uint64_t *version, struct buffer *body)
 {
 	struct cursor file = cursor_over(bytes, size);
 	const uint8_t *magic = cursor_bytes(&file, MAGIC_SIZE);
@@ -62,24 +62,23 @@ static struct error *unpack(const void *bytes, size_t size, struct buffer *body)
 		return error_new(
 			"not a tallyprof capture; `tallyprof record` without -f makes one");
 
-	uint64_t version = cursor_uint(&file, 4);
-
+	*version = cursor_uint(&file, 4);
 	cursor_bytes(&file, sizeof(struct capture_extent));
 
 	uint64_t body_size = cursor_uint(&file, 8);
 	struct cursor packed = cursor_slice(&file, cursor_uint(&file, 8));
 	uint64_t checksum = cursor_uint(&file, CHECKSUM_SIZE);
 
-	if (version > CAPTURE_VERSION)
+	if (*version > CAPTURE_VERSION)
 		return error_new("the capture has format version %" PRIu64 " and this tallyprof "
 		                 "reads up to %d; use a newer one",
-		                 version, CAPTURE_VERSION);
+		                 *version, CAPTURE_VERSION);
 	if (file.overrun)
 		return error_new("the capture is cut short; copy it again");
 	if (file.left)
 		return error_new("other data follows the capture; give each capture as a file of "
 		                 "its own");
-	if (!version || checksum != crc32_z(0, bytes, size - CHECKSUM_SIZE))
+	if (!*version || checksum != crc32_z(0, bytes, size - CHECKSUM_SIZE))
 		return error_new("the capture is damaged: its checksum is wrong; copy it again");
 	if (body_size > MAX_BODY_SIZE || body_size > inflate_limit(packed.left))
 		return error_new("the capture would unpack from %s to %s, which is over the limit",
@@ -94,9 +93,10 @@ struct error *capture_decode(const void *bytes, size_t size, struct profile **ou
 {
 	auto_buffer struct buffer body = { 0 };
 	AUTO(profile) profile = profile_new();
+	uint64_t version = 0;
 
-	TRY(unpack(bytes, size, &body));
-	TRY(capture_body_decode(cursor_over(body.data, body.len), profile));
+	TRY(unpack(bytes, size, &version, &body));
+	TRY(capture_body_decode(cursor_over(body.data, body.len), version, profile));
 	*out = take(profile);
 	return NULL;
 }
@@ -119,7 +119,7 @@ struct error *capture_read_bytes(const char *path, struct buffer *bytes)
 	return read_all(STDIN_FILENO, MAX_BODY_SIZE, bytes);
 }
 
-struct error *capture_load(const char *path, struct profile **out)
+struct error *capture_read(const char *path, struct profile **out)
 {
 	auto_buffer struct buffer bytes = { 0 };
 

@@ -4,7 +4,8 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-#define CAPTURE_VERSION 1
+/* The version that is written. Every earlier one is read too. */
+#define CAPTURE_VERSION 2
 
 void capture_encode(const struct profile *profile, struct buffer *out);
 /* Checks every index, so the rest of the program may trust the result. */
@@ -13,7 +14,7 @@ struct error *capture_decode(const void *bytes, size_t size, struct profile **ou
 struct error *capture_write(const struct profile *profile, const char *path);
 /* "-" is standard input. */
 struct error *capture_read_bytes(const char *path, struct buffer *bytes);
-struct error *capture_load(const char *path, struct profile **out);
+struct error *capture_read(const char *path, struct profile **out);
 
 struct capture_extent {
 	uint64_t windows, samples;

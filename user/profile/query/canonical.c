@@ -44,12 +44,14 @@ static void order_samples(struct profile *profile, rank_list *ranks)
 	for (uint32_t i = 1; i < profile->nodes.len; i++)
 		stacks[i] = digest_mix(stacks[profile->nodes.at[i].caller],
 		                       digest_location(profile, profile->nodes.at[i].location));
-	vec_each (sample, &profile->samples)
-		vec_push(ranks, { stacks[sample->node],
-		                  digest_mix(digest_mix(digest_context(profile, sample->context),
-		                                        sample->running),
-		                             sample->cut),
-		                  ranks->len });
+	vec_each (sample, &profile->samples) {
+		uint64_t rest =
+			digest_mix(digest_context(profile, sample->context), sample->running);
+
+		rest = digest_mix(digest_mix(rest, sample->cut),
+		                  digest_type(profile, sample->type));
+		vec_push(ranks, { stacks[sample->node], rest, ranks->len });
+	}
 	reorder(&profile->samples.base, ranks, NULL);
 	vec_each (edge, &profile->edges)
 		vec_push(ranks, { digest_location(profile, edge->from),

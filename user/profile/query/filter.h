@@ -22,6 +22,7 @@ struct filter {
 	uint64_t since_ns, until_ns; /* whole captures; 0 for no limit */
 	uint32_t min_load, max_load; /* 0 for no limit */
 	bool skip_init;
+	bool event_only; /* leave out the samples of every other type */
 
 	unsigned drop;         /* enum dimension */
 	text_list drop_labels; /* keys */

@@ -51,7 +51,7 @@ uint32_t frames_name_at(struct frames *frames, uint32_t location_index, uint32_t
 {
 	const struct profile *profile = frames->profile;
 	const struct location *location = &profile->locations.at[location_index];
-	bool in_kernel = profile->binaries.at[location->binary].flags & BINARY_KERNEL;
+	bool in_kernel = location_is_in_kernel(location);
 	uint32_t function = profile->sites.at[site].function;
 	uint32_t *name = site ? &frames->of_function[in_kernel][function]
 	                      : &frames->of_location[location_index];

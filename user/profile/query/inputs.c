@@ -16,7 +16,7 @@
 struct input {
 	char *path;
 	struct capture_extent extent;
-	struct profile *loaded; /* what cannot be read twice */
+	struct profile *already_read; /* what cannot be read twice */
 };
 
 struct reading {
@@ -32,18 +32,19 @@ static void reading_free(struct reading *reading)
 {
 	vec_each (input, &reading->inputs) {
 		free(input->path);
-		profile_free(input->loaded);
+		profile_free(input->already_read);
 	}
 	vec_free(&reading->inputs);
 	window_ledger_free(reading->ledger);
 	profile_free(reading->total);
 }
 
-static struct error *load(const struct reading *reading, const char *path, struct profile **out)
+static struct error *read_input(const struct reading *reading, const char *path,
+                                struct profile **out)
 {
 	const struct input_options *options = reading->options;
 
-	return options->load(options->context, path, out);
+	return options->read(options->context, path, out);
 }
 
 static struct error *list_directory(struct reading *reading, char *path)
@@ -72,7 +73,7 @@ static struct error *list_directory(struct reading *reading, char *path)
 static struct error *list_path(struct reading *reading, char *path)
 {
 	struct stat status = { 0 };
-	struct profile *loaded = NULL;
+	struct profile *already_read = NULL;
 
 	if (strcmp(path, "-") != 0 && stat(path, &status))
 		return error_os(errno, "%s", path);
@@ -82,11 +83,11 @@ static struct error *list_path(struct reading *reading, char *path)
 		vec_push(&reading->inputs, { must_strdup(path), capture_peek(path) });
 		return NULL;
 	}
-	TRY(load(reading, path, &loaded));
+	TRY(read_input(reading, path, &already_read));
 	vec_push(&reading->inputs,
 	         { must_strdup(path),
-	           { profile_count_windows(loaded), profile_totals(loaded).samples },
-	           loaded });
+	           { profile_count_windows(already_read), profile_totals(already_read).samples },
+	           already_read });
 	return NULL;
 }
 
@@ -105,11 +106,22 @@ static int compare_inputs(const void *left, const void *right)
 static struct error *check_load(const struct filter *filter, const struct profile *profile)
 {
 	vec_each (sample, &profile->samples)
-		if (!sample->running && (filter->min_load || filter->skip_init))
+		if (sample->type == EVENT_SAMPLE_TYPE && !sample->running &&
+		    (filter->min_load || filter->skip_init))
 			return error_new("it does not keep samples apart by load, which --load and "
 			                 "--skip-init need; "
 			                 "record again, without --no-load or a compiler format");
 	return NULL;
+}
+
+static void note_other_types(const struct reading *reading, const struct profile *profile)
+{
+	for (uint32_t i = EVENT_SAMPLE_TYPE + 1; i < profile->sample_types.len; i++)
+		notes_add(
+			reading->notes,
+			"left out the samples of type '%s', which this tallyprof can merge but not "
+			"show; use a newer one",
+			profile_text(profile, profile->sample_types.at[i].name));
 }
 
 static struct error *add_profile(struct reading *reading, uint32_t index,
@@ -139,14 +151,16 @@ static struct error *add_profile(struct reading *reading, uint32_t index,
 	reading->straddling += recording->start_ns < filter->since_ns ||
 	                       (filter->until_ns && recording->end_ns > filter->until_ns);
 	TRY(check_load(filter, profile));
+	if (filter->event_only)
+		note_other_types(reading, profile);
 	return profile_merge(reading->total, profile, filter);
 }
 
 static struct error *add_input(struct reading *reading, uint32_t index)
 {
 	struct input *input = &reading->inputs.at[index];
-	AUTO(profile) profile = take(input->loaded);
-	AUTO(error) err = profile ? NULL : load(reading, input->path, &profile);
+	AUTO(profile) profile = take(input->already_read);
+	AUTO(error) err = profile ? NULL : read_input(reading, input->path, &profile);
 
 	if (!err) {
 		err = add_profile(reading, index, profile);

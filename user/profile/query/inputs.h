@@ -8,7 +8,7 @@ struct input_options {
 	struct filter filter;
 	bool skip_damaged;
 	void (*show_progress)(void *context, size_t done, size_t total); /* may be NULL */
-	struct error *(*load)(void *context, const char *path, struct profile **out);
+	struct error *(*read)(void *context, const char *path, struct profile **out);
 	void *context;
 };
 

@@ -3,19 +3,19 @@
 #include <stdio.h>
 #include <string.h>
 
-struct measure measure_sample(const struct profile *profile, const struct sample *sample)
+struct measure measure_sample(const struct sample *sample)
 {
-	double period = (double)profile->contexts.at[sample->context].period;
 	const struct sums *sums = &sample->sums;
+	double each = (double)sums->value / (double)sums->count; /* what one sample stands for */
 
 	return (struct measure){
 		.samples = sums->count,
-		.cpu = period * (double)sums->count,
-		.real = period * ((double)sums->real_time / REAL_TIME_UNIT),
-		.loaded = sums->running ? period * (double)sums->count : 0,
-		.running = period * (double)sums->running,
-		.runnable = period * (double)sums->runnable,
-		.busy = period * (double)sums->busy,
+		.cpu = (double)sums->value,
+		.real = each * ((double)sums->real_time / REAL_TIME_UNIT),
+		.loaded = sums->running ? (double)sums->value : 0,
+		.running = each * (double)sums->running,
+		.runnable = each * (double)sums->runnable,
+		.busy = each * (double)sums->busy,
 	};
 }
 
@@ -35,7 +35,7 @@ struct measure measure_profile(const struct profile *profile)
 	struct measure total = { 0 };
 
 	vec_each (sample, &profile->samples) {
-		struct measure measure = measure_sample(profile, sample);
+		struct measure measure = measure_sample(sample);
 
 		measure_add(&total, &measure);
 	}
@@ -57,7 +57,7 @@ struct load measure_load(const struct measure *measure, bool real_time)
 
 double sample_weight(const struct profile *profile, const struct sample *sample, bool real_time)
 {
-	struct measure measure = measure_sample(profile, sample);
+	struct measure measure = measure_sample(sample);
 
 	return measure_time(&measure, real_time) / (double)profile->recording.period;
 }

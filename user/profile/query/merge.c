@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/builder.h"
 #include "profile/digest.h"
 #include "profile/labels.h"
 
@@ -11,6 +12,7 @@ struct merge {
 	const struct profile *more;
 	const struct filter *filter;
 	uint32_t *strings, *binaries, *sites, *locations, *nodes, *contexts;
+	uint16_t *types; /* these are plain indexes */
 };
 
 static uint32_t map_string(const struct merge *merge, uint32_t index)
@@ -76,7 +78,11 @@ static uint32_t map_location(const struct merge *merge, uint32_t index)
 {
 	if (!merge->locations[index]) {
 		const struct location *theirs = &merge->more->locations.at[index];
-		struct location key = { theirs->offset, map_binary(merge, theirs->binary), 0 };
+		struct location key = { .offset = theirs->offset, .kind = theirs->kind };
+
+		key.binary = map_binary(merge, theirs->binary);
+		key.key_site = key.site = map_site(merge, theirs->key_site);
+
 		uint32_t ours = table_intern(&merge->total->locations, key);
 
 		if (is_better_name(merge, theirs->site, merge->total->locations.at[ours].site))
@@ -104,7 +110,7 @@ static uint32_t map_node(const struct merge *merge, uint32_t index)
 
 /* Only the innermost frames of a stack. Sets *cut if there were more. */
 static uint32_t map_innermost(const struct merge *merge, uint32_t index, uint64_t frames,
-                              uint32_t *cut)
+                              uint16_t *cut)
 {
 	if (index && !frames)
 		*cut = CUT_DEPTH;
@@ -160,25 +166,47 @@ static bool keeps_stack(const struct merge *merge, uint32_t node)
 	return !merge->filter->build_ids.len;
 }
 
+/* In the order of their first samples, which a canonical profile relies on. */
+static struct error *map_types(const struct merge *merge)
+{
+	const struct profile *more = merge->more;
+
+	if (more->sample_types.len == 1 || merge->filter->event_only)
+		return NULL;
+	vec_each (sample, &more->samples) {
+		const struct sample_type *type = &more->sample_types.at[sample->type];
+
+		if (sample->type != EVENT_SAMPLE_TYPE && !merge->types[sample->type])
+			TRY(builder_add_type(merge->total, profile_text(more, type->name),
+			                     profile_text(more, type->unit),
+			                     &merge->types[sample->type]));
+	}
+	return NULL;
+}
+
 static void merge_samples(const struct merge *merge)
 {
 	const struct filter *filter = merge->filter;
 
 	vec_each (theirs, &merge->more->samples) {
 		struct sample sample = *theirs;
+		bool is_of_event = sample.type == EVENT_SAMPLE_TYPE;
 
+		if (!is_of_event && filter->event_only)
+			continue;
 		sample.context =
 			filter_keeps_load(filter, sample.running) && keeps_stack(merge, sample.node)
 				? map_context(merge, sample.context)
 				: NOT_FOUND;
 		if (sample.context == NOT_FOUND) {
-			merge->total->recording.filtered += sample.sums.count;
+			merge->total->recording.filtered += is_of_event ? sample.sums.count : 0;
 			continue;
 		}
 		sample.node = filter->max_depth ? map_innermost(merge, sample.node,
 		                                                filter->max_depth, &sample.cut)
 		                                : map_node(merge, sample.node);
 		sample.running = filter->drop & DROP_LOAD ? 0 : sample.running;
+		sample.type = merge->types[sample.type];
 		profile_add_sample(merge->total, sample);
 	}
 }
@@ -271,10 +299,10 @@ static void merge_recording(const struct merge *merge)
 	total->throttled_ns += more->throttled_ns;
 	total->cpu_gaps += more->cpu_gaps;
 	total->cpu_gap_ns += more->cpu_gap_ns;
-	total->tables.built += more->tables.built;
-	total->tables.cpu_time_ns += more->tables.cpu_time_ns;
-	if (more->tables.peak_bytes > total->tables.peak_bytes)
-		total->tables.peak_bytes = more->tables.peak_bytes;
+	total->unwind.built += more->unwind.built;
+	total->unwind.cpu_time_ns += more->unwind.cpu_time_ns;
+	if (more->unwind.peak_bytes > total->unwind.peak_bytes)
+		total->unwind.peak_bytes = more->unwind.peak_bytes;
 	vec_each (loss, &merge->more->losses)
 		profile_add_loss(merge->total, profile_text(merge->more, loss->reason),
 		                 loss->count);
@@ -298,10 +326,15 @@ struct error *profile_merge(struct profile *total, const struct profile *more,
 	auto_free uint32_t *locations = must_calloc(more->locations.len, sizeof(uint32_t));
 	auto_free uint32_t *nodes = must_calloc(more->nodes.len, sizeof(uint32_t));
 	auto_free uint32_t *contexts = must_calloc(more->contexts.len, sizeof(uint32_t));
+	uint16_t types[MAX_SAMPLE_TYPES] = { EVENT_SAMPLE_TYPE };
 	struct merge merge = { total,     more,     filter ? filter : &everything,
 		               strings,   binaries, sites,
-		               locations, nodes,    contexts };
+		               locations, nodes,    contexts,
+		               types };
 
+	TRY(map_types(&merge));
+	if (more->format_version > total->format_version)
+		total->format_version = more->format_version;
 	merge_recording(&merge);
 	merge_windows(&merge);
 	merge_samples(&merge);

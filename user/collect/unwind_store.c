@@ -1,4 +1,4 @@
-#include "collect/table_store.h"
+#include "collect/unwind_store.h"
 
 #include <errno.h>
 #include <string.h>
@@ -41,7 +41,7 @@ struct entry {
 	uint64_t used_round; /* the drain that last saw it; 0 if it was only preloaded */
 };
 
-struct table_store {
+struct unwind_store {
 	struct tallyprof_bpf *bpf;
 	uint64_t budget;
 	const struct debug_search *search;
@@ -49,25 +49,25 @@ struct table_store {
 	pthread_mutex_t mutex;
 	VEC(struct entry) entries; /* by rising id */
 	uint64_t round, bytes;
-	struct table_totals totals;
+	struct unwind_totals totals;
 	struct notes notes;
 };
 
 struct job {
-	struct table_store *store;
+	struct unwind_store *store;
 	uint32_t id;
 	int fd, root;
 	char *path;
 };
 
-static struct entry *entry_of(struct table_store *store, uint32_t id)
+static struct entry *entry_of(struct unwind_store *store, uint32_t id)
 {
 	struct entry *entry = vec_floor(&store->entries, id);
 
 	return entry && entry->id == id ? entry : NULL;
 }
 
-static struct entry *add_entry(struct table_store *store, uint32_t id, const struct file_key *key)
+static struct entry *add_entry(struct unwind_store *store, uint32_t id, const struct file_key *key)
 {
 	struct entry fresh = { id, *key, STATE_UNOPENED, .used_ns = clock_ns(CLOCK_MONOTONIC) };
 	size_t at = store->entries.len;
@@ -79,7 +79,7 @@ static struct entry *add_entry(struct table_store *store, uint32_t id, const str
 	return &store->entries.at[at];
 }
 
-static struct job *new_job(struct table_store *store, uint32_t id)
+static struct job *new_job(struct unwind_store *store, uint32_t id)
 {
 	struct job *job = must_calloc(1, sizeof(*job));
 
@@ -105,13 +105,13 @@ static void remove_table(void *argument, bool is_cancelled)
 }
 
 /* Call after changing the map of files, so that no CPU goes on with what it remembers. */
-static void outdate_caches(const struct table_store *store)
+static void outdate_caches(const struct unwind_store *store)
 {
 	__atomic_fetch_add(&store->bpf->bss->files_version, 1, __ATOMIC_RELEASE);
 }
 
 /* Moves the entries that follow it. */
-static void forget(struct table_store *store, struct entry *entry)
+static void forget(struct unwind_store *store, struct entry *entry)
 {
 	bpf_map_delete_elem(bpf_map__fd(store->bpf->maps.files), &entry->key);
 	outdate_caches(store);
@@ -124,14 +124,14 @@ static void forget(struct table_store *store, struct entry *entry)
 	        (store->entries.at + store->entries.len - entry) * sizeof(*entry));
 }
 
-static bool is_idle(const struct table_store *store, const struct entry *entry)
+static bool is_idle(const struct unwind_store *store, const struct entry *entry)
 {
 	return entry->used_round + 1 < store->round && entry->state != STATE_BUILDING &&
 	       entry->id != FILE_ID_VDSO;
 }
 
 /* False if no entry is idle. */
-static bool forget_idlest(struct table_store *store, bool must_have_table)
+static bool forget_idlest(struct unwind_store *store, bool must_have_table)
 {
 	struct entry *idlest = NULL;
 
@@ -145,7 +145,7 @@ static bool forget_idlest(struct table_store *store, bool must_have_table)
 }
 
 /* What the budget would have left if every idle table went. */
-static uint64_t room_to_be_had(const struct table_store *store)
+static uint64_t reclaimable_room(const struct unwind_store *store)
 {
 	uint64_t room = store->budget - store->bytes;
 
@@ -154,14 +154,14 @@ static uint64_t room_to_be_had(const struct table_store *store)
 	return room;
 }
 
-static void add_note(struct table_store *store, const struct job *job, const char *reason)
+static void add_note(struct unwind_store *store, const struct job *job, const char *reason)
 {
 	if (store->notes.lines.len < MAX_NOTES)
 		notes_add(&store->notes, "stacks are cut at %s, which has no unwind table: %s",
 		          job->path, reason);
 }
 
-static bool reserve_room(struct table_store *store, const struct job *job, size_t size)
+static bool reserve_room(struct unwind_store *store, const struct job *job, size_t size)
 {
 	/* An array that can be mapped takes whole pages, and one more for its header. */
 	uint64_t page = getpagesize(), bytes = (size + page - 1) / page * page + page;
@@ -171,7 +171,7 @@ static bool reserve_room(struct table_store *store, const struct job *job, size_
 	struct entry *entry = entry_of(store, job->id);
 
 	entry->bytes = bytes;
-	if (bytes > (entry->used_round ? room_to_be_had(store) : store->budget - store->bytes)) {
+	if (bytes > (entry->used_round ? reclaimable_room(store) : store->budget - store->bytes)) {
 		auto_free char *reason =
 			must_asprintf("its %s do not fit in --unwind-memory, which is %s",
 		                      format_size(bytes).text, format_size(store->budget).text);
@@ -211,7 +211,7 @@ static struct error *put_in_kernel(struct tallyprof_bpf *bpf, uint32_t id, struc
 static void build_table(void *argument, bool is_cancelled)
 {
 	AUTO(job) job = argument;
-	struct table_store *store = job->store;
+	struct unwind_store *store = job->store;
 	auto_buffer struct buffer table = { 0 };
 	uint64_t started = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
@@ -239,7 +239,7 @@ static void build_table(void *argument, bool is_cancelled)
 	}
 }
 
-static void start_build(struct table_store *store, uint32_t id, uint64_t file_size, int fd,
+static void start_build(struct unwind_store *store, uint32_t id, uint64_t file_size, int fd,
                         const struct file_place *place)
 {
 	struct job *job = new_job(store, id);
@@ -252,7 +252,7 @@ static void start_build(struct table_store *store, uint32_t id, uint64_t file_si
 }
 
 /* Says whether the caller is to start the build. */
-static bool enter(struct table_store *store, uint32_t id, const struct file_key *key, bool is_used,
+static bool enter(struct unwind_store *store, uint32_t id, const struct file_key *key, bool is_used,
                   bool is_open)
 {
 	LOCK_SCOPE(&store->mutex);
@@ -271,26 +271,26 @@ static bool enter(struct table_store *store, uint32_t id, const struct file_key 
 	return true;
 }
 
-struct table_store *table_store_new(struct tallyprof_bpf *bpf, uint64_t budget,
-                                    const struct debug_search *search)
+struct unwind_store *unwind_store_new(struct tallyprof_bpf *bpf, uint64_t budget,
+                                      const struct debug_search *search)
 {
-	struct table_store *store = must_calloc(1, sizeof(*store));
+	struct unwind_store *store = must_calloc(1, sizeof(*store));
 	auto_close int vdso = -1;
 
-	*store = (struct table_store){ bpf,
-		                       budget,
-		                       search,
-		                       workers_new(THREADS),
-		                       workers_new(1),
-		                       PTHREAD_MUTEX_INITIALIZER,
-		                       .round = 2 };
+	*store = (struct unwind_store){ bpf,
+		                        budget,
+		                        search,
+		                        workers_new(THREADS),
+		                        workers_new(1),
+		                        PTHREAD_MUTEX_INITIALIZER,
+		                        .round = 2 };
 	if (!failed(open_vdso(&vdso)) &&
 	    enter(store, FILE_ID_VDSO, &(struct file_key){ 0 }, true, true))
 		start_build(store, FILE_ID_VDSO, 0, vdso, &(struct file_place){ -1, "[vdso]" });
 	return store;
 }
 
-void table_store_free(struct table_store *store)
+void unwind_store_free(struct unwind_store *store)
 {
 	if (!store)
 		return;
@@ -301,14 +301,14 @@ void table_store_free(struct table_store *store)
 	free(store);
 }
 
-void table_store_add(struct table_store *store, const struct file_event *event, int fd,
-                     const struct file_place *place)
+void unwind_store_add(struct unwind_store *store, const struct file_event *event, int fd,
+                      const struct file_place *place)
 {
 	if (enter(store, event->id, &event->key, true, fd >= 0))
 		start_build(store, event->id, event->key.size, fd, place);
 }
 
-void table_store_preload(struct table_store *store, int fd, const struct file_place *place)
+void unwind_store_preload(struct unwind_store *store, int fd, const struct file_place *place)
 {
 	int files = bpf_map__fd(store->bpf->maps.files);
 	struct file_entry entry;
@@ -325,13 +325,13 @@ void table_store_preload(struct table_store *store, int fd, const struct file_pl
 		start_build(store, entry.id, key.size, fd, place);
 }
 
-void table_store_wait(struct table_store *store)
+void unwind_store_wait(struct unwind_store *store)
 {
 	workers_wait(store->large);
 	workers_wait(store->ordinary);
 }
 
-void table_store_ask_again(struct table_store *store, uint32_t id)
+void unwind_store_reannounce(struct unwind_store *store, uint32_t id)
 {
 	LOCK_SCOPE(&store->mutex);
 
@@ -343,7 +343,7 @@ void table_store_ask_again(struct table_store *store, uint32_t id)
 	outdate_caches(store);
 }
 
-void table_store_note_use(struct table_store *store, const file_id_list *ids)
+void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -358,7 +358,7 @@ void table_store_note_use(struct table_store *store, const file_id_list *ids)
 	}
 	store->round++;
 
-	uint64_t room = room_to_be_had(store);
+	uint64_t room = reclaimable_room(store);
 
 	for (size_t i = store->entries.len; i-- > 0;) {
 		struct entry *entry = &store->entries.at[i];
@@ -369,7 +369,7 @@ void table_store_note_use(struct table_store *store, const file_id_list *ids)
 	}
 }
 
-struct table_totals table_store_totals(struct table_store *store, struct notes *notes)
+struct unwind_totals unwind_store_totals(struct unwind_store *store, struct notes *notes)
 {
 	LOCK_SCOPE(&store->mutex);
 	vec_each (line, &store->notes.lines)

@@ -7,28 +7,26 @@
 
 #include "collect/programs.h"
 #include "elf/debug_file.h"
-#include "profile/profile.h"
+#include "symbolize/symbolizer.h"
 
-struct table_store;
-
-typedef VEC(uint32_t) file_id_list;
+struct unwind_store;
 
 /* With a budget of 0 bytes, it builds no tables. search must outlive the result. */
-struct table_store *table_store_new(struct tallyprof_bpf *bpf, uint64_t budget,
-                                    const struct debug_search *search);
-void table_store_free(struct table_store *store);
+struct unwind_store *unwind_store_new(struct tallyprof_bpf *bpf, uint64_t budget,
+                                      const struct debug_search *search);
+void unwind_store_free(struct unwind_store *store);
 
 /* For a file that the sampler has announced. fd is -1 if it could not be opened; it is not kept. */
-void table_store_add(struct table_store *store, const struct file_event *event, int fd,
-                     const struct file_place *place);
+void unwind_store_add(struct unwind_store *store, const struct file_event *event, int fd,
+                      const struct file_place *place);
 /* For a file that the sampler has yet to meet. It never takes the room of another. */
-void table_store_preload(struct table_store *store, int fd, const struct file_place *place);
+void unwind_store_preload(struct unwind_store *store, int fd, const struct file_place *place);
 /* Returns when every table asked for so far is in the kernel, or has been refused. */
-void table_store_wait(struct table_store *store);
+void unwind_store_wait(struct unwind_store *store);
 
 /* Has the sampler announce the file again, the next time that it meets it. */
-void table_store_ask_again(struct table_store *store, uint32_t id);
+void unwind_store_reannounce(struct unwind_store *store, uint32_t id);
 /* Call after each drain, with the files that its stacks went through. */
-void table_store_note_use(struct table_store *store, const file_id_list *ids);
+void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids);
 /* Also says what went wrong. */
-struct table_totals table_store_totals(struct table_store *store, struct notes *notes);
+struct unwind_totals unwind_store_totals(struct unwind_store *store, struct notes *notes);

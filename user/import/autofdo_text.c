@@ -1,10 +1,11 @@
-#include "import/text_samples.h"
-
+/* Reads the text sample file of AutoFDO's own tools as a profile of one binary. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "import/import.h"
+#include "profile/builder.h"
 
 #define LARGEST_COUNT (UINT64_C(1) << 56)
 
@@ -20,6 +21,7 @@ struct parser {
 	size_t line_number;
 	struct profile *profile;
 	const struct identity *code;
+	uint32_t context;
 	bool is_legacy;
 	uint64_t records, outside;
 };
@@ -77,7 +79,7 @@ static bool next_line(struct parser *parser)
 	return false;
 }
 
-bool looks_like_text_samples(struct cursor bytes)
+static bool begins_with_a_count(struct cursor bytes)
 {
 	cursor_bytes(&bytes, text_mark_size(bytes.at, bytes.left));
 	skip_blanks(&bytes);
@@ -94,7 +96,8 @@ static uint32_t locate(struct parser *parser, uint64_t written)
 	            ? !identity_offset_of(code, code->base_address + written, &offset)
 	            : !segments_translate(code->code.at, code->code.len, written, &address))
 		return NOT_FOUND;
-	return table_intern(&parser->profile->locations, { offset });
+	return table_intern(&parser->profile->locations,
+	                    { .offset = offset, .kind = LOCATION_NATIVE });
 }
 
 static bool parse_record(struct parser *parser, enum section section)
@@ -117,14 +120,15 @@ static bool parse_record(struct parser *parser, enum section section)
 	if (from == NOT_FOUND || to == NOT_FOUND) {
 		parser->outside++;
 	} else if (count && section != SECTION_ADDRESSES) {
-		profile_add_edge(
-			profile,
-			(struct edge){ 0, section == SECTION_RANGES ? EDGE_RANGE : EDGE_BRANCH,
-		                       from, to, count });
+		profile_add_edge(profile, (struct edge){ parser->context,
+		                                         section == SECTION_RANGES ? EDGE_RANGE
+		                                                                   : EDGE_BRANCH,
+		                                         from, to, count });
 	} else if (count) {
-		profile_add_sample(profile, (struct sample){ .node = table_intern(&profile->nodes,
-		                                                                  { 0, from }),
-		                                             .sums.count = count });
+		builder_add_stack(profile, &(struct counted_stack){ .context = parser->context,
+		                                                    .locations = &from,
+		                                                    .depth = 1,
+		                                                    .sums.count = count });
 		profile->recording.taken += count;
 	}
 	return true;
@@ -156,9 +160,16 @@ static struct error *parse_section(struct parser *parser, enum section section)
 	return NULL;
 }
 
-struct error *text_samples_parse(struct cursor bytes, const struct image *binary, bool is_legacy,
-                                 struct notes *notes, struct profile **out)
+static struct error *parse_text(struct cursor bytes, const struct import_options *options,
+                                struct notes *notes, struct profile **out)
 {
+	const struct image *binary = options->binary;
+	bool is_legacy = options->legacy_addresses;
+
+	if (!binary)
+		return error_new("not a tallyprof capture; if it is an AutoFDO text file, give it "
+		                 "to `export` with --binary FILE");
+
 	AUTO(profile) profile = profile_new();
 	struct parser parser = { bytes, .profile = profile, .code = &binary->identity,
 		                 .is_legacy = is_legacy };
@@ -171,7 +182,7 @@ struct error *text_samples_parse(struct cursor bytes, const struct image *binary
 	profile->recording = (struct recording){ .event = profile_string(profile, "text samples"),
 		                                 .target = profile->binaries.at[0].path,
 		                                 .period = 1 };
-	table_intern(&profile->contexts, { .period = 1 });
+	parser.context = builder_add_context(profile, &(struct sampled_thread){ .period = 1 });
 	cursor_bytes(&parser.rest, text_mark_size(bytes.at, bytes.left));
 	for (enum section section = 0; section < SECTIONS; section++)
 		TRY(parse_section(&parser, section));
@@ -188,3 +199,8 @@ struct error *text_samples_parse(struct cursor bytes, const struct image *binary
 	*out = take(profile);
 	return NULL;
 }
+
+const struct importer autofdo_text_importer = {
+	.recognizes = begins_with_a_count,
+	.parse = parse_text,
+};

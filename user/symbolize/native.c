@@ -1,11 +1,12 @@
-#include "collect/file_registry.h"
+#include "symbolize/native.h"
 
 #include <string.h>
 
 #include "elf/vdso.h"
 #include "symbolize/source_lines.h"
 
-#define MIN_CROWD 256
+/* A sweep is due once this many more files are held than after the last one. */
+#define FILES_PER_SWEEP 256
 /* How often a file that we could not open is asked for again, from whichever process maps it. */
 #define MAX_RETRIES 4
 
@@ -25,7 +26,7 @@ struct known_id {
 };
 
 struct file_registry {
-	struct table_store *store;
+	const struct sampler_services *sampler;
 	struct profile *profile;
 	const struct debug_search *search;
 	struct notes *notes;
@@ -33,7 +34,7 @@ struct file_registry {
 	TABLE(struct known_id) ids;
 	VEC(struct source) sources; /* by binary */
 	file_id_list in_use;        /* since the last report */
-	size_t held, crowd;         /* how many ids are held, and how many are too many */
+	size_t held, sweep_at;      /* how many ids are held, and how many call for a sweep */
 };
 
 static struct source *source_of(struct file_registry *registry, uint32_t binary)
@@ -63,22 +64,24 @@ static uint32_t add_image(struct file_registry *registry, struct image *image)
 	return binary;
 }
 
-struct file_registry *file_registry_new(struct table_store *store, struct profile *profile,
-                                        const struct debug_search *search, enum naming naming,
-                                        struct notes *notes)
+static void *open_registry(const struct symbolizer_setup *setup)
 {
 	struct file_registry *registry = must_calloc(1, sizeof(*registry));
 
-	*registry =
-		(struct file_registry){ store, profile, search, notes, naming, .crowd = MIN_CROWD };
+	*registry = (struct file_registry){ .sampler = &setup->sampler,
+		                            .profile = setup->profile,
+		                            .search = setup->search,
+		                            .notes = setup->notes,
+		                            .naming = setup->naming,
+		                            .sweep_at = FILES_PER_SWEEP };
 	table_init(&registry->ids, binary);
 	return registry;
 }
 
-void file_registry_free(struct file_registry *registry)
+static void close_registry(void *state)
 {
-	if (!registry)
-		return;
+	struct file_registry *registry = state;
+
 	vec_each (source, &registry->sources) {
 		image_close(source->image);
 		vec_free(&source->unfinished);
@@ -89,14 +92,14 @@ void file_registry_free(struct file_registry *registry)
 	free(registry);
 }
 
-static void open_file(struct file_registry *registry, struct found_file *file,
+static void open_file(struct file_registry *registry, struct mapped_file *file,
                       struct known_id *known)
 {
 	struct file_place place = { file->root, file->path };
 	struct image *image = NULL;
 
 	if (file->fd < 0 && known->failures++ < MAX_RETRIES)
-		table_store_ask_again(registry->store, known->id);
+		registry->sampler->reannounce_file(registry->sampler->context, known->id);
 	if (file->fd >= 0)
 		error_free(image_adopt(take_fd(&file->fd), &place, registry->search,
 		                       registry->notes, &image));
@@ -104,19 +107,18 @@ static void open_file(struct file_registry *registry, struct found_file *file,
 	                      : profile_add_local(registry->profile, file->path, file->path, 0);
 }
 
-void file_registry_add(struct file_registry *registry, struct arrival *arrival)
+void native_add_file(struct symbolizers *all, struct mapped_file *file)
 {
-	struct known_id *known = table_row(&registry->ids, { arrival->id, NOT_FOUND });
+	struct file_registry *registry = all->states[FRAME_KIND_NATIVE];
+	struct known_id *known = table_row(&registry->ids, { file->id, NOT_FOUND });
 
 	if (known->binary == NOT_FOUND || !source_of(registry, known->binary)->image)
-		open_file(registry, &arrival->file, known);
+		open_file(registry, file, known);
 	source_of(registry, known->binary)->is_wanted = true;
 	registry->held += !known->is_held;
 	known->is_held = true;
 	known->idle_sweeps = 0;
-	registry->profile->binaries.at[known->binary].flags |=
-		(arrival->roles & ROLE_EXECUTABLE ? BINARY_EXECUTABLE : 0) |
-		(arrival->roles & ROLE_LAUNCHED ? BINARY_LAUNCHED : 0);
+	registry->profile->binaries.at[known->binary].flags |= file->flags;
 }
 
 static uint32_t binary_of(struct file_registry *registry, uint32_t id)
@@ -129,7 +131,8 @@ static uint32_t binary_of(struct file_registry *registry, uint32_t id)
 		vec_push(&registry->in_use, id);
 	known->is_in_use = true;
 	known->idle_sweeps = 0;
-	if (known->binary == NOT_FOUND && id == FILE_ID_VDSO && !failed(open_vdso(&fd)) &&
+	if (known->binary == NOT_FOUND && id == registry->sampler->vdso_id &&
+	    !failed(open_vdso(&fd)) &&
 	    !failed(image_adopt(fd, &(struct file_place){ -1, "[vdso]" }, registry->search, NULL,
 	                        &image)))
 		known->binary = add_image(registry, image);
@@ -138,20 +141,22 @@ static uint32_t binary_of(struct file_registry *registry, uint32_t id)
 	return known->binary;
 }
 
-void file_registry_report_use(struct file_registry *registry)
+static void report_use(void *state)
 {
-	table_store_note_use(registry->store, &registry->in_use);
+	struct file_registry *registry = state;
+
+	registry->sampler->note_files_used(registry->sampler->context, &registry->in_use);
 	vec_each (id, &registry->in_use)
 		table_row(&registry->ids, { *id })->is_in_use = false;
 	registry->in_use.len = 0;
 }
 
 /* The file offset of a frame. */
-static uint64_t offset_in(const struct image *image, uint64_t frame)
+static uint64_t offset_in(const struct image *image, const struct raw_frame *frame)
 {
-	uint64_t offset = frame & (FRAME_REMAPPED - 1);
+	uint64_t offset = frame->address;
 
-	if ((frame & FRAME_REMAPPED) && image)
+	if (frame->is_remapped && image)
 		identity_offset_of(&image->identity, image->identity.code.at[0].address + offset,
 		                   &offset);
 	return offset;
@@ -167,12 +172,15 @@ static uint32_t symbol_site(struct profile *profile, const struct image *image, 
 	return profile_symbol_site(profile, symtab_lookup(image->symbols, address, NULL));
 }
 
-uint32_t file_registry_locate(struct file_registry *registry, uint64_t frame)
+static uint32_t locate(void *state, const struct raw_frame *frame)
 {
+	struct file_registry *registry = state;
 	struct profile *profile = registry->profile;
-	uint32_t binary = binary_of(registry, frame >> FRAME_OFFSET_BITS);
+	uint32_t binary = binary_of(registry, frame->file_id);
 	struct source *source = source_of(registry, binary);
-	struct location location = { offset_in(source->image, frame), binary, 0 };
+	struct location location = { .offset = offset_in(source->image, frame),
+		                     .binary = binary,
+		                     .kind = LOCATION_NATIVE };
 	uint32_t known = profile->locations.len,
 		 index = table_intern(&profile->locations, location);
 
@@ -196,7 +204,7 @@ static void finish_source(struct file_registry *registry, struct source *source)
 
 static bool is_kept_for_good(const struct file_registry *registry, const struct known_id *known)
 {
-	return known->id == FILE_ID_VDSO ||
+	return known->id == registry->sampler->vdso_id ||
 	       (registry->profile->binaries.at[known->binary].flags & BINARY_LAUNCHED);
 }
 
@@ -212,14 +220,19 @@ static bool survives_sweep(struct file_registry *registry, struct known_id *know
 		return true;
 	if (!known->is_held)
 		return false;
-	table_store_ask_again(registry->store, known->id);
+	registry->sampler->reannounce_file(registry->sampler->context, known->id);
 	known->is_held = false;
 	registry->held--;
 	return true;
 }
 
-void file_registry_sweep(struct file_registry *registry)
+/*
+ * Lets go of files that have had no sample since the sweep before last, so that they can be
+ * deleted and their file systems unmounted.
+ */
+static void sweep(void *state)
 {
+	struct file_registry *registry = state;
 	__auto_type before = registry->ids;
 
 	table_init(&registry->ids, binary);
@@ -238,16 +251,21 @@ void file_registry_sweep(struct file_registry *registry)
 			image_close(take(source->image));
 		}
 	}
-	registry->crowd = registry->held + MIN_CROWD;
+	registry->sweep_at = registry->held + FILES_PER_SWEEP;
 }
 
-bool file_registry_is_crowded(const struct file_registry *registry)
+bool native_needs_sweep(const struct symbolizers *all)
 {
-	return registry->held >= registry->crowd;
+	const struct file_registry *registry = all->states[FRAME_KIND_NATIVE];
+
+	return registry->held >= registry->sweep_at;
 }
 
-void file_registry_finish(struct file_registry *registry)
+/* The images stay open. */
+static void finish(void *state)
 {
+	struct file_registry *registry = state;
+
 	vec_each (source, &registry->sources) {
 		uint32_t binary = source - registry->sources.at;
 
@@ -276,8 +294,10 @@ static uint32_t carry_over(struct file_registry *registry, struct source *source
 	return index;
 }
 
-void file_registry_renew(struct file_registry *registry, const struct profile *old)
+/* Carries the files that are in use over to the emptied profile. */
+static void restart(void *state, const struct profile *old)
 {
+	struct file_registry *registry = state;
 	struct file_registry before = *registry;
 	auto_free uint32_t *binaries = must_calloc(before.sources.len, sizeof(*binaries));
 
@@ -298,7 +318,17 @@ void file_registry_renew(struct file_registry *registry, const struct profile *o
 	table_free(&before.ids);
 }
 
-struct image *file_registry_image(struct file_registry *registry, uint32_t binary)
+struct image *native_image(struct symbolizers *all, uint32_t binary)
 {
-	return source_of(registry, binary)->image;
+	return source_of(all->states[FRAME_KIND_NATIVE], binary)->image;
 }
+
+const struct symbolizer_ops native_symbolizer = {
+	.open = open_registry,
+	.close = close_registry,
+	.locate = locate,
+	.on = { [SYMBOLIZE_DRAINED] = report_use,
+	        [SYMBOLIZE_SWEEP] = sweep,
+	        [SYMBOLIZE_FINISH] = finish },
+	.restart = restart,
+};

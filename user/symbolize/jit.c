@@ -1,9 +1,7 @@
-#include "collect/jit_names.h"
+#include "symbolize/jit.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <xxhash.h>
 
 #include "base/units.h"
 #include "os/clock.h"
@@ -18,7 +16,7 @@
 
 struct process {
 	uint64_t pid;
-	struct jit_event event;
+	struct jit_process who;
 	int folder; /* its /tmp, held since some runtimes write the map only as they exit */
 	struct perf_map *map;
 	ino_t inode;
@@ -35,11 +33,11 @@ struct jit_names {
 	VEC(struct process) processes; /* by rising pid */
 };
 
-struct jit_names *jit_names_new(struct profile *profile, struct notes *notes)
+static void *open_names(const struct symbolizer_setup *setup)
 {
 	struct jit_names *names = must_calloc(1, sizeof(*names));
 
-	*names = (struct jit_names){ profile, notes };
+	*names = (struct jit_names){ .profile = setup->profile, .notes = setup->notes };
 	return names;
 }
 
@@ -50,10 +48,10 @@ static void process_free(struct process *process)
 	vec_free(&process->unnamed);
 }
 
-void jit_names_free(struct jit_names *names)
+static void close_names(void *state)
 {
-	if (!names)
-		return;
+	struct jit_names *names = state;
+
 	vec_each (process, &names->processes)
 		process_free(process);
 	vec_free(&names->processes);
@@ -61,12 +59,11 @@ void jit_names_free(struct jit_names *names)
 }
 
 /* Anyone can make a file in /tmp, and an earlier process with this id may have left one. */
-static const char *objection_to(const struct stat *status, const struct jit_event *event)
+static const char *objection_to(const struct stat *status, const struct jit_process *who)
 {
-	uint64_t started =
-		clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_BOOTTIME) - event->started_ns);
+	uint64_t started = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_BOOTTIME) - who->started_ns);
 
-	if (status->st_uid && status->st_uid != event->uid)
+	if (status->st_uid && status->st_uid != who->uid)
 		return "it belongs to another user";
 	if (status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec + CLOCK_SLACK_NS < started)
 		return "it is older than the process";
@@ -90,7 +87,7 @@ static void read_new_lines(struct process *process, int fd)
 
 static void read_map(struct jit_names *names, struct process *process)
 {
-	auto_free char *name = must_asprintf("perf-%u.map", process->event.own_pid);
+	auto_free char *name = must_asprintf("perf-%u.map", process->who.own_pid);
 	auto_close int fd = -1;
 	struct stat status;
 
@@ -98,11 +95,11 @@ static void read_map(struct jit_names *names, struct process *process)
 	if (failed(open_regular(process->folder, name, &fd)) || fstat(fd, &status))
 		return;
 
-	const char *objection = objection_to(&status, &process->event);
+	const char *objection = objection_to(&status, &process->who);
 
 	if (objection) {
 		notes_add(names->notes, "/tmp/%s is not used for process %u: %s", name,
-		          process->event.pid, objection);
+		          process->who.pid, objection);
 		return;
 	}
 	if (status.st_ino != process->inode || (uint64_t)status.st_size < process->read_to)
@@ -111,7 +108,8 @@ static void read_map(struct jit_names *names, struct process *process)
 	read_new_lines(process, fd);
 }
 
-static void name_latecomers(struct jit_names *names, struct process *process)
+/* A runtime may write a line only after its code has been sampled, or as it exits. */
+static void name_from_later_lines(struct jit_names *names, struct process *process)
 {
 	if (process->unnamed.len)
 		read_map(names, process);
@@ -130,21 +128,22 @@ static struct process *process_of(struct jit_names *names, uint32_t pid)
 	return process && process->pid == pid ? process : NULL;
 }
 
-static int open_tmp_of(const struct jit_event *event)
+static int open_tmp_of(const struct jit_process *who)
 {
-	auto_free char *root_path = must_asprintf("/proc/%u/root", event->pid);
+	auto_free char *root_path = must_asprintf("/proc/%u/root", who->pid);
 	auto_close int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	/* If it is gone already, and was in no container, its /tmp was ours. */
-	return root >= 0                      ? open_handle(root, "/tmp")
-	       : event->own_pid == event->pid ? open_handle(OWN_ROOT, "/tmp")
-	                                      : -1;
+	return root >= 0                  ? open_handle(root, "/tmp")
+	       : who->own_pid == who->pid ? open_handle(OWN_ROOT, "/tmp")
+	                                  : -1;
 }
 
-void jit_names_announce(struct jit_names *names, const struct jit_event *event)
+void jit_add_process(struct symbolizers *all, const struct jit_process *who)
 {
-	struct process *earlier = process_of(names, event->pid);
-	struct process process = { event->pid, *event, open_tmp_of(event), perf_map_new(),
+	struct jit_names *names = all->states[FRAME_KIND_JIT];
+	struct process *earlier = process_of(names, who->pid);
+	struct process process = { who->pid, *who, open_tmp_of(who), perf_map_new(),
 		                   .binary = NOT_FOUND };
 
 	read_map(names, &process);
@@ -161,22 +160,34 @@ void jit_names_announce(struct jit_names *names, const struct jit_event *event)
 /* A runtime reuses addresses, so a named location is known by its name and not by its address. */
 static uint32_t locate_by_name(struct profile *profile, const char *name)
 {
-	struct location location = { XXH3_64bits(name, strlen(name)) >> 16,
-		                     profile_add_local(profile, "[jit]", "[jit]", 0),
-		                     profile_symbol_site(profile, name) };
+	uint32_t site = profile_symbol_site(profile, name);
 
-	return table_intern(&profile->locations, location);
+	return table_intern(&profile->locations,
+	                    { .binary = profile_add_local(profile, "[jit]", "[jit]", 0),
+	                      .kind = LOCATION_JIT,
+	                      .key_site = site,
+	                      .site = site });
 }
 
-uint32_t jit_names_locate(struct jit_names *names, uint32_t pid, uint64_t address)
+static uint32_t locate_by_address(struct profile *profile, uint32_t binary, uint64_t address)
 {
-	struct profile *profile = names->profile;
-	struct process *process = process_of(names, pid);
+	return table_intern(&profile->locations,
+	                    { .offset = address, .binary = binary, .kind = LOCATION_ANONYMOUS });
+}
 
-	if (!process)
-		return table_intern(
-			&profile->locations,
-			{ address, profile_add_local(profile, "[anonymous]", "[anonymous]", 0) });
+static uint32_t locate(void *state, const struct raw_frame *frame)
+{
+	struct jit_names *names = state;
+	struct profile *profile = names->profile;
+	struct process *process = process_of(names, frame->pid);
+	uint64_t address = frame->address;
+
+	if (!address || !process) {
+		const char *path = address ? "[anonymous]" : "[unmapped]";
+
+		return locate_by_address(profile, profile_add_local(profile, path, path, 0),
+		                         address);
+	}
 	if (!process->is_current)
 		read_map(names, process);
 
@@ -185,22 +196,23 @@ uint32_t jit_names_locate(struct jit_names *names, uint32_t pid, uint64_t addres
 	if (name)
 		return locate_by_name(profile, name);
 	if (process->binary == NOT_FOUND) {
-		auto_free char *id =
-			must_asprintf("process %u at %llu", pid, process->event.started_ns);
+		auto_free char *id = must_asprintf("process %u at %" PRIu64, frame->pid,
+		                                   process->who.started_ns);
 
 		process->binary = profile_add_local(profile, id, "[anonymous]", 0);
 	}
 
 	uint32_t known = profile->locations.len;
-	uint32_t index = table_intern(&profile->locations, { address, process->binary });
+	uint32_t index = locate_by_address(profile, process->binary, address);
 
 	if (index == known)
 		vec_push(&process->unnamed, index);
 	return index;
 }
 
-void jit_names_sweep(struct jit_names *names)
+static void forget_ended(void *state)
 {
+	struct jit_names *names = state;
 	size_t kept = 0;
 
 	vec_each (process, &names->processes) {
@@ -208,7 +220,7 @@ void jit_names_sweep(struct jit_names *names)
 
 		/* It had ended before this drain, so that held its last samples. */
 		if (process->has_ended) {
-			name_latecomers(names, process);
+			name_from_later_lines(names, process);
 			process_free(process);
 			continue;
 		}
@@ -219,16 +231,29 @@ void jit_names_sweep(struct jit_names *names)
 	names->processes.len = kept;
 }
 
-void jit_names_finish(struct jit_names *names)
+static void finish(void *state)
 {
+	struct jit_names *names = state;
+
 	vec_each (process, &names->processes)
-		name_latecomers(names, process);
+		name_from_later_lines(names, process);
 }
 
-void jit_names_renew(struct jit_names *names)
+static void restart(void *state, const struct profile *old)
 {
+	struct jit_names *names = state;
+
 	vec_each (process, &names->processes) {
 		process->binary = NOT_FOUND;
 		vec_free(&process->unnamed);
 	}
 }
+
+const struct symbolizer_ops jit_symbolizer = {
+	.is_per_process = true,
+	.open = open_names,
+	.close = close_names,
+	.locate = locate,
+	.on = { [SYMBOLIZE_DRAINED] = forget_ended, [SYMBOLIZE_FINISH] = finish },
+	.restart = restart,
+};

@@ -1,4 +1,4 @@
-/* pprof's profile.proto, for files and for the back ends of a fleet. */
+/* pprof's profile.proto, which the pprof format, the pull route and Pyroscope's sink share. */
 #pragma once
 
 #include "base/buffer.h"

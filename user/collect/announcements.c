@@ -1,0 +1,77 @@
+#include "collect/announcements.h"
+
+#include <errno.h>
+
+#include "collect/file_listener.h"
+#include "os/epoll.h"
+#include "symbolize/jit.h"
+
+struct announcements {
+	struct symbolizers *symbolizers;
+	struct file_listener *files; /* reads its ring on a thread of its own */
+	struct ring_buffer *rings;   /* the other two */
+};
+
+static int on_jit_event(void *symbolizers, void *data, size_t size)
+{
+	const struct jit_event *event = data;
+
+	jit_add_process(symbolizers, &(struct jit_process){ .started_ns = event->started_ns,
+	                                                    .pid = event->pid,
+	                                                    .own_pid = event->own_pid,
+	                                                    .uid = event->uid });
+	return 0;
+}
+
+/* A request only wakes us. The generation itself says whether it still needs a drain. */
+static int on_drain_request(void *context, void *request, size_t size)
+{
+	return 0;
+}
+
+struct error *announcements_open(struct tallyprof_bpf *bpf, struct unwind_store *unwind,
+                                 struct symbolizers *symbolizers, struct announcements **out)
+{
+	AUTO(announcements) announcements = must_calloc(1, sizeof(*announcements));
+
+	announcements->symbolizers = symbolizers;
+	TRY(file_listener_start(bpf, unwind, &announcements->files));
+	announcements->rings = ring_buffer__new(bpf_map__fd(bpf->maps.jit_events), on_jit_event,
+	                                        symbolizers, NULL);
+	if (!announcements->rings ||
+	    ring_buffer__add(announcements->rings, bpf_map__fd(bpf->maps.drain_requests),
+	                     on_drain_request, NULL))
+		return error_os(errno, "open the BPF ring buffers");
+	*out = take(announcements);
+	return NULL;
+}
+
+void announcements_close(struct announcements *announcements)
+{
+	if (!announcements)
+		return;
+	file_listener_stop(announcements->files);
+	ring_buffer__free(announcements->rings);
+	free(announcements);
+}
+
+struct error *announcements_add_to_epoll(const struct announcements *announcements, int epoll_fd)
+{
+	if (!epoll_add_reader(epoll_fd, ring_buffer__epoll_fd(announcements->rings)) ||
+	    !epoll_add_reader(epoll_fd, file_listener_fd(announcements->files)))
+		return error_os(errno, "watch the BPF ring buffers");
+	return NULL;
+}
+
+struct error *announcements_deliver(struct announcements *announcements)
+{
+	auto_vec mapped_files files = file_listener_take(announcements->files);
+
+	vec_each (file, &files) {
+		native_add_file(announcements->symbolizers, file);
+		mapped_file_close(file);
+	}
+	if (ring_buffer__consume(announcements->rings) < 0)
+		return error_os(errno, "read a BPF ring buffer");
+	return NULL;
+}

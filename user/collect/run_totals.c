@@ -1,0 +1,40 @@
+#include "collect/run_totals.h"
+
+#include <math.h>
+
+#include "os/clock.h"
+
+uint64_t run_totals_sampling_ns(const struct run_totals *totals)
+{
+	return totals->earlier_ns +
+	       (totals->enabled_at ? clock_ns(CLOCK_MONOTONIC) - totals->enabled_at : 0);
+}
+
+void run_totals_set_enabled(struct run_totals *totals, bool is_enabled)
+{
+	totals->earlier_ns = run_totals_sampling_ns(totals);
+	totals->enabled_at = is_enabled ? clock_ns(CLOCK_MONOTONIC) : 0;
+}
+
+void run_totals_update(struct run_totals *totals, const struct run_counters *now,
+                       const struct event *event, struct recording *recording)
+{
+	const struct run_counters *before = &totals->counters;
+	uint64_t duration_ns = run_totals_sampling_ns(totals);
+	uint64_t new_cpu_ns = now->cpu_time_ns - before->cpu_time_ns;
+	double expected = totals->expected;
+
+	if (event_is_clock(event))
+		expected += (double)new_cpu_ns / (double)event->period;
+	recording->duration_ns += duration_ns - totals->duration_ns;
+	recording->cpu_time_ns += new_cpu_ns;
+	recording->unfollowed_tasks += now->unfollowed_tasks - before->unfollowed_tasks;
+	/* Rounding the running sum, and not each part, keeps short slices from drifting. */
+	recording->expected += llround(expected) - llround(totals->expected);
+	recording->unwind.built += now->unwind.built - before->unwind.built;
+	recording->unwind.cpu_time_ns += now->unwind.cpu_time_ns - before->unwind.cpu_time_ns;
+	recording->unwind.peak_bytes = now->unwind.peak_bytes;
+	totals->counters = *now;
+	totals->duration_ns = duration_ns;
+	totals->expected = expected;
+}

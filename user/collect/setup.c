@@ -1,0 +1,59 @@
+#include "collect/setup.h"
+
+#include <sys/resource.h>
+
+#include "os/cgroups.h"
+#include "os/kernel_version.h"
+
+/* We need a descriptor for each CPU and for each binary in use. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static bool can_read_user_stacks(struct notes *notes)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	if (!kernel_may_freeze(kernel_version_of(&system)))
+		return true;
+	notes_add(notes, "stacks follow frame pointers alone, since unwinding by table "
+	                 "could freeze this kernel; " KERNEL_FREEZE_REMEDY);
+	return false;
+}
+
+struct error *setup_programs(const struct collector_options *options, struct notes *notes,
+                             struct generation_pair *generations, struct tallyprof_bpf **bpf)
+{
+	struct generation_plan plan = {
+		.bytes = options->map_size ? options->map_size
+		                           : generation_default_size(options->event.frequency),
+		.with_edges = options->event.has_branches || options->replay == REPLAY_BRANCHES,
+		.with_steps = options->timeline_ns,
+	};
+	uint64_t cgroup = 0;
+
+	raise_descriptor_limit();
+	if (options->target.cgroup)
+		TRY(cgroup_id_of(options->target.cgroup, &cgroup));
+	TRY(generation_pair_new(generations, plan));
+
+	struct settings settings = {
+		.layout = generations->current->layout,
+		.cgroup = cgroup,
+		.selection = options->target.pids.len ? SELECT_TREES : SELECT_ALL,
+		.count_load = options->count_load,
+		.use_tables = options->unwind_memory && can_read_user_stacks(notes),
+		.replay = options->replay,
+	};
+
+	TRY(programs_load(settings, generations->current->fd, bpf));
+	(*bpf)->bss->timeline_period_ns = options->timeline_ns;
+	return generation_pair_swap(generations, *bpf);
+}

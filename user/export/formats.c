@@ -1,0 +1,40 @@
+#include "export/formats.h"
+
+#include <string.h>
+
+extern const struct format llvm_format, gcc_format, bolt_format, autofdo_format, pprof_format,
+	folded_format, flamegraph_format, perfetto_format;
+
+const struct format *const formats[] = {
+	&llvm_format,       &gcc_format,      &bolt_format,
+	&autofdo_format,    &pprof_format,    &folded_format,
+	&flamegraph_format, &perfetto_format, NULL,
+};
+
+struct error *format_find(const char *name, const struct format **out)
+{
+	auto_buffer struct buffer names = { 0 };
+
+	for (size_t i = 0; formats[i]; i++) {
+		if (!strcasecmp(name, formats[i]->name)) {
+			*out = formats[i];
+			return NULL;
+		}
+		buffer_printf(&names, "%s%s", i ? ", " : "", formats[i]->name);
+	}
+	return error_usage("'%s' is not a format; choose from %s", name, names.data);
+}
+
+void formats_list_takers(enum format_option option, struct buffer *out)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; formats[i]; i++)
+		left += (formats[i]->options & option) != 0;
+	for (size_t i = 0; formats[i]; i++) {
+		if (!(formats[i]->options & option))
+			continue;
+		left--;
+		buffer_printf(out, "%s%s", formats[i]->name, left > 1 ? ", " : left ? " or " : "");
+	}
+}

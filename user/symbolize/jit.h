@@ -1,0 +1,14 @@
+/* The symbolizer for code that has no file, which is named from each process's perf map. */
+#pragma once
+
+#include "symbolize/symbolizer.h"
+
+/* A process that the sampler has seen to run such code. */
+struct jit_process {
+	uint64_t started_ns; /* on CLOCK_BOOTTIME */
+	uint32_t pid;
+	uint32_t own_pid; /* in its own namespace, by which its /tmp/perf-PID.map is named */
+	uint32_t uid;
+};
+
+void jit_add_process(struct symbolizers *all, const struct jit_process *who);

@@ -1,0 +1,25 @@
+/*
+ * The symbolizer for code in files. It knows which binary each file id stands for, and holds an
+ * open image of each binary in use. A location is named from the symbols at once, and from the
+ * DWARF when its image is closed, which keeps that cost out of the drain.
+ */
+#pragma once
+
+#include "symbolize/image.h"
+#include "symbolize/symbolizer.h"
+
+/* A file that the sampler has announced. */
+struct mapped_file {
+	uint32_t id;
+	uint32_t flags; /* enum binary_flag */
+	int fd;         /* -1 if it could not be opened */
+	int root;       /* the directory in which path lies, or -1 */
+	char *path;     /* as the process knew it */
+};
+
+/* May take over file->fd, and then sets it to -1. */
+void native_add_file(struct symbolizers *all, struct mapped_file *file);
+/* Whether so many files are open that a sweep should not wait. */
+bool native_needs_sweep(const struct symbolizers *all);
+/* The open image of one of the profile's binaries, or NULL. */
+struct image *native_image(struct symbolizers *all, uint32_t binary);
