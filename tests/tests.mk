@@ -12,11 +12,16 @@ WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out $(REPLACED),$^) $(LIBS) -lcmocka
 
 $(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
-$(BUILD)/tests/unit/fleet_test: $(BUILD)/user/collect/service_labels.o
+$(BUILD)/tests/unit/labels_test: $(BUILD)/user/collect/service_labels.o
+
+# These bring a clock of their own: unit/fake_clock.h.
+CLOCKED_TESTS := $(patsubst %,$(BUILD)/tests/unit/%_test,courier slicer spool)
+$(CLOCKED_TESTS): REPLACED := $(BUILD)/user/os/clock.o
+$(CLOCKED_TESTS): $(filter $(addprefix $(BUILD)/user/fleet/,compaction.o courier.o slicer.o spool.o sinks/%),$(OBJECTS))
 
 # workload SUFFIX FLAGS: the rule for one way to build the programs that the tests profile.
 define workload

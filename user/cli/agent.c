@@ -23,7 +23,6 @@ struct agent_settings {
 };
 
 #define AT(member) offsetof(struct agent_settings, member)
-#define BACKEND(member) AT(agent.backends.member)
 
 static const struct option_spec window_specs[] = {
 	{ OPTION_HEADING, .help = "Windows" },
@@ -49,27 +48,34 @@ static const struct option_spec window_specs[] = {
 	{ 0 },
 };
 
-static const struct option_spec network_specs[] = {
+/* A heading, the rows that list_sink_options adds, and a zeroed one. */
+static struct option_spec sink_specs[2 + SINK_COUNT * MAX_SINK_OPTIONS] = {
 	{ OPTION_HEADING, .help = "Network" },
-	{ OPTION_TEXT, 0, "push", "URL", BACKEND(push_url), "send each window to this Pyroscope" },
-	{ OPTION_TEXT, 0, "tenant", "ID", BACKEND(tenant), "its X-Scope-OrgID" },
-	{ OPTION_TEXT, 0, "push-user", "NAME", BACKEND(push_user), "for Basic authentication" },
-	{ OPTION_TEXT, 0, "push-password-file", "FILE", BACKEND(password_file),
-	  "default: $TALLYPROF_PUSH_PASSWORD" },
-	{ OPTION_TEXT, 0, "push-token-file", "FILE", BACKEND(token_file),
-	  "a Bearer token; default: $TALLYPROF_PUSH_TOKEN" },
-	{ OPTION_TEXT, 0, "upload", "s3://BUCKET/PREFIX", BACKEND(upload_url),
-	  "put each window in this store" },
-	{ OPTION_TEXT, 0, "s3-endpoint", "URL", BACKEND(s3_endpoint), "default: Amazon's" },
-	{ OPTION_TEXT, 0, "s3-region", "NAME", BACKEND(s3_region),
-	  "default: $AWS_REGION, or us-east-1" },
-	{ OPTION_TEXT, 0, "s3-credentials-file", "FILE", BACKEND(s3_credentials_file),
-	  "as ~/.aws/credentials; default: $AWS_ACCESS_KEY_ID\nand $AWS_SECRET_ACCESS_KEY" },
-	{ OPTION_TEXT, 0, "ca-file", "FILE", BACKEND(ca_file),
+};
+
+static void list_sink_options(void)
+{
+	struct option_spec *spec = sink_specs + 1;
+
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		const struct sink_option *options = sinks[i]->options;
+
+		for (size_t j = 0; j < MAX_SINK_OPTIONS && options[j].name; j++)
+			*spec++ = (struct option_spec){ .kind = OPTION_TEXT,
+				                        .name = options[j].name,
+				                        .value_name = options[j].value_name,
+				                        .offset = AT(
+								agent.network.sinks[i].values[j]),
+				                        .help = options[j].help };
+	}
+}
+
+static const struct option_spec network_specs[] = {
+	{ OPTION_TEXT, 0, "ca-file", "FILE", AT(agent.network.ca_file),
 	  "trust these authorities in place of the system's" },
-	{ OPTION_TEXT, 0, "listen", "[HOST:]PORT", BACKEND(listen),
+	{ OPTION_TEXT, 0, "listen", "[HOST:]PORT", AT(agent.network.listen),
 	  "serve /debug/pprof/profile, /metrics and /healthz;\na bare port is on loopback" },
-	{ OPTION_TEXT, 0, "user", "NAME", BACKEND(user),
+	{ OPTION_TEXT, 0, "user", "NAME", AT(agent.network.user),
 	  "whom root becomes for all this (default nobody)" },
 	{ 0 },
 };
@@ -115,17 +121,19 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 		return error_usage("--window takes at least 100ms");
 	if (agent->spool.hour_ns % NS_PER_S)
 		return error_usage("--compact takes whole seconds");
-	if (settings->branches && agent->backends.push_url)
-		return error_usage(
-			"--push sends CPU time, which -b does not sample; run two agents");
-	TRY(backends_check(&agent->backends));
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		agent->spool.is_sent_to[i] = sink_is_on(&agent->network.sinks[i]);
+		if (settings->branches && agent->spool.is_sent_to[i] && sinks[i]->needs_cpu_time)
+			return error_usage(
+				"--%s sends CPU time, which -b does not sample; run two agents",
+				sinks[i]->options[0].name);
+	}
+	TRY(sinks_check(agent->network.sinks));
 	TRY(debug_search_check(&settings->search));
 	TRY(sampling_options_resolve(&settings->sampling, watch));
 	agent->collector = settings->sampling.collector;
 	agent->collector.search = &settings->search;
 	agent->collector.naming = settings->with_lines ? NAME_BY_DWARF : NAME_BY_SYMBOLS;
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-		agent->spool.is_sent_to[destination] = backends_have(&agent->backends, destination);
 	if (settings->branches)
 		return event_choose_branches(NULL, settings->hz, 0, &agent->collector.event,
 		                             &notes);
@@ -137,7 +145,8 @@ struct log {
 	struct timer forget;
 };
 
-static void say_news(struct log *log, struct notes *notes)
+/* Prints the notes that were not printed lately, and empties the list. */
+static void log_new_notes(struct log *log, struct notes *notes)
 {
 	vec_each (line, &notes->lines) {
 		if (log->said.rows.len > REMEMBERED_MESSAGES || timer_fired(&log->forget)) {
@@ -160,10 +169,10 @@ static struct error *run_until_stopped(struct agent *agent, struct watch *watch)
 
 	strings_init(&log.said);
 	while (!err && (!watch_update(watch) || watch->stop_signal == SIGHUP)) {
-		err = watch->stop_signal ? slicer_start(&agent->slicer)
+		err = watch->stop_signal ? agent_restart_sampling(agent)
 		                         : agent_step(agent, watch->fd);
 		watch->stop_signal = 0;
-		say_news(&log, &agent->notes);
+		log_new_notes(&log, &agent->notes);
 	}
 	strings_free(&log.said);
 	return err;
@@ -181,6 +190,7 @@ static struct error *run_agent(int argc, char **argv, int *status)
 	auto_free char *target = NULL;
 	__attribute__((cleanup(agent_close))) struct agent agent = { 0 };
 
+	list_sink_options();
 	TRY(read_settings(argc, argv, &settings));
 	TRY(resolve_settings(&settings, &watch));
 	TRY(check_host(&settings.agent.collector.target));
@@ -213,6 +223,7 @@ const struct command_spec agent_command = {
 		"  sudo tallyprof agent --config /etc/tallyprof/agent.conf\n",
 	.groups = { { window_specs, 0 },
 	            { target_option_specs, AT(sampling) },
+	            { sink_specs, 0 },
 	            { network_specs, 0 },
 	            { limit_option_specs, AT(sampling) } },
 	.run = run_agent,

@@ -21,7 +21,7 @@ enum {
 	TIMERS,
 };
 
-static struct error *wait_for_news(const struct record_loop *loop, const struct timer *timers)
+static struct error *wait_for_event(const struct record_loop *loop, const struct timer *timers)
 {
 	struct pollfd fds[] = {
 		{ .fd = output_descriptor(loop->output->path) },
@@ -144,7 +144,7 @@ struct error *record_loop_run(struct record_loop *loop)
 
 	for (bool should_stop = false; !should_stop;) {
 		timers[TIMER_END].due = time_of_end(loop);
-		TRY(wait_for_news(loop, timers));
+		TRY(wait_for_event(loop, timers));
 		if (watch_update(loop->watch) || timer_fired(&timers[TIMER_END]))
 			break;
 		TRY(obey(loop, timers, &should_stop));

@@ -8,7 +8,7 @@
 #include "os/epoll.h"
 #include "os/ready.h"
 
-#define PATIENCE_MS 2000
+#define SILENT_WAIT_MS 2000
 
 static struct error *listen_to(struct watch *watch, int fd)
 {
@@ -120,7 +120,7 @@ int watch_await_command(struct watch *watch)
 	struct command *command = &watch->command;
 
 	read_signals(watch);
-	for (int timeout = PATIENCE_MS; !command_has_ended(command);) {
+	for (int timeout = SILENT_WAIT_MS; !command_has_ended(command);) {
 		if (!fd_is_ready(watch->signals, POLLIN, timeout)) {
 			say("waiting for %s to exit; Ctrl-C leaves it running", command->name);
 			timeout = -1;

@@ -6,7 +6,7 @@
 #include "os/command.h"
 
 struct watch {
-	int fd; /* readable when watch_update has news */
+	int fd; /* readable when watch_update has a signal or an exit to handle */
 	int signals;
 	bool wants_hangup; /* even under nohup; set it before watch_open */
 	sigset_t original_mask;
@@ -19,7 +19,8 @@ struct watch {
 	bool command_was_told; /* by us, that the time is up */
 };
 
-/* From here on, signals that would end us arrive as news. Close it even if this fails. */
+/* From here on, signals that would end us are queued for watch_update. Close it even if this fails.
+ */
 struct error *watch_open(struct watch *watch);
 void watch_close(struct watch *watch);
 #define auto_watch __attribute__((cleanup(watch_close)))
@@ -28,7 +29,7 @@ void watch_close(struct watch *watch);
 struct error *watch_add_process(struct watch *watch, pid_t pid);
 /* Forks the command, and holds it until command_release. */
 struct error *watch_add_command(struct watch *watch, char *const *argv, bool stdout_to_stderr);
-/* Takes in the news. True if the recording should end. */
+/* Handles queued signals and exits. True if the recording should end. */
 bool watch_update(struct watch *watch);
 /* Passes on a signal that ended the recording, or sends SIGTERM if time did. Does not wait. */
 void watch_stop_command(struct watch *watch);

@@ -33,7 +33,7 @@ struct debuginfo {
 	struct debuginfo_source source;
 	struct dwarf_file main, shared;
 	struct split_dwarf *split;
-	struct error *trouble;
+	struct error *first_error;
 	struct work work;
 	struct buffer file_name;
 	VEC(struct unit) units;
@@ -119,7 +119,7 @@ void debuginfo_close(struct debuginfo *info)
 	split_dwarf_free(info->split);
 	dwarf_file_close(&info->main);
 	dwarf_file_close(&info->shared);
-	error_free(info->trouble);
+	error_free(info->first_error);
 	free(info);
 }
 
@@ -133,7 +133,7 @@ static void read_unit(struct debuginfo *info, struct unit *unit)
 
 	unit->is_read = true;
 	if (err) {
-		info->trouble = info->trouble ? info->trouble : take(err);
+		info->first_error = info->first_error ? info->first_error : take(err);
 		return;
 	}
 
@@ -248,9 +248,9 @@ void debuginfo_list_units(const struct debuginfo *info, address_list *out)
 	}
 }
 
-const char *debuginfo_trouble(const struct debuginfo *info)
+const char *debuginfo_first_error(const struct debuginfo *info)
 {
 	if (info->work.is_over_limit)
 		return "its debug information is nested or repeated beyond the limit";
-	return info->trouble ? info->trouble->message : NULL;
+	return info->first_error ? info->first_error->message : NULL;
 }

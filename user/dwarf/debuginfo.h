@@ -46,4 +46,4 @@ void debuginfo_list_changes(struct debuginfo *info, const struct source_stack *s
 /* Appends the first address of each unit's code. */
 void debuginfo_list_units(const struct debuginfo *info, address_list *out);
 /* Why some of the units looked into so far had no functions to offer, or not all; or NULL. */
-const char *debuginfo_trouble(const struct debuginfo *info);
+const char *debuginfo_first_error(const struct debuginfo *info);

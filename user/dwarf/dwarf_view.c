@@ -28,7 +28,7 @@ struct error *dwarf_parts_read(struct elf_file *file, bool is_split, struct dwar
 
 		out->of[part] = elf_file_bytes(file, name);
 	}
-	return take(file->trouble);
+	return take(file->section_error);
 }
 
 void work_allow(struct work *work, const struct dwarf_parts *parts)

@@ -132,7 +132,7 @@ void elf_file_close(struct elf_file *file)
 	if (!file)
 		return;
 	elf_file_drop_copies(file);
-	error_free(file->trouble);
+	error_free(file->section_error);
 	elf_end(file->elf);
 	free(file);
 }
@@ -270,8 +270,8 @@ struct cursor elf_file_bytes(struct elf_file *file, const char *name)
 
 	if (!err)
 		return bytes;
-	if (!file->trouble)
-		file->trouble = error_wrap(take(err), "section %s", name);
+	if (!file->section_error)
+		file->section_error = error_wrap(take(err), "section %s", name);
 	return cursor_over(NULL, 0);
 }
 

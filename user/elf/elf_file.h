@@ -19,8 +19,9 @@ struct elf_file {
 	GElf_Ehdr header;
 	size_t section_names;
 	VEC(void *) copies;
-	uint64_t held;         /* in the copies */
-	struct error *trouble; /* why the first section that could not be read came out empty */
+	uint64_t held; /* in the copies */
+	struct error
+		*section_error; /* why the first section that could not be read came out empty */
 };
 
 /* fd stays the caller's, and must outlive the result. */

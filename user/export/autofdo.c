@@ -43,9 +43,9 @@ static void warn_if_unreadable(const struct export_job *job, const struct build 
 	AUTO(error)
 	err = build->image ? program_source_open(&source, build->image, job->notes) : NULL;
 
-	if (err || build->trouble)
+	if (err || build->open_error)
 		notes_add(job->notes, "converting this file will need the binary, but %s",
-		          (err ? err : build->trouble)->message);
+		          (err ? err : build->open_error)->message);
 }
 
 static struct error *write_autofdo(const struct export_job *job, struct buffer *out)

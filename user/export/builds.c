@@ -68,11 +68,11 @@ static struct error *choose_one(struct export_job *job, const struct format *for
 	if (given)
 		add_code(job, build);
 	if (!build->image) {
-		build->trouble = program_reopen(job->profile, binary, &job->options->search,
-		                                job->notes, &build->image);
+		build->open_error = program_reopen(job->profile, binary, &job->options->search,
+		                                   job->notes, &build->image);
 		build->owns_image = true;
 	}
-	return format->works_without_file ? NULL : take(build->trouble);
+	return format->works_without_file ? NULL : take(build->open_error);
 }
 
 /* The main programs, and the libraries that the store has or has other builds of. */
@@ -139,7 +139,7 @@ void builds_free(struct export_job *job)
 	vec_each (build, &job->builds) {
 		if (build->owns_image)
 			image_close(build->image);
-		error_free(build->trouble);
+		error_free(build->open_error);
 		observed_free(&build->observed);
 	}
 	vec_free(&job->builds);

@@ -23,7 +23,7 @@ struct build {
 	struct observed observed;
 	struct image *image;
 	bool owns_image;
-	struct error *trouble; /* why there is no image */
+	struct error *open_error; /* why there is no image */
 };
 
 /* What a format's writer is given. */

@@ -79,8 +79,8 @@ struct error *coverage_report(const struct observed *observed, const struct prog
 	for (size_t i = 0; !observed->ranges.len && i < observed->samples.len; i++)
 		add(&coverage, source, is_for_gcc, &stack, observed->samples.at[i]);
 	vec_free(&stack.frames);
-	if (debuginfo_trouble(source->info))
-		notes_add(notes, "%s: %s", path, debuginfo_trouble(source->info));
+	if (debuginfo_first_error(source->info))
+		notes_add(notes, "%s: %s", path, debuginfo_first_error(source->info));
 	note_faults(&coverage, is_for_gcc, notes);
 	if (!coverage.used)
 		return error_new(

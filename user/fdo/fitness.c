@@ -32,8 +32,8 @@ static void check_units(struct debuginfo *info, struct checks *checks)
 {
 	struct unit_census census = take_census(info);
 
-	if (debuginfo_trouble(info))
-		checks_add(checks, "units", VERDICT_FAIL, NULL, "%s", debuginfo_trouble(info));
+	if (debuginfo_first_error(info))
+		checks_add(checks, "units", VERDICT_FAIL, NULL, "%s", debuginfo_first_error(info));
 	if (!census.usable) {
 		checks_add(checks, "function lines", VERDICT_FAIL, REBUILD,
 		           "no function says on which line it starts");

@@ -6,22 +6,57 @@
 #include <poll.h>
 
 #include "fleet/compaction.h"
+#include "fleet/request.h"
+#include "os/channel.h"
 #include "os/clock.h"
 #include "profile/totals.h"
+#include "profile/windows.h"
 
 #define FLUSH_NS (5 * NS_PER_S)
 
+static struct error *take_slice(void *agent, bool ends_window, struct profile **slice)
+{
+	return collector_take_slice(((struct agent *)agent)->collector, ends_window, slice);
+}
+
+struct error *agent_restart_sampling(struct agent *agent)
+{
+	AUTO(profile) collected = profile_new();
+	AUTO(collector) collector = NULL;
+
+	TRY(collector_open(&agent->options->collector, collected, &agent->notes, &collector));
+	if (agent->collector)
+		TRY(collector_enable(agent->collector, false));
+	TRY(collector_enable(collector, true));
+	if (agent->collector)
+		TRY(slicer_cut(&agent->slicer));
+	collector_close(agent->collector);
+	profile_free(agent->collected);
+	agent->collector = take(collector);
+	agent->collected = take(collected);
+	return NULL;
+}
+
 struct error *agent_open(struct agent *agent, const struct agent_options *options)
 {
-	*agent = (struct agent){ options, .network = NO_NETWORK, .spool.folder = -1 };
-	agent->slicer = (struct slicer){ &options->collector, &agent->notes };
-	TRY(network_start(&agent->network, &options->backends));
+	*agent = (struct agent){
+		.options = options,
+		.network = NO_NETWORK,
+		.spool.folder = -1,
+		.slicer = { .take_slice = take_slice,
+		            .source = agent,
+		            .run = new_run_id(),
+		            .memory_limit = options->collector.memory_limit,
+		            .notes = &agent->notes },
+	};
+	TRY(network_start(&agent->network, &options->network));
 	TRY(spool_open(&agent->spool, &options->spool));
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-		agent->couriers[destination] =
-			(struct courier){ destination, &options->backends, &agent->spool,
-			                  agent->network.deliveries[destination] };
-	TRY(slicer_start(&agent->slicer));
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		agent->couriers[i] = (struct courier){ .sink = i,
+			                               .settings = &options->network.sinks[i],
+			                               .spool = &agent->spool,
+			                               .channel = agent->network.deliveries[i] };
+	TRY(agent_restart_sampling(agent));
 	agent->window = timer_every(options->window_ns);
 	malloc_trim(0);
 	return NULL;
@@ -31,23 +66,25 @@ void agent_close(struct agent *agent)
 {
 	if (!agent->options)
 		return;
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-		free(agent->couriers[destination].under_way);
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		free(agent->couriers[i].under_way);
 	network_stop(&agent->network);
 	slicer_free(&agent->slicer);
+	collector_close(agent->collector);
+	profile_free(agent->collected);
 	spool_close(&agent->spool);
 	notes_free(&agent->notes);
 }
 
 static void count_window(struct agent_totals *totals, const struct profile *window)
 {
-	struct totals its = profile_totals(window);
+	struct totals added = profile_totals(window);
 
 	totals->windows++;
-	totals->samples += its.samples;
-	totals->lost += its.lost;
+	totals->samples += added.samples;
+	totals->lost += added.lost;
 	for (enum stack_cut reason = 0; reason < CUT_REASONS; reason++)
-		totals->cut[reason] += its.cut[reason];
+		totals->cut[reason] += added.cut[reason];
 	totals->last_window_ns = window->recording.end_ns;
 }
 
@@ -68,7 +105,7 @@ static struct error *write_window(struct agent *agent)
 
 	AUTO(error) err = spool_add_window(&agent->spool, window);
 
-	agent->is_unwell = err;
+	agent->last_write_failed = err;
 	agent->unreported = err ? agent->unreported + taken : 0;
 	if (err) {
 		agent->totals.unwritten_windows++;
@@ -91,71 +128,82 @@ static struct error *end_window(struct agent *agent)
 		notes_add(&agent->notes, "compaction failed: %s", err->message);
 	spool_expire(&agent->spool, &agent->notes);
 	malloc_trim(0);
-	return collector_is_out_of_ids(agent->slicer.collector) ? slicer_start(&agent->slicer)
-	                                                        : NULL;
+	return collector_is_out_of_ids(agent->collector) ? agent_restart_sampling(agent) : NULL;
 }
 
-static struct error *answer_question(struct agent *agent)
+static struct error *answer_request(struct agent *agent)
 {
 	auto_buffer struct buffer text = { 0 };
 	auto_close int socket = -1;
-	struct question question;
+	struct request request;
 
-	if (!channel_receive(agent->network.questions, &question, sizeof(question), &socket) ||
+	if (!channel_receive(agent->network.requests, &request, sizeof(request), &socket) ||
 	    socket < 0)
 		return NULL;
-	if (question.kind == QUESTION_PROFILE) {
+	if (request.kind == REQUEST_PROFILE) {
 		agent->totals.pulls++;
-		return slicer_begin_pull(&agent->slicer, take_fd(&socket), question.seconds);
+		return slicer_begin_pull(&agent->slicer, take_fd(&socket), request.seconds);
 	}
-	if (question.kind == QUESTION_METRICS)
+	if (request.kind == REQUEST_METRICS)
 		agent_write_metrics(agent, &text);
-	else if (!agent->is_unwell)
+	else if (!agent->last_write_failed)
 		buffer_puts(&text, "ok\n");
 	channel_answer(take_fd(&socket), text.len ? &text : NULL);
 	return NULL;
 }
 
+static void list_courier_fds(const struct agent *agent, struct pollfd fds[SINK_COUNT])
+{
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		fds[i] = (struct pollfd){ .fd = agent->couriers[i].channel, .events = POLLIN };
+}
+
 static struct error *wait_for_work(struct agent *agent, int fd, uint64_t due)
 {
-	struct pollfd fds[] = {
-		{ .fd = agent->network.questions, .events = POLLIN },
-		{ .fd = agent->couriers[DESTINATION_PUSH].channel, .events = POLLIN },
-		{ .fd = agent->couriers[DESTINATION_UPLOAD].channel, .events = POLLIN },
-		{ .fd = collector_fd(agent->slicer.collector), .events = POLLIN },
+	struct pollfd fds[3 + SINK_COUNT] = {
+		{ .fd = agent->network.requests, .events = POLLIN },
+		{ .fd = collector_fd(agent->collector), .events = POLLIN },
 		{ .fd = fd, .events = POLLIN },
 	};
-	struct timer timers[2 + DESTINATIONS] = { { due }, { slicer_next_due(&agent->slicer) } };
+	struct timer timers[2 + SINK_COUNT] = { { .due = due },
+		                                { .due = slicer_next_due(&agent->slicer) } };
 
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-		timers[2 + destination].due = agent->couriers[destination].retry_at
-		                                      ? agent->couriers[destination].retry_at
-		                                      : NEVER;
+	list_courier_fds(agent, fds + 3);
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		timers[2 + i].due =
+			agent->couriers[i].retry_at ? agent->couriers[i].retry_at : NEVER;
 
 	struct timespec timeout = timers_wait(timers, ARRAY_LEN(timers));
 
 	if (ppoll(fds, ARRAY_LEN(fds), &timeout, NULL) < 0 && errno != EINTR)
 		return error_os(errno, "wait");
-	/* Only someone's SIGKILL ends its keeper. A restart is the one way to get another without
-	 * privileges. */
+	/*
+	 * The supervisor ends only by SIGKILL. We cannot fork another now, since it would inherit
+	 * our threads' locks and our BPF descriptors.
+	 */
 	return fds[0].revents & POLLHUP
 	               ? error_new("the process for the network was killed; start the agent again")
 	               : NULL;
 }
 
-static void run_couriers(struct agent *agent)
+/* True if a delivery is under way. */
+static bool run_couriers(struct agent *agent)
 {
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-		courier_run(&agent->couriers[destination], &agent->notes);
+	bool is_busy = false;
+
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		courier_run(&agent->couriers[i], &agent->notes);
+		is_busy |= agent->couriers[i].under_way != NULL;
+	}
+	return is_busy;
 }
 
 struct error *agent_step(struct agent *agent, int fd)
 {
 	run_couriers(agent);
-	TRY(wait_for_work(agent, fd,
-	                  collector_has_work(agent->slicer.collector) ? 0 : agent->window.due));
-	TRY(collector_poll(agent->slicer.collector));
-	TRY(answer_question(agent));
+	TRY(wait_for_work(agent, fd, collector_has_work(agent->collector) ? 0 : agent->window.due));
+	TRY(collector_poll(agent->collector));
+	TRY(answer_request(agent));
 	TRY(slicer_end_pulls(&agent->slicer, clock_ns(CLOCK_MONOTONIC)));
 
 	uint64_t next = agent->window.due + agent->window.interval;
@@ -166,32 +214,37 @@ struct error *agent_step(struct agent *agent, int fd)
 	return end_window(agent);
 }
 
+/* Gives each sink one more try, at once, and waits until they are done or the time is up. */
+static void finish_deliveries(struct agent *agent, struct timer deadline)
+{
+	struct pollfd fds[SINK_COUNT];
+
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		agent->couriers[i].retry_at = 0;
+	list_courier_fds(agent, fds);
+	while (run_couriers(agent) && !timer_fired(&deadline)) {
+		struct timespec timeout = timers_wait(&deadline, 1);
+
+		ppoll(fds, SINK_COUNT, &timeout, NULL);
+		for (size_t i = 0; i < SINK_COUNT; i++)
+			if (fds[i].revents & POLLHUP)
+				return;
+	}
+}
+
 struct error *agent_flush(struct agent *agent)
 {
 	struct timer deadline = timer_every(FLUSH_NS);
-	struct courier *push = &agent->couriers[DESTINATION_PUSH],
-		       *upload = &agent->couriers[DESTINATION_UPLOAD];
 
-	TRY(collector_enable(agent->slicer.collector, false));
+	TRY(collector_enable(agent->collector, false));
 	TRY(slicer_end_pulls(&agent->slicer, NEVER));
 	TRY(write_window(agent));
 	spool_expire(&agent->spool, &agent->notes);
-	push->retry_at = upload->retry_at = 0;
-	for (run_couriers(agent); (push->under_way || upload->under_way) && !timer_fired(&deadline);
-	     run_couriers(agent)) {
-		struct pollfd fds[] = { { .fd = push->channel, .events = POLLIN },
-			                { .fd = upload->channel, .events = POLLIN } };
-		struct timespec timeout = timers_wait(&deadline, 1);
-
-		if (ppoll(fds, ARRAY_LEN(fds), &timeout, NULL) > 0 &&
-		    ((fds[0].revents | fds[1].revents) & POLLHUP))
-			break;
-	}
-	for (const struct courier *courier = push; courier <= upload; courier++)
-		if (courier_backlog(courier))
+	finish_deliveries(agent, deadline);
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		if (courier_backlog(&agent->couriers[i]))
 			notes_add(&agent->notes,
 			          "%" PRIu64 " windows await %s, which the next start will do",
-			          courier_backlog(courier),
-			          destination_names[courier->destination]);
-	return agent->is_unwell ? error_new("the last window could not be written") : NULL;
+			          courier_backlog(&agent->couriers[i]), sinks[i]->name);
+	return agent->last_write_failed ? error_new("the last window could not be written") : NULL;
 }

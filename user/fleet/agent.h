@@ -1,7 +1,7 @@
-/* Samples without end: cuts windows, keeps the spool, has windows sent, and answers the HTTP
- * server. */
+/* The agent's loop: it samples, cuts windows, keeps the spool, and serves the network process. */
 #pragma once
 
+#include "collect/collector.h"
 #include "fleet/courier.h"
 #include "fleet/network.h"
 #include "fleet/slicer.h"
@@ -10,7 +10,7 @@
 struct agent_options {
 	struct collector_options collector;
 	struct spool_options spool;
-	struct backends backends;
+	struct network_options network;
 	const char *target; /* in words */
 	uint64_t window_ns;
 };
@@ -27,12 +27,15 @@ struct agent {
 	struct notes notes; /* for the caller to print and empty */
 	struct network network;
 	struct spool spool;
+	struct collector *collector;
+	struct profile *collected; /* since the last slice */
 	struct slicer slicer;
-	struct courier couriers[DESTINATIONS];
+	struct courier couriers[SINK_COUNT];
 	struct timer window;
-	uint64_t unreported; /* samples of windows that could not be written, for the next that can
-	                      */
-	bool is_unwell;      /* the last window could not */
+	/* The samples of windows that could not be written. The next one that can counts them lost.
+	 */
+	uint64_t unreported;
+	bool last_write_failed;
 	struct agent_totals totals;
 };
 
@@ -40,6 +43,8 @@ struct agent {
 struct error *agent_open(struct agent *agent, const struct agent_options *options);
 void agent_close(struct agent *agent);
 
+/* Replaces all that is in the kernel. The window goes on without a gap. */
+struct error *agent_restart_sampling(struct agent *agent);
 /* Waits until there is something to do or `fd` is readable, and does it. */
 struct error *agent_step(struct agent *agent, int fd);
 /* Writes the last window, and gives the deliveries a few seconds. */

@@ -1,8 +1,8 @@
 #include "fleet/compaction.h"
 
 #include "profile/capture/capture.h"
+#include "profile/memory_limit.h"
 #include "profile/query/merge.h"
-#include "profile/shorten.h"
 #include "profile/windows.h"
 
 struct hour {
@@ -34,7 +34,10 @@ static struct error *add_file(const struct hour *hour, const struct spooled *fil
 	               : NULL;
 }
 
-/* A damaged file is left as it is, for retention to remove. False if that is the hour's own. */
+/*
+ * Skips a damaged file, and leaves it for retention to remove. False if the hour's own file is
+ * damaged: writing a new one would then replace samples that someone may yet recover.
+ */
 static bool add_files(const struct hour *hour, uint64_t memory_limit, struct notes *notes)
 {
 	bool is_sound = true;
@@ -51,8 +54,7 @@ static bool add_files(const struct hour *hour, uint64_t memory_limit, struct not
 			notes_add(notes, "cannot compact %s", err->message);
 		is_sound &= !(err && is_the_hour);
 		file->is_damaged = err || !is_sound;
-		if (profile_bytes(hour->sum) > memory_limit)
-			profile_shorten(hour->sum, memory_limit / 4 * 3);
+		profile_enforce_limit(hour->sum, memory_limit, notes);
 	}
 	return is_sound;
 }

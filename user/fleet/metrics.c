@@ -33,25 +33,49 @@ static void add_labelled(struct buffer *out, const char *name, const char *help,
 		              values[i].label, values[i].value);
 }
 
-static void add_by_destination(struct buffer *out, const char *name, const char *help,
-                               uint64_t push, uint64_t upload)
+static void add_by_sink(struct buffer *out, const char *name, const char *help,
+                        const uint64_t counts[SINK_COUNT])
 {
-	const struct labelled values[] = { { destination_names[DESTINATION_PUSH], push },
-		                           { destination_names[DESTINATION_UPLOAD], upload } };
+	struct labelled values[SINK_COUNT];
 
-	add_labelled(out, name, help, "destination", values, ARRAY_LEN(values));
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		values[i] = (struct labelled){ .label = sinks[i]->name, .value = counts[i] };
+	add_labelled(out, name, help, "destination", values, SINK_COUNT);
+}
+
+static void add_deliveries(struct buffer *out, const struct courier couriers[SINK_COUNT])
+{
+	uint64_t sent[SINK_COUNT], unsent[SINK_COUNT], failures[SINK_COUNT], rejections[SINK_COUNT];
+
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		sent[i] = couriers[i].delivered;
+		unsent[i] = courier_backlog(&couriers[i]);
+		failures[i] = couriers[i].failures;
+		rejections[i] = couriers[i].rejected;
+	}
+	add_by_sink(out, "windows_sent_total", "Windows whose delivery is over.", sent);
+	add_by_sink(out, "windows_unsent", "Windows that await delivery.", unsent);
+	add_by_sink(out, "send_failures_total", "Tries that failed and were made again.", failures);
+	add_by_sink(out, "send_rejections_total", "Requests refused for good, and damaged windows.",
+	            rejections);
+}
+
+static uint64_t rejected_samples(const struct courier couriers[SINK_COUNT])
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		sum += couriers[i].rejected_samples;
+	return sum;
 }
 
 void agent_write_metrics(const struct agent *agent, struct buffer *out)
 {
 	const struct agent_totals *totals = &agent->totals;
-	const struct courier *push = &agent->couriers[DESTINATION_PUSH],
-			     *upload = &agent->couriers[DESTINATION_UPLOAD];
 	const struct labelled samples[] = { { "in_kernel", totals->lost },
 		                            { "not_written", totals->unwritten_samples },
 		                            { "expired_unsent", agent->spool.expired_samples },
-		                            { "rejected",
-		                              push->rejected_samples + upload->rejected_samples } };
+		                            { "rejected", rejected_samples(agent->couriers) } };
 	const struct labelled windows[] = { { "not_written", totals->unwritten_windows },
 		                            { "expired_unsent", agent->spool.expired_unsent } };
 	struct labelled cuts[CUT_REASONS];
@@ -72,14 +96,6 @@ void agent_write_metrics(const struct agent *agent, struct buffer *out)
 	add_plain(out, "last_window_timestamp_seconds", "When the last window ended.",
 	          totals->last_window_ns / NS_PER_S);
 	add_plain(out, "spool_bytes", "Size of the captures in the directory.", agent->spool.bytes);
-	add_by_destination(out, "windows_sent_total", "Windows whose delivery is over.",
-	                   push->delivered, upload->delivered);
-	add_by_destination(out, "windows_unsent", "Windows that await delivery.",
-	                   courier_backlog(push), courier_backlog(upload));
-	add_by_destination(out, "send_failures_total", "Tries that failed and were made again.",
-	                   push->failures, upload->failures);
-	add_by_destination(out, "send_rejections_total",
-	                   "Requests refused for good, and damaged windows.", push->rejected,
-	                   upload->rejected);
+	add_deliveries(out, agent->couriers);
 	add_plain(out, "pulls_total", "Requests for a profile.", totals->pulls);
 }

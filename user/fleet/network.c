@@ -12,21 +12,21 @@
 #include <sys/wait.h>
 
 #include "base/units.h"
-#include "fleet/sending.h"
 #include "fleet/server.h"
+#include "fleet/sinks/sending.h"
+#include "os/channel.h"
 #include "os/input.h"
 
 #define START_MS 60000
 
-struct sender {
-	const struct backends *backends;
-	struct http_client *client;
-	enum destination destination;
-	int channel;
+/* The supervisor's first message. */
+struct start_report {
+	char error[400]; /* empty if all is well */
+	bool is_usage_error;
 };
 
 struct worker {
-	struct sender senders[DESTINATIONS];
+	struct sender senders[SINK_COUNT];
 	struct buffer authorities;
 	struct server *server;
 };
@@ -65,35 +65,33 @@ static struct error *give_up_privileges(const char *user)
 	return NULL;
 }
 
-static struct error *prepare(struct worker *worker, const struct backends *backends,
+static struct error *prepare(struct worker *worker, const struct network_options *options,
                              const struct network *ends)
 {
 	int socket = -1;
 
-	if (backends->ca_file)
-		TRY(read_file(backends->ca_file, 4 * MIB, &worker->authorities));
-	if (backends->ca_file && !worker->authorities.len)
+	if (options->ca_file)
+		TRY(read_file(options->ca_file, 4 * MIB, &worker->authorities));
+	if (options->ca_file && !worker->authorities.len)
 		return error_new("--ca-file: %s is empty; it takes certificates in PEM",
-		                 backends->ca_file);
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++) {
-		worker->senders[destination] = (struct sender){ backends, NULL, destination,
-			                                        ends->deliveries[destination] };
-		if (backends_have(backends, destination))
-			TRY(http_client_new(&worker->authorities,
-			                    &worker->senders[destination].client));
+		                 options->ca_file);
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		worker->senders[i] = (struct sender){ .sink = sinks[i],
+			                              .settings = &options->sinks[i],
+			                              .channel = ends->deliveries[i] };
+		if (sink_is_on(&options->sinks[i]))
+			TRY(http_client_new(&worker->authorities, &worker->senders[i].client));
 	}
-	if (backends->listen) {
-		TRY(server_bind(backends->listen, &socket));
-		TRY(server_new(socket, ends->questions, &worker->server));
+	if (options->listen) {
+		TRY(server_bind(options->listen, &socket));
+		TRY(server_new(socket, ends->requests, &worker->server));
 	}
-	return give_up_privileges(backends->user);
+	return give_up_privileges(options->user);
 }
 
-static void *run_sender(void *argument)
+static void *run_sender(void *sender)
 {
-	const struct sender *sender = argument;
-
-	sending_serve(sender->backends, sender->client, sender->destination, sender->channel);
+	sender_serve(sender);
 	return NULL;
 }
 
@@ -104,7 +102,7 @@ static _Noreturn void work(struct worker *worker)
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) ||
 	    (worker->server && failed(server_start(worker->server))))
 		_exit(1);
-	for (struct sender *sender = worker->senders; sender < worker->senders + DESTINATIONS;
+	for (struct sender *sender = worker->senders; sender < worker->senders + SINK_COUNT;
 	     sender++)
 		if (sender->client && pthread_create(&thread, NULL, run_sender, sender))
 			_exit(1);
@@ -115,7 +113,9 @@ static _Noreturn void work(struct worker *worker)
 /* Whatever was being delivered has failed, and so has one that is still waiting. */
 static void report_crash(int channel)
 {
-	struct receipt receipt = { .outcome = OUTCOME_FAILED, .trouble = "the sender crashed" };
+	struct receipt receipt = { .serial = ANY_DELIVERY,
+		                   .outcome = OUTCOME_FAILED,
+		                   .error = "the sender crashed" };
 	struct delivery unread;
 
 	channel_receive(channel, &unread, sizeof(unread), NULL);
@@ -124,10 +124,10 @@ static void report_crash(int channel)
 
 /* Tells the agent how the start went, and then keeps a worker running for as long as the agent
  * lives. */
-static _Noreturn void keep(const struct backends *backends, const struct network *ends)
+static _Noreturn void supervise(const struct network_options *options, const struct network *ends)
 {
 	struct worker worker = { 0 };
-	struct receipt start = { 0 };
+	struct start_report start = { 0 };
 	pid_t agent = getppid();
 	sigset_t all;
 
@@ -135,13 +135,13 @@ static _Noreturn void keep(const struct backends *backends, const struct network
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	prctl(PR_SET_NAME, "tallyprof-net");
 
-	struct error *err = prepare(&worker, backends, ends);
+	struct error *err = prepare(&worker, options, ends);
 
 	if (err)
-		snprintf(start.trouble, sizeof(start.trouble), "%s", err->message);
-	start.rejected = err && err->usage;
+		snprintf(start.error, sizeof(start.error), "%s", err->message);
+	start.is_usage_error = err && err->usage;
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != agent ||
-	    !channel_send(ends->questions, &start, sizeof(start), -1) || err)
+	    !channel_send(ends->requests, &start, sizeof(start), -1) || err)
 		_exit(1);
 	for (;; sleep(1)) {
 		pid_t child = fork();
@@ -150,8 +150,8 @@ static _Noreturn void keep(const struct backends *backends, const struct network
 			work(&worker);
 		if (child > 0)
 			waitpid(child, NULL, 0);
-		for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-			report_crash(ends->deliveries[destination]);
+		for (size_t i = 0; i < SINK_COUNT; i++)
+			report_crash(ends->deliveries[i]);
 	}
 }
 
@@ -166,42 +166,46 @@ static bool open_pair(int *ours, int *theirs)
 	return true;
 }
 
-struct error *network_start(struct network *network, const struct backends *backends)
+struct error *network_start(struct network *network, const struct network_options *options)
 {
 	auto_network struct network theirs = NO_NETWORK;
-	struct receipt start;
+	struct start_report start;
+	bool is_needed = options->listen;
 
-	if (!backends->push_url && !backends->upload_url && !backends->listen)
-		return NULL;
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-		if (backends_have(backends, destination) &&
-		    !open_pair(&network->deliveries[destination], &theirs.deliveries[destination]))
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		if (!sink_is_on(&options->sinks[i]))
+			continue;
+		if (!open_pair(&network->deliveries[i], &theirs.deliveries[i]))
 			return error_os(errno, "make a socket pair");
-
-	pid_t keeper = open_pair(&network->questions, &theirs.questions) ? fork() : -1;
-
-	if (keeper < 0)
-		return error_os(errno, "start the process for the network");
-	if (!keeper) {
-		network_stop(network);
-		keep(backends, &theirs);
+		is_needed = true;
 	}
-	network->keeper = keeper;
+	if (!is_needed)
+		return NULL;
+
+	pid_t supervisor = open_pair(&network->requests, &theirs.requests) ? fork() : -1;
+
+	if (supervisor < 0)
+		return error_os(errno, "start the process for the network");
+	if (!supervisor) {
+		network_stop(network);
+		supervise(options, &theirs);
+	}
+	network->supervisor = supervisor;
 	network_stop(&theirs);
-	if (!channel_wait(network->questions, START_MS) ||
-	    !channel_receive(network->questions, &start, sizeof(start), NULL))
+	if (!channel_wait(network->requests, START_MS) ||
+	    !channel_receive(network->requests, &start, sizeof(start), NULL))
 		return error_new("the process for the network did not start");
-	return !*start.trouble ? NULL
-	                       : (start.rejected ? error_usage : error_new)(
-					 "%.*s", (int)sizeof(start.trouble), start.trouble);
+	return !*start.error ? NULL
+	                     : (start.is_usage_error ? error_usage : error_new)(
+				       "%.*s", (int)sizeof(start.error), start.error);
 }
 
 void network_stop(struct network *network)
 {
-	if (network->keeper && !kill(network->keeper, SIGKILL))
-		waitpid(network->keeper, NULL, 0);
-	for (enum destination destination = 0; destination < DESTINATIONS; destination++)
-		cleanup_close(&network->deliveries[destination]);
-	cleanup_close(&network->questions);
+	if (network->supervisor && !kill(network->supervisor, SIGKILL))
+		waitpid(network->supervisor, NULL, 0);
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		cleanup_close(&network->deliveries[i]);
+	cleanup_close(&network->requests);
 	*network = (struct network)NO_NETWORK;
 }

@@ -1,20 +1,31 @@
 /*
- * The process that talks to the network. It is forked before anything is loaded into the kernel,
- * gives up every privilege, and sees only what comes through its channels. If it crashes, it is
- * replaced.
+ * The processes that talk to the network. A supervisor is forked before anything is loaded into the
+ * kernel, and gives up every privilege. It forks the worker, which runs the HTTP server and a
+ * sender for each sink, and replaces it if it crashes. They see only what comes through their
+ * channels.
  */
 #pragma once
 
-#include "fleet/backends.h"
+#include <sys/types.h>
 
-struct network {
-	pid_t keeper;                 /* 0 if there is nothing to talk to */
-	int deliveries[DESTINATIONS]; /* each -1 if unused */
-	int questions;
+#include "fleet/sinks/sinks.h"
+
+struct network_options {
+	struct sink_settings sinks[SINK_COUNT];
+	const char *ca_file;
+	const char *listen, *user;
 };
 
+/* One side's ends of the channels. Each is -1 if unused. */
+struct network {
+	pid_t supervisor; /* 0 if there is nothing to talk to */
+	int deliveries[SINK_COUNT];
+	int requests;
+};
+
+#define NO_NETWORK { .deliveries = { [0 ... SINK_COUNT - 1] = -1 }, .requests = -1 }
+
 /* Call while there is one thread. */
-struct error *network_start(struct network *network, const struct backends *backends);
+struct error *network_start(struct network *network, const struct network_options *options);
 void network_stop(struct network *network);
 #define auto_network __attribute__((cleanup(network_stop)))
-#define NO_NETWORK { 0, { -1, -1 }, -1 }

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "export/pprof_encoder.h"
-#include "fleet/channel.h"
+#include "fleet/request.h"
+#include "os/channel.h"
 #include "os/input.h"
 #include "os/library.h"
 #include "profile/capture/capture.h"
@@ -14,7 +15,7 @@
 #define DEFAULT_SECONDS 30
 #define MAX_CONNECTIONS 32U
 #define IDLE_SECONDS 10U
-#define PATIENCE_MS 10000
+#define ANSWER_TIMEOUT_MS 10000
 
 #define MHD_FUNCTIONS(each)                                                                        \
 	each(MHD_start_daemon) each(MHD_lookup_connection_value)                                   \
@@ -26,7 +27,7 @@ struct server {
 	struct {
 		MHD_FUNCTIONS(LIBRARY_MEMBER)
 	};
-	int socket, questions;
+	int socket, requests;
 };
 
 struct reply {
@@ -72,14 +73,14 @@ struct error *server_bind(const char *address, int *out)
 	return NULL;
 }
 
-struct error *server_new(int socket, int questions, struct server **out)
+struct error *server_new(int socket, int requests, struct server **out)
 {
 	static const char *const names[] = { MHD_FUNCTIONS(LIBRARY_NAME) NULL };
 	auto_free struct server *server = must_calloc(1, sizeof(*server));
 
 	TRY(library_open("libmicrohttpd.so.12", "libmicrohttpd12", names, server));
 	server->socket = socket;
-	server->questions = questions;
+	server->requests = requests;
 	*out = take(server);
 	return NULL;
 }
@@ -91,25 +92,25 @@ static void reply_text(struct reply *reply, unsigned status, const char *text)
 	buffer_printf(&reply->body, "%s\n", text);
 }
 
-/* False, with the reply set, if the agent says no or nothing. */
-static bool ask(const struct server *server, struct question question, const char *refusal,
+/* False, with the reply set, if the agent refuses or does not answer. */
+static bool ask(const struct server *server, struct request request, const char *refusal,
                 struct reply *reply)
 {
 	int ends[2] = { -1, -1 };
 	bool is_sent = channel_open(ends) &&
-	               channel_send(server->questions, &question, sizeof(question), ends[1]);
+	               channel_send(server->requests, &request, sizeof(request), ends[1]);
 	auto_close int ours = ends[0];
 	auto_close int file = -1;
 	char byte;
 
 	cleanup_close(&ends[1]);
-	if (!is_sent || !channel_wait(ours, (int)question.seconds * 1000 + PATIENCE_MS) ||
+	if (!is_sent || !channel_wait(ours, (int)request.seconds * 1000 + ANSWER_TIMEOUT_MS) ||
 	    !channel_receive(ours, &byte, 1, &file))
 		reply_text(reply, MHD_HTTP_SERVICE_UNAVAILABLE, "the agent does not answer");
 	else if (file < 0 || failed(read_all(file, GIB, &reply->body)))
 		reply_text(reply,
-		           question.kind == QUESTION_PROFILE ? MHD_HTTP_TOO_MANY_REQUESTS
-		                                             : MHD_HTTP_SERVICE_UNAVAILABLE,
+		           request.kind == REQUEST_PROFILE ? MHD_HTTP_TOO_MANY_REQUESTS
+		                                           : MHD_HTTP_SERVICE_UNAVAILABLE,
 		           refusal);
 	return reply->status == MHD_HTTP_OK;
 }
@@ -127,7 +128,7 @@ static void reply_profile(const struct server *server, const char *seconds_text,
 		reply_text(reply, MHD_HTTP_BAD_REQUEST, err->message);
 		return;
 	}
-	if (!ask(server, (struct question){ QUESTION_PROFILE, seconds },
+	if (!ask(server, (struct request){ REQUEST_PROFILE, seconds },
 	         "too many profiles are being taken at once; try again later", reply))
 		return;
 	err = capture_decode(reply->body.data, reply->body.len, &profile);
@@ -151,12 +152,12 @@ static void route(const struct server *server, struct MHD_Connection *connection
 		                                                  "seconds"),
 		              reply);
 	else if (!strcmp(path, "/healthz"))
-		ask(server, (struct question){ QUESTION_HEALTH },
+		ask(server, (struct request){ REQUEST_HEALTH },
 		    "the last window could not be written", reply);
 	else if (strcmp(path, "/metrics") != 0)
 		reply_text(reply, MHD_HTTP_NOT_FOUND,
 		           "the routes are /debug/pprof/profile?seconds=N, /metrics and /healthz");
-	else if (ask(server, (struct question){ QUESTION_METRICS }, "no memory for the answer",
+	else if (ask(server, (struct request){ REQUEST_METRICS }, "no memory for the answer",
 	             reply))
 		reply->type = "text/plain; version=0.0.4; charset=utf-8";
 }

@@ -1,13 +1,14 @@
 #include "fleet/slicer.h"
 
+#include "fleet/request.h"
+#include "os/channel.h"
 #include "os/clock.h"
 #include "os/timer.h"
 #include "profile/capture/capture.h"
+#include "profile/memory_limit.h"
 #include "profile/query/merge.h"
-#include "profile/shorten.h"
-#include "profile/windows.h"
 
-/* Less than this between the wall clock and our idea of it is no step. */
+/* The wall clock counts as stepped once it is this far from the monotonic one plus our offset. */
 #define MIN_STEP_NS (100 * NS_PER_MS)
 
 /*
@@ -33,11 +34,8 @@ static void date_sum(struct slicer *slicer, struct profile *sum)
 static struct error *add_slice(const struct slicer *slicer, struct profile *sum,
                                const struct profile *slice)
 {
-	uint64_t limit = slicer->options->memory_limit;
-
 	TRY(profile_merge(sum, slice, NULL));
-	if (profile_bytes(sum) > limit)
-		profile_shorten(sum, limit / 4 * 3);
+	profile_enforce_limit(sum, slicer->memory_limit, slicer->notes);
 	return NULL;
 }
 
@@ -45,30 +43,16 @@ static struct error *cut(struct slicer *slicer, bool ends_window)
 {
 	AUTO(profile) slice = NULL;
 
-	TRY(collector_take_slice(slicer->collector, ends_window, &slice));
+	TRY(slicer->take_slice(slicer->source, ends_window, &slice));
 	vec_each (pull, &slicer->pulls)
 		TRY(add_slice(slicer, pull->sum, slice));
 	slicer->window = slicer->window ? slicer->window : profile_new();
 	return add_slice(slicer, slicer->window, slice);
 }
 
-struct error *slicer_start(struct slicer *slicer)
+struct error *slicer_cut(struct slicer *slicer)
 {
-	AUTO(profile) collected = profile_new();
-	AUTO(collector) collector = NULL;
-
-	TRY(collector_open(slicer->options, collected, slicer->notes, &collector));
-	if (slicer->collector)
-		TRY(collector_enable(slicer->collector, false));
-	TRY(collector_enable(collector, true));
-	if (slicer->collector)
-		TRY(cut(slicer, false));
-	collector_close(slicer->collector);
-	profile_free(slicer->collected);
-	slicer->collector = take(collector);
-	slicer->collected = take(collected);
-	slicer->run = slicer->run ? slicer->run : new_run_id();
-	return NULL;
+	return cut(slicer, false);
 }
 
 void slicer_free(struct slicer *slicer)
@@ -78,8 +62,6 @@ void slicer_free(struct slicer *slicer)
 		profile_free(pull->sum);
 	}
 	vec_free(&slicer->pulls);
-	collector_close(slicer->collector);
-	profile_free(slicer->collected);
 	profile_free(slicer->window);
 }
 

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "fleet/backends.h"
+#include "fleet/sinks/delivery.h"
 #include "os/clock.h"
 #include "os/output.h"
 #include "os/shared_paths.h"
@@ -38,7 +38,7 @@ static bool parse_name(const char *name, struct spooled *out)
 
 	*out = (struct spooled){ (uint64_t)timegm(&fields) * NS_PER_S, (char *)name,
 		                 .is_hour = is_hour };
-	return rest && strlen(name) < sizeof(((struct delivery *)0)->name) &&
+	return rest && strlen(name) < MAX_WINDOW_NAME &&
 	       !strcmp(rest + (is_hour ? 0 : strspn(rest, "0123456789abcdef-")), SUFFIX);
 }
 
@@ -52,7 +52,7 @@ struct spooled *spool_find(const struct spool *spool, const char *name)
 	               : NULL;
 }
 
-/* The list must then be sorted. */
+/* Adds a file to the end of the list, which the caller must then sort. */
 static void list_file(struct spool *spool, const char *name, int64_t born_ns)
 {
 	struct spooled file;
@@ -76,20 +76,17 @@ static void read_mark(struct spool *spool, int marks, const char *name)
 
 	if (!file && parse_name(window, &unused))
 		unlinkat(marks, name, 0);
-	for (enum destination destination = 0; file && dot && destination < DESTINATIONS;
-	     destination++) {
-		size_t size = strlen(destination_names[destination]);
+	for (size_t sink = 0; file && dot && sink < SINK_COUNT; sink++) {
+		size_t size = strlen(sinks[sink]->name);
 
-		if (strncmp(dot + 1, destination_names[destination], size) != 0 ||
-		    dot[1 + size] != '-')
+		if (strncmp(dot + 1, sinks[sink]->name, size) != 0 || dot[1 + size] != '-')
 			continue;
 
 		uint64_t parts = strcmp(dot + 2 + size, "all") ? strtoull(dot + 2 + size, NULL, 10)
 		                                               : ALL_PARTS;
 
-		file->parts_done[destination] = parts > file->parts_done[destination]
-		                                        ? parts
-		                                        : file->parts_done[destination];
+		file->parts_done[sink] =
+			parts > file->parts_done[sink] ? parts : file->parts_done[sink];
 	}
 }
 
@@ -218,27 +215,25 @@ struct error *spool_put_hour(struct spool *spool, uint64_t start_ns, const struc
 	return put(spool, "hour", start_ns, "", youngest, sum);
 }
 
-static char *mark_name(const struct spooled *file, enum destination destination)
+static char *mark_name(const struct spooled *file, size_t sink)
 {
 	int size = (int)(strlen(file->name) - strlen(SUFFIX));
 
-	if (file->parts_done[destination] == ALL_PARTS)
-		return must_asprintf("%.*s.%s-all", size, file->name,
-		                     destination_names[destination]);
-	return must_asprintf("%.*s.%s-%" PRIu64, size, file->name, destination_names[destination],
-	                     file->parts_done[destination]);
+	if (file->parts_done[sink] == ALL_PARTS)
+		return must_asprintf("%.*s.%s-all", size, file->name, sinks[sink]->name);
+	return must_asprintf("%.*s.%s-%" PRIu64, size, file->name, sinks[sink]->name,
+	                     file->parts_done[sink]);
 }
 
-/* If the mark cannot be made, this run still remembers. */
-void spool_mark(struct spool *spool, struct spooled *file, enum destination destination,
-                uint64_t parts_done)
+/* If the mark cannot be written, only a restarted agent sends those parts again. */
+void spool_mark(struct spool *spool, struct spooled *file, size_t sink, uint64_t parts_done)
 {
-	auto_free char *old = mark_name(file, destination);
+	auto_free char *old = mark_name(file, sink);
 
-	file->parts_done[destination] = parts_done;
+	file->parts_done[sink] = parts_done;
 	mkdirat(spool->folder, MARKS, 0755);
 
-	auto_free char *fresh = mark_name(file, destination);
+	auto_free char *fresh = mark_name(file, sink);
 	auto_close int marks = open_folder(spool, MARKS);
 
 	if (marks >= 0 && renameat(marks, old, marks, fresh))
@@ -252,29 +247,29 @@ void spool_remove(struct spool *spool, struct spooled *file)
 	/* The marks go last, or a crash here would have the window sent again. */
 	bool is_gone = !unlinkat(spool->folder, file->name, 0) || errno == ENOENT;
 
-	for (enum destination destination = 0; is_gone && marks >= 0 && destination < DESTINATIONS;
-	     destination++) {
-		auto_free char *mark = mark_name(file, destination);
+	for (size_t sink = 0; is_gone && marks >= 0 && sink < SINK_COUNT; sink++) {
+		auto_free char *mark = mark_name(file, sink);
 
 		unlinkat(marks, mark, 0);
 	}
 	unlist(spool, file);
 }
 
-bool spool_awaits(const struct spool *spool, const struct spooled *file,
-                  enum destination destination)
+bool spool_awaits(const struct spool *spool, const struct spooled *file, size_t sink)
 {
-	return !file->is_hour && spool->options->is_sent_to[destination] &&
-	       file->parts_done[destination] != ALL_PARTS;
+	return !file->is_hour && spool->options->is_sent_to[sink] &&
+	       file->parts_done[sink] != ALL_PARTS;
 }
 
 bool spool_is_sent(const struct spool *spool, const struct spooled *file)
 {
-	return !spool_awaits(spool, file, DESTINATION_PUSH) &&
-	       !spool_awaits(spool, file, DESTINATION_UPLOAD);
+	for (size_t sink = 0; sink < SINK_COUNT; sink++)
+		if (spool_awaits(spool, file, sink))
+			return false;
+	return true;
 }
 
-/* For room, what has been sent goes before what has not. The newest window stays. */
+/* To make room, sent files are removed before unsent ones. The last file always stays. */
 static struct spooled *next_to_expire(const struct spool *spool)
 {
 	const struct spool_options *options = spool->options;

@@ -3,12 +3,12 @@
  *
  *   window-TIME-RUN-NUMBER.tally   one window
  *   hour-TIME.tally                the sum of windows that have been sent; never sent itself
- *   sent/WINDOW.DESTINATION-N      empty; N parts of that window have been delivered, or "all"
+ *   sent/WINDOW.SINK-N             empty; N parts of that window have been delivered, or "all"
  */
 #pragma once
 
 #include "base/notes.h"
-#include "fleet/channel.h"
+#include "fleet/sinks/sinks.h"
 #include "profile/profile.h"
 
 #define ALL_PARTS UINT64_MAX
@@ -18,15 +18,15 @@ struct spooled {
 	char *name;
 	int64_t born_ns; /* on CLOCK_BOOTTIME, so that a step of the wall clock ages nothing */
 	uint64_t bytes;
-	uint64_t parts_done[DESTINATIONS];
+	uint64_t parts_done[SINK_COUNT];
 	bool is_hour, is_damaged;
 };
 
 struct spool_options {
 	const char *folder;
 	uint64_t max_bytes, max_age_ns;
-	uint64_t hour_ns; /* what compaction takes for an hour */
-	bool is_sent_to[DESTINATIONS];
+	uint64_t hour_ns; /* the span of a compacted file: --compact */
+	bool is_sent_to[SINK_COUNT];
 };
 
 struct spool {
@@ -44,16 +44,15 @@ void spool_close(struct spool *spool);
 /* The window must name its run and number. */
 struct error *spool_add_window(struct spool *spool, const struct profile *window);
 struct error *spool_put_hour(struct spool *spool, uint64_t start_ns, const struct profile *sum);
-/* Moves the files that follow it. */
+/* Deletes the file. Pointers to the files after it in the list go stale. */
 void spool_remove(struct spool *spool, struct spooled *file);
 /* Removes the oldest files while they are too old or too large together. */
 void spool_expire(struct spool *spool, struct notes *notes);
 
-/* NULL if it has gone. */
+/* NULL if the spool has no such file. */
 struct spooled *spool_find(const struct spool *spool, const char *name);
 char *spool_path(const struct spool *spool, const struct spooled *file);
-void spool_mark(struct spool *spool, struct spooled *file, enum destination destination,
-                uint64_t parts_done);
-bool spool_awaits(const struct spool *spool, const struct spooled *file,
-                  enum destination destination);
+/* Records how many parts of a window a sink has, or ALL_PARTS. */
+void spool_mark(struct spool *spool, struct spooled *file, size_t sink, uint64_t parts_done);
+bool spool_awaits(const struct spool *spool, const struct spooled *file, size_t sink);
 bool spool_is_sent(const struct spool *spool, const struct spooled *file);

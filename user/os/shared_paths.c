@@ -91,7 +91,7 @@ static struct error *step(struct walk *walk, int folder, const char *name, int f
 
 	if (opened < 0 || fstat(opened, &entry))
 		return error_os(errno, "open %s", walk->whole);
-	if (is_planted(folder, &entry)) /* since the first look */
+	if (is_planted(folder, &entry)) /* since the first check */
 		return refuse(name, &entry);
 	*fd = take_fd(&opened);
 	return NULL;

@@ -22,12 +22,12 @@ static struct error *add_packed_symbols(struct elf_file *file, struct symtab *sy
 {
 	auto_buffer struct buffer bytes = { 0 };
 
-	error_free(take(file->trouble));
+	error_free(take(file->section_error));
 
 	struct cursor packed = elf_file_bytes(file, ".gnu_debugdata");
 
 	if (!packed.left)
-		return take(file->trouble);
+		return take(file->section_error);
 	TRY(inflate_xz(packed,
 	               inflate_limit(packed.left < file->stored ? packed.left : file->stored),
 	               &bytes));
@@ -69,7 +69,7 @@ static void use_debug_file(struct image *image)
 		if (debug->fd >= 0)
 			symtab_add_elf(image->symbols, file);
 		if (image->has_dwarf)
-			image->shared_trouble =
+			image->shared_error =
 				debug_file_find_shared(file, &place, image->search, &image->shared);
 	}
 	symtab_seal(image->symbols);
@@ -153,9 +153,9 @@ void image_download_debug_files(struct image *image, struct notes *notes)
 		image->debug = downloaded;
 		use_debug_file(image);
 	}
-	if (image->shared_trouble && !failed(elf_file_open(image_debug_fd(image), &file)) &&
+	if (image->shared_error && !failed(elf_file_open(image_debug_fd(image), &file)) &&
 	    debug_file_shared_id(file, &id) && debug_file_download(id.data, notes, &image->shared))
-		error_free(take(image->shared_trouble));
+		error_free(take(image->shared_error));
 }
 
 void image_close_files(struct image *image)
@@ -173,7 +173,7 @@ void image_close(struct image *image)
 		return;
 	symtab_free(image->symbols);
 	image_close_files(image);
-	error_free(image->shared_trouble);
+	error_free(image->shared_error);
 	identity_free(&image->identity);
 	free(image->path);
 	free(image);
@@ -204,8 +204,8 @@ struct error *image_open_debuginfo(struct image *image, struct debuginfo **out)
 		return NULL;
 	if (image->debug.fd < 0 && image_has_changed(image))
 		return error_new("it was overwritten after it ran");
-	if (image->shared_trouble)
-		return error_new("%s", image->shared_trouble->message);
+	if (image->shared_error)
+		return error_new("%s", image->shared_error->message);
 
 	struct debuginfo_source source = { image_debug_fd(image),
 		                           image->shared.fd,

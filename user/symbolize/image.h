@@ -15,7 +15,7 @@ struct image {
 	const struct debug_search *search;
 	bool has_dwarf;                  /* in itself, or in `debug` */
 	struct debug_file debug, shared; /* the second is from dwz */
-	struct error *shared_trouble;
+	struct error *shared_error;
 	struct symtab *symbols; /* read at once, since the file may be overwritten later */
 };
 

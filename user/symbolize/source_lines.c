@@ -82,9 +82,9 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 		if (site)
 			location->site = site;
 	}
-	if (info && debuginfo_trouble(info))
+	if (info && debuginfo_first_error(info))
 		notes_add(notes, "parts of %s are named from its symbols alone: %s", image->path,
-		          debuginfo_trouble(info));
+		          debuginfo_first_error(info));
 	vec_free(&stack.frames);
 }
 

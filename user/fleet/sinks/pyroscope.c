@@ -3,13 +3,21 @@
 
 #include "base/proto.h"
 #include "export/pprof_encoder.h"
-#include "fleet/sending.h"
+#include "fleet/sinks/sending.h"
 #include "profile/labels.h"
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
 /* The server's default limits are 16,000 samples, and a burst of 2 MB before compression. */
 #define MAX_SAMPLES 15000
 #define MAX_BYTES MIB
+
+enum {
+	URL,
+	TENANT,
+	USER,
+	PASSWORD_FILE,
+	TOKEN_FILE,
+};
 
 struct push {
 	struct sending *sending;
@@ -47,29 +55,32 @@ static void encode_request(const char *labels, struct buffer *pprof, struct buff
 
 static struct error *post(const struct sending *sending, const struct buffer *body, long *status)
 {
-	const struct backends *backends = sending->backends;
+	const char *const *values = sending->sender->settings->values;
 	const struct credentials *credentials = &sending->delivery->credentials;
-	int size = (int)strlen(backends->push_url);
+	int size = (int)strlen(values[URL]);
 
-	while (backends->push_url[size - 1] == '/')
+	while (values[URL][size - 1] == '/')
 		size--;
 
-	auto_free char *url = must_asprintf("%.*s%s", size, backends->push_url,
-	                                    strstr(backends->push_url, PUSH_PATH) ? "" : PUSH_PATH);
+	auto_free char *url = must_asprintf("%.*s%s", size, values[URL],
+	                                    strstr(values[URL], PUSH_PATH) ? "" : PUSH_PATH);
 	auto_free char *tenant =
-		backends->tenant ? must_asprintf("X-Scope-OrgID: %s", backends->tenant) : NULL;
+		values[TENANT] ? must_asprintf("X-Scope-OrgID: %s", values[TENANT]) : NULL;
 	auto_free char *bearer =
 		*credentials->token ? must_asprintf("Authorization: Bearer %s", credentials->token)
 				    : NULL;
 	struct http_request request = {
-		"POST", url, { "Content-Type: application/proto", tenant, bearer }, body
+		.method = "POST",
+		.url = url,
+		.headers = { "Content-Type: application/proto", tenant, bearer },
+		.body = body,
 	};
 
 	if (*credentials->user) {
 		request.user = credentials->user;
 		request.password = credentials->secret;
 	}
-	return http_send(sending->client, &request, status);
+	return http_send(sending->sender->client, &request, status);
 }
 
 static struct error *push_samples(struct push *push, const uint32_t *rows, size_t count)
@@ -119,17 +130,19 @@ static int compare_rows(const void *left, const void *right, void *window)
 	return order ? order : COMPARE(a, b);
 }
 
-struct error *send_to_pyroscope(struct sending *sending)
+static struct error *send_window(struct sending *sending)
 {
 	const struct profile *window = sending->window;
 	auto_free uint32_t *rows = must_calloc(window->samples.len, sizeof(*rows));
-	struct push push = { sending };
+	struct push push = { .sending = sending };
+	size_t count = 0;
 
 	for (uint32_t i = 0; i < window->samples.len; i++)
-		rows[i] = i;
-	qsort_r(rows, window->samples.len, sizeof(*rows), compare_rows, (void *)window);
-	for (size_t first = 0, end = 0; first < window->samples.len; first = end) {
-		while (end < window->samples.len &&
+		if (window->samples.at[i].type == EVENT_SAMPLE_TYPE)
+			rows[count++] = i;
+	qsort_r(rows, count, sizeof(*rows), compare_rows, (void *)window);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count &&
 		       labels_of(window, rows[end]) == labels_of(window, rows[first]))
 			end++;
 		push.labels = profile_text(window, labels_of(window, rows[first]));
@@ -137,3 +150,41 @@ struct error *send_to_pyroscope(struct sending *sending)
 	}
 	return NULL;
 }
+
+static struct error *check(const struct sink_settings *settings)
+{
+	TRY(settings_check_url("--push", settings->values[URL]));
+	if (!settings_has_only(settings->values[TENANT], NAME_LETTERS "!*'()"))
+		return error_usage("--tenant takes letters, digits and - _ .");
+	return settings_are_stray(settings)
+	               ? error_usage("--tenant and the --push-* options need --push URL")
+	               : NULL;
+}
+
+static struct error *read_credentials(const struct sink_settings *settings, struct credentials *out)
+{
+	TRY(secret_set(out->user, settings->values[USER], "--push-user"));
+	TRY(secret_read(out->secret, settings->values[PASSWORD_FILE], "TALLYPROF_PUSH_PASSWORD"));
+	TRY(secret_read(out->token, settings->values[TOKEN_FILE], "TALLYPROF_PUSH_TOKEN"));
+	if (!*out->user != !*out->secret)
+		return error_usage("Basic authentication takes --push-user, and "
+		                   "--push-password-file or TALLYPROF_PUSH_PASSWORD");
+	return *out->user && *out->token
+	               ? error_usage("give a password or a token for --push, not both")
+	               : NULL;
+}
+
+const struct sink pyroscope_sink = {
+	.name = "push",
+	.options = {
+		[URL] = { "push", "URL", "send each window to this Pyroscope" },
+		[TENANT] = { "tenant", "ID", "its X-Scope-OrgID" },
+		[USER] = { "push-user", "NAME", "for Basic authentication" },
+		[PASSWORD_FILE] = { "push-password-file", "FILE", "default: $TALLYPROF_PUSH_PASSWORD" },
+		[TOKEN_FILE] = { "push-token-file", "FILE", "a Bearer token; default: $TALLYPROF_PUSH_TOKEN" },
+	},
+	.needs_cpu_time = true,
+	.check = check,
+	.read_credentials = read_credentials,
+	.send = send_window,
+};

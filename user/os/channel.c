@@ -1,4 +1,4 @@
-#include "fleet/channel.h"
+#include "os/channel.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "fleet/http_client.h"
+#include "fleet/sinks/http_client.h"
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>

@@ -1,8 +1,9 @@
-#include "fleet/sending.h"
+#include "fleet/sinks/sending.h"
 
 #include <stdio.h>
 
 #include "base/units.h"
+#include "os/channel.h"
 #include "os/input.h"
 #include "profile/capture/capture.h"
 
@@ -10,7 +11,7 @@ void sending_reject(struct sending *sending, uint64_t samples, struct error *why
 {
 	sending->receipt.rejected++;
 	sending->receipt.rejected_samples += samples;
-	snprintf(sending->receipt.trouble, sizeof(sending->receipt.trouble), "%s", why->message);
+	snprintf(sending->receipt.error, sizeof(sending->receipt.error), "%s", why->message);
 	error_free(why);
 }
 
@@ -19,11 +20,11 @@ void sending_report(struct sending *sending, enum outcome outcome)
 	struct receipt *receipt = &sending->receipt;
 
 	receipt->outcome = outcome;
-	if (channel_send(sending->channel, receipt, sizeof(*receipt), -1))
+	if (channel_send(sending->sender->channel, receipt, sizeof(*receipt), -1))
 		*receipt = (struct receipt){ receipt->serial, .parts_done = receipt->parts_done };
 }
 
-static struct error *deliver(struct sending *sending, enum destination destination, int fd)
+static struct error *deliver(struct sending *sending, int fd)
 {
 	auto_buffer struct buffer bytes = { 0 };
 	AUTO(profile) window = NULL;
@@ -39,30 +40,29 @@ static struct error *deliver(struct sending *sending, enum destination destinati
 	sending->bytes = &bytes;
 	sending->window = window;
 
-	struct error *err =
-		(destination == DESTINATION_PUSH ? send_to_pyroscope : send_to_s3)(sending);
+	struct error *err = sending->sender->sink->send(sending);
 
 	sending->bytes = NULL;
 	return err;
 }
 
-void sending_serve(const struct backends *backends, struct http_client *client,
-                   enum destination destination, int channel)
+void sender_serve(const struct sender *sender)
 {
-	while (channel_wait(channel, -1)) {
+	while (channel_wait(sender->channel, -1)) {
 		struct delivery delivery;
 		auto_close int fd = -1;
 
-		if (!channel_receive(channel, &delivery, sizeof(delivery), &fd))
+		if (!channel_receive(sender->channel, &delivery, sizeof(delivery), &fd))
 			continue;
 
-		struct sending sending = { backends, client, channel, &delivery,
-			                   .receipt = { delivery.serial,
+		struct sending sending = { .sender = sender,
+			                   .delivery = &delivery,
+			                   .receipt = { .serial = delivery.serial,
 			                                .parts_done = delivery.parts_done } };
-		AUTO(error) err = deliver(&sending, destination, fd);
+		AUTO(error) err = deliver(&sending, fd);
 
 		if (err)
-			snprintf(sending.receipt.trouble, sizeof(sending.receipt.trouble), "%s",
+			snprintf(sending.receipt.error, sizeof(sending.receipt.error), "%s",
 			         err->message);
 		sending_report(&sending, err ? OUTCOME_FAILED : OUTCOME_DONE);
 	}

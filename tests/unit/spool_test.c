@@ -1,0 +1,146 @@
+#include "fleet/compaction.h"
+#include "profile/capture/capture.h"
+#include "test_spool.h"
+
+/* The window numbers in the spool, with h for an hour: "h 3 4". */
+static void assert_holds(const char *expected)
+{
+	auto_buffer struct buffer list = { 0 };
+
+	vec_each (file, &fixture.spool.files) {
+		assert_int_equal(faccessat(fixture.spool.folder, file->name, F_OK, 0), 0);
+		buffer_puts(&list, list.len ? " " : "");
+		if (file->is_hour)
+			buffer_putc(&list, 'h');
+		else
+			buffer_printf(&list, "%ld", strtol(strrchr(file->name, '-') + 1, NULL, 10));
+	}
+	assert_string_equal(buffer_text(&list), expected);
+}
+
+static void assert_holds_after_expiry(const char *expected)
+{
+	spool_expire(&fixture.spool, &fixture.notes);
+	assert_holds(expected);
+}
+
+static void add_windows(int count)
+{
+	while (count--)
+		add_window();
+}
+
+static void a_window_expires_just_after_its_age_even_across_a_restart(void **state)
+{
+	fixture.options.max_age_ns = 10 * MINUTE_NS;
+	add_windows(3);
+	fake_clock_advance(8 * MINUTE_NS);
+	assert_holds_after_expiry("0 1 2");
+	fake_clock_advance(1);
+	assert_holds_after_expiry("1 2");
+
+	/* From here on the age counts from the time in the name, which is the window's start. */
+	reopen_spool();
+	assert_holds_after_expiry("2");
+	fake_clock_advance(HOUR_NS);
+	assert_holds_after_expiry("2");
+}
+
+static void a_step_of_the_wall_clock_ages_nothing(void **state)
+{
+	add_windows(2);
+	fake_clock.wall += 1000 * HOUR_NS;
+	add_window();
+	assert_holds_after_expiry("0 1 2");
+}
+
+static void sent_windows_make_room_first_and_unsent_ones_are_counted(void **state)
+{
+	uint64_t oldest = add_window();
+
+	add_windows(2);
+	fixture.options.is_sent_to[0] = true;
+	spool_mark(&fixture.spool, &fixture.spool.files.at[1], 0, ALL_PARTS);
+	fixture.options.max_bytes = fixture.spool.bytes;
+	assert_holds_after_expiry("0 1 2");
+	fixture.options.max_bytes--;
+	assert_holds_after_expiry("0 2");
+	assert_int_equal(fixture.spool.expired_unsent, 0);
+	fixture.options.max_bytes = 1;
+	assert_holds_after_expiry("2");
+	assert_int_equal(fixture.spool.expired_unsent, 1);
+	assert_int_equal(fixture.spool.expired_samples, oldest);
+	assert_true(was_noted("-000000.tally unsent"));
+}
+
+static void marks_outlive_a_restart_for_each_sink(void **state)
+{
+	add_windows(1);
+	for (size_t sink = 0; sink < SINK_COUNT; sink++) {
+		fixture.options.is_sent_to[sink] = true;
+		spool_mark(&fixture.spool, fixture.spool.files.at, sink, 3 + sink);
+	}
+	for (size_t sink = 0; sink < SINK_COUNT; sink++) {
+		reopen_spool();
+		assert_int_equal(fixture.spool.files.at->parts_done[sink], 3 + sink);
+		assert_false(spool_is_sent(&fixture.spool, fixture.spool.files.at));
+		spool_mark(&fixture.spool, fixture.spool.files.at, sink, ALL_PARTS);
+	}
+	reopen_spool();
+	assert_true(spool_is_sent(&fixture.spool, fixture.spool.files.at));
+}
+
+static uint64_t compact(uint64_t before_ns, uint64_t memory_limit)
+{
+	uint64_t count = 0;
+
+	assert_ok(spool_compact(&fixture.spool, before_ns, memory_limit, &fixture.notes, &count));
+	return count;
+}
+
+static struct totals totals_of_hour(void)
+{
+	auto_free char *path = spool_path(
+		&fixture.spool, spool_find(&fixture.spool, "hour-20260301T120000Z.tally"));
+	AUTO(profile) hour = NULL;
+
+	assert_ok(capture_read(path, &hour));
+	return profile_totals(hour);
+}
+
+static void an_hour_takes_its_windows_once_it_is_over_and_they_are_sent(void **state)
+{
+	uint64_t first = add_window(), second = add_window();
+
+	fake_clock_advance(HOUR_NS);
+	add_window();
+	fixture.options.is_sent_to[0] = true;
+	spool_mark(&fixture.spool, &fixture.spool.files.at[0], 0, ALL_PARTS);
+	spool_mark(&fixture.spool, &fixture.spool.files.at[2], 0, ALL_PARTS);
+	assert_int_equal(compact(FAKE_EPOCH_NS + HOUR_NS - 1, GIB), 0);
+	assert_int_equal(compact(FAKE_EPOCH_NS + HOUR_NS, GIB), 1);
+	assert_holds("h 1 2");
+	assert_int_equal(totals_of_hour().samples, first);
+
+	spool_mark(&fixture.spool, &fixture.spool.files.at[1], 0, ALL_PARTS);
+	assert_int_equal(compact(fake_clock.wall, GIB), 1);
+	assert_holds("h 2");
+	assert_int_equal(totals_of_hour().samples, first + second);
+}
+
+static void an_hour_over_the_memory_limit_keeps_every_sample(void **state)
+{
+	uint64_t samples = add_window() + add_window();
+
+	assert_int_equal(compact(FAKE_EPOCH_NS + HOUR_NS, KIB), 2);
+	assert_int_equal(totals_of_hour().samples, samples);
+	assert_true(totals_of_hour().cut[CUT_MEMORY_LIMIT] > 0);
+	assert_true(was_noted("--memory-limit"));
+}
+
+RUN_TESTS(SPOOL_TEST(a_window_expires_just_after_its_age_even_across_a_restart),
+          SPOOL_TEST(a_step_of_the_wall_clock_ages_nothing),
+          SPOOL_TEST(sent_windows_make_room_first_and_unsent_ones_are_counted),
+          SPOOL_TEST(marks_outlive_a_restart_for_each_sink),
+          SPOOL_TEST(an_hour_takes_its_windows_once_it_is_over_and_they_are_sent),
+          SPOOL_TEST(an_hour_over_the_memory_limit_keeps_every_sample))

@@ -1,0 +1,36 @@
+/* A sink's settings, and what the sinks share for checking them and for reading secrets. */
+#pragma once
+
+#include "base/error.h"
+#include "base/units.h"
+
+#define MAX_SINK_OPTIONS 8
+#define MAX_SECRET 8192
+#define MAX_CREDENTIALS_FILE (64 * KIB)
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+/* The values of a sink's options, in their order. NULL for one that was not given. */
+struct sink_settings {
+	const char *values[MAX_SINK_OPTIONS];
+};
+
+struct credentials {
+	char user[MAX_SECRET], secret[MAX_SECRET], token[MAX_SECRET];
+};
+
+/* A sink's first option names its destination, and turns it on. */
+static inline bool sink_is_on(const struct sink_settings *settings)
+{
+	return settings->values[0];
+}
+
+/* Whether an option was given that has no effect, because the sink is off. */
+bool settings_are_stray(const struct sink_settings *settings);
+/* NULL passes both checks. */
+struct error *settings_check_url(const char *option, const char *url);
+bool settings_has_only(const char *text, const char *letters);
+
+/* No message holds the secret. `source` names it in one. */
+struct error *secret_set(char out[MAX_SECRET], const char *text, const char *source);
+/* From the file, or from the environment if path is NULL. An unset variable gives "". */
+struct error *secret_read(char out[MAX_SECRET], const char *path, const char *variable);
