@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generation.bpf.h"
-#include "stack.bpf.h"
+#include "unwind/stack.bpf.h"
 
 /* Stores the stack's callers unless they are there already. Gives count_slot.chain. */
 static __noinline __u64 store_chain(struct generation_header *generation, struct stack *stack)

@@ -22,7 +22,9 @@ struct {
 
 __u64 file_ids_given;
 
-struct file_lookup {
+/* The file that the loader is to be told of next. */
+struct announcement {
+	__u64 file; /* its struct file; 0 if there is none to announce */
 	struct file_event event;
 	char overflow[MAX_NAME]; /* a name that begins inside event.path may end here */
 	__u64 dentry, mount;     /* how far up the path the walk has come */
@@ -87,35 +89,35 @@ static __always_inline __u64 mount_of(struct vfsmount *inner)
 	return (__u64)inner - bpf_core_field_offset(struct mount, mnt);
 }
 
-static long climb_path(__u32 step, struct file_lookup **context)
+static long climb_path(__u32 step, struct announcement **context)
 {
-	struct file_lookup *lookup = *context;
-	struct dentry *dentry = (void *)lookup->dentry;
-	struct mount *mount = (void *)lookup->mount;
-	__u64 size = lookup->event.path_size;
+	struct announcement *pending = *context;
+	struct dentry *dentry = (void *)pending->dentry;
+	struct mount *mount = (void *)pending->mount;
+	__u64 size = pending->event.path_size;
 
-	if (lookup->dentry == lookup->root_dentry && lookup->mount == lookup->root_mount)
-		lookup->event.inside_size = size;
+	if (pending->dentry == pending->root_dentry && pending->mount == pending->root_mount)
+		pending->event.inside_size = size;
 	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-		lookup->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-		lookup->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
-		lookup->path_is_whole = lookup->mount == (__u64)mount;
+		pending->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		pending->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+		pending->path_is_whole = pending->mount == (__u64)mount;
 	} else {
 		const unsigned char *name = BPF_CORE_READ(dentry, d_name.name);
 
 		if (!AT_MOST(size, MAX_PATH - 1))
 			return LOOP_STOP;
 
-		long length = bpf_probe_read_kernel_str(lookup->event.path + size, MAX_NAME, name);
+		long length = bpf_probe_read_kernel_str(pending->event.path + size, MAX_NAME, name);
 
 		if (length <= 0)
 			return LOOP_STOP;
-		lookup->event.path_size = size + length;
-		lookup->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+		pending->event.path_size = size + length;
+		pending->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
 		/* A file that is in no directory, such as a memfd, is its own parent. */
-		lookup->path_is_whole = lookup->dentry == (__u64)dentry;
+		pending->path_is_whole = pending->dentry == (__u64)dentry;
 	}
-	return lookup->path_is_whole ? LOOP_STOP : LOOP_CONTINUE;
+	return pending->path_is_whole ? LOOP_STOP : LOOP_CONTINUE;
 }
 
 /*
@@ -136,28 +138,42 @@ static __always_inline struct path *visible_path(struct file *file)
 	return __builtin_preserve_access_index(&file->f_path);
 }
 
-/* Adds the file's path to lookup->event and sends it. False if the ring is full. */
-VERIFIED_ONCE int announce_file(struct file_lookup *lookup, __u64 file_address)
+/*
+ * Adds the path of the pending file, as the task sees it, to the event and sends that. False if the
+ * ring is full; the file is then announced when it is next looked up.
+ */
+VERIFIED_ONCE int announce_file(struct announcement *pending, __u64 task_address)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
-	struct fs_struct *fs = BPF_CORE_READ(task, fs);
-	struct path *path = visible_path((struct file *)file_address);
-	struct file_lookup *context = lookup;
-
-	if (!lookup)
+	if (!pending)
 		return false;
-	lookup->dentry = (__u64)BPF_CORE_READ(path, dentry);
-	lookup->mount = mount_of(BPF_CORE_READ(path, mnt));
-	lookup->root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
-	lookup->root_mount = mount_of(BPF_CORE_READ(fs, root.mnt));
-	lookup->path_is_whole = false;
-	lookup->event.path_size = lookup->event.inside_size = 0;
+
+	struct task_struct *task = (void *)task_address;
+	struct fs_struct *fs = BPF_CORE_READ(task, fs);
+	struct path *path = visible_path((struct file *)pending->file);
+	struct announcement *context = pending;
+
+	pending->file = 0;
+	pending->dentry = (__u64)BPF_CORE_READ(path, dentry);
+	pending->mount = mount_of(BPF_CORE_READ(path, mnt));
+	pending->root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
+	pending->root_mount = mount_of(BPF_CORE_READ(fs, root.mnt));
+	pending->path_is_whole = false;
+	pending->event.path_size = pending->event.inside_size = 0;
 	bpf_loop(MAX_PATH_STEPS, climb_path, &context, 0);
-	if (!lookup->path_is_whole || lookup->event.path_size > MAX_PATH)
-		lookup->event.path_size = lookup->event.inside_size = 0;
+	if (!pending->path_is_whole || pending->event.path_size > MAX_PATH)
+		pending->event.path_size = pending->event.inside_size = 0;
 
-	__u64 size = __builtin_offsetof(struct file_event, path) + lookup->event.path_size;
+	__u64 size = __builtin_offsetof(struct file_event, path) + pending->event.path_size;
 
-	return AT_MOST(size, sizeof(lookup->event)) &&
-	       !bpf_ringbuf_output(&file_events, &lookup->event, size, 0);
+	if (!AT_MOST(size, sizeof(pending->event)) ||
+	    bpf_ringbuf_output(&file_events, &pending->event, size, 0))
+		return false;
+
+	/* Linux 6.1 takes no map key from a global function's argument, so copy it to the stack. */
+	struct file_key key = pending->event.key;
+	struct file_entry *entry = bpf_map_lookup_elem(&files, &key);
+
+	if (entry)
+		entry->announced_roles = pending->event.roles;
+	return true;
 }

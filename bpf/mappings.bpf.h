@@ -1,4 +1,4 @@
-/* Turns a user address of the current task into a frame, at the moment of the sample. */
+/* Turns a user address of a task into a frame, at the moment of the sample. */
 #pragma once
 
 #include "files.bpf.h"
@@ -18,20 +18,20 @@ struct mapping {
 __u32 files_version;
 
 /*
- * The state of the look-ups. A stack keeps returning to the same few mappings, and so does the next
- * sample on this CPU, for which they stay if nothing can have changed them.
+ * The state of the look-ups. A stack keeps returning to the same few mappings, so they are cached.
+ * The cache also serves the next sample on this CPU, if the process and its mappings are the same.
  */
 struct address_space {
-	__u64 mm;
+	__u64 task, mm;
 	__u64 code_start, code_end; /* of the main program */
 	__u32 pid, is_root;
-	__u64 execs, version; /* the second is 0 if the cache is not to be kept */
+	__u64 execs, version; /* version is 0 if the cache must not outlive this sample */
 	__u64 met_anonymous_code;
 	__u64 mappings_seen;
 	struct mapping cache[CACHED_MAPPINGS];
 	struct mapping found; /* the result of find_mapping */
 	struct maple_walk maple;
-	struct file_lookup file;
+	struct announcement pending;
 };
 
 /* Changes with the mappings; 0 if this kernel does not tell, or if they are changing now. */
@@ -49,8 +49,9 @@ static __always_inline void enter_address_space(struct address_space *space,
                                                 struct task_struct *task, __u32 pid, bool is_root)
 {
 	struct mm_struct *mm = task->mm;
-	__u64 version = mm && mm->start_code ? version_of(mm) : 0; /* exec sets that last */
+	__u64 version = mm && mm->start_code ? version_of(mm) : 0; /* 0 during an exec */
 
+	space->task = (__u64)task;
 	if (version && version == space->version && (__u64)mm == space->mm && pid == space->pid &&
 	    task->self_exec_id == space->execs)
 		return;
@@ -74,7 +75,10 @@ static __always_inline __u32 roles_of(const struct address_space *space)
 	return ROLE_MAPPED | ROLE_EXECUTABLE | (space->is_root ? ROLE_LAUNCHED : 0);
 }
 
-/* The id of the file behind space->found. space->maple must be at a mapping of that file. */
+/*
+ * The id of the file behind space->found. If the loader has yet to hear of it in this role, it
+ * becomes the pending file. space->maple must be at a mapping of that file.
+ */
 VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 {
 	struct file_key key; /* Linux 6.1 takes no map key from a global function's argument */
@@ -90,7 +94,7 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 		return FILE_ID_UNKNOWN;
 	}
 
-	struct file_event *event = &space->file.event;
+	struct file_event *event = &space->pending.event;
 
 	event->roles = roles_of(space) | entry->announced_roles;
 	if (event->roles != entry->announced_roles) {
@@ -99,10 +103,7 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 		event->pid = space->pid;
 		event->map_start = space->maple.vma_start;
 		event->map_end = space->maple.vma_end;
-		if (announce_file(&space->file, file))
-			entry->announced_roles = event->roles;
-		else
-			space->version = 0;
+		space->pending.file = file;
 	}
 	return (int)entry->id;
 }
@@ -176,8 +177,7 @@ VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
 	return true;
 }
 
-/* Sets space->found. False if the address is not in executable memory. */
-VERIFIED_ONCE int find_mapping(struct address_space *space, __u64 address)
+VERIFIED_ONCE int find_cached_mapping(struct address_space *space, __u64 address)
 {
 	if (!space)
 		return false;
@@ -187,10 +187,26 @@ VERIFIED_ONCE int find_mapping(struct address_space *space, __u64 address)
 			return true;
 		}
 	}
-	/* A walk fails if another thread replaces a node under it. */
-	if (look_up_mapping(space, address))
+	return false;
+}
+
+/*
+ * Sets space->found. False if the address is not in executable memory. A new file is announced
+ * after the look-up has returned, so that the two chains of calls do not add up.
+ */
+static __always_inline bool find_mapping(struct address_space *space, __u64 address)
+{
+	if (find_cached_mapping(space, address))
 		return true;
-	return look_up_mapping(space, address);
+
+	bool is_found = look_up_mapping(space, address);
+
+	/* A walk of the tree fails if another thread replaces a node under it. */
+	if (!is_found && !look_up_mapping(space, address))
+		return false;
+	if (space->pending.file && !announce_file(&space->pending, space->task))
+		space->version = 0;
+	return true;
 }
 
 static struct maple_walk probe_walk;

@@ -1,24 +1,15 @@
 /* The sampler, which runs on each CPU's perf event. It brings in the rest of the BPF object. */
-#include "branches.bpf.h"
 #include "counts.bpf.h"
+#include "jit.bpf.h"
 #include "load.bpf.h"
+#include "replay.bpf.h"
+#include "scratch.bpf.h"
 #include "symbols.bpf.h"
+#include "unwind/frame_pointers.bpf.h"
+#include "unwind/kernel.bpf.h"
+#include "unwind/native.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-struct scratch {
-	struct count_key key;
-	struct stack stack;
-	struct branch_walk branches;
-};
-
-/* The kernel never nests perf_event programs on a CPU, so one each is enough. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct scratch);
-} scratches SEC(".maps");
 
 VERIFIED_ONCE int running_class(__u32 running)
 {
@@ -28,24 +19,6 @@ VERIFIED_ONCE int running_class(__u32 running)
 	for (int shift = 1; shift <= 8; shift *= 2)
 		running |= running >> shift;
 	return (int)running + 1;
-}
-
-/* Not inlined, since the sampler's deepest chain of calls has little stack to spare. */
-VERIFIED_ONCE int fill_context(struct context_key *context, __u32 pid, __u32 is_init)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (!context)
-		return 0;
-	*context = (struct context_key){ .cgroup = bpf_get_current_cgroup_id(),
-		                         .pid = pid,
-		                         .is_init = is_init };
-	bpf_get_current_comm(context->comm, sizeof(context->comm));
-	if (task->mm && task->mm->exe_file)
-		bpf_probe_read_kernel_str(
-			context->program, sizeof(context->program),
-			(void *)(__u64)task->mm->exe_file->f_path.dentry->d_name.name);
-	return 0;
 }
 
 static __always_inline void fill_key(struct count_key *key, const struct stack *stack,
@@ -58,6 +31,28 @@ static __always_inline void fill_key(struct count_key *key, const struct stack *
 	key->has_chain = stack->depth > 2;
 }
 
+static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struct stack *stack,
+                                          struct task_struct *task, struct task_state *state)
+{
+	bool in_kernel = ctx->regs.ip & FRAME_KERNEL;
+
+	begin_stack(stack, task, state->pid, state->is_root);
+	if (in_kernel) {
+		push_kernel_frames(ctx, stack, ctx->regs.ip);
+		if (!take_saved_registers(stack, task))
+			return;
+	} else {
+		copy_words(&stack->user_regs, &ctx->regs, sizeof(ctx->regs));
+	}
+	if (settings.use_tables)
+		push_native_frames(stack, task->mm,
+		                   in_kernel && is_in_system_call(&stack->user_regs));
+	else
+		push_frame_pointer_frames(ctx, stack);
+	if (stack->space.met_anonymous_code)
+		announce_jit(task, state);
+}
+
 /* Returns 0, which tells perf to write no sample of its own. */
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
@@ -68,8 +63,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (!state || !in_selected_cgroup(task))
 		return 0;
 
-	__u32 zero = 0;
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &zero);
+	struct scratch *scratch = own_scratch();
 	struct generation_header *generation = current_generation();
 	struct cpu_totals *totals = generation ? own_totals(generation) : NULL;
 	struct load load = { 0 };
@@ -113,24 +107,4 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		__sync_fetch_and_add(&slot->real_time, REAL_TIME_UNIT / load.running);
 	}
 	return 0;
-}
-
-/*
- * Counts a branch stack that the caller has in its memory, at addresses that it has mapped. This
- * tries all but the reading of the hardware on a machine that has none. The sampler must be off.
- */
-SEC("raw_tp")
-int replay_branches(struct bpf_raw_tracepoint_args *ctx)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 zero = 0, pid = visible_pid(task);
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &zero);
-
-	if (!scratch || bpf_probe_read_user(&scratch->branches.records, sizeof(struct branch_stack),
-	                                    (void *)ctx->args[0]))
-		return false;
-	enter_address_space(&scratch->stack.space, task, pid, true);
-	fill_context(&scratch->key.context, pid, false);
-	count_branches(&scratch->branches, &scratch->stack.space, &scratch->key.context);
-	return true;
 }

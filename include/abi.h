@@ -192,6 +192,11 @@ enum replay {
 	REPLAY_STACKS,
 };
 
+struct replayed_stack {
+	__u64 depth, cut;
+	__u64 frames[MAX_USER_FRAMES];
+};
+
 /* Fixed before loading, so the verifier sees constants. */
 struct settings {
 	struct generation_layout layout;

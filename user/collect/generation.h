@@ -21,6 +21,7 @@ struct generation_plan {
 
 struct error *generation_new(struct generation_plan plan, struct generation **out);
 void generation_free(struct generation *generation);
+DEFINE_AUTO(generation, generation_free)
 
 /* Summed over the CPUs. May be read while the sampler runs. */
 struct cpu_totals generation_totals(const struct generation *generation);

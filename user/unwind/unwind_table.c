@@ -68,35 +68,51 @@ static enum rule_kind judge_arm64(struct cursor code)
 	return kind;
 }
 
-/* In a function that sets up no frame pointer, following it would skip the caller. */
-static bool judge_function(const GElf_Sym *symbol, const char *name, void *context)
+/*
+ * In a function that sets up no frame pointer, following it would skip the caller. False once the
+ * allowance is used up.
+ */
+static bool judge_function(struct undescribed *undescribed, uint64_t address, uint64_t size)
 {
-	struct undescribed *undescribed = context;
-
-	/* V8's built-ins run in their caller's frame, like the code that it generates. */
-	if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || !strncmp(name, "Builtins_", 9) ||
-	    !unwind_builder_begin(undescribed->builder, symbol->st_value, symbol->st_size))
-		return false;
-	if (symbol->st_size > undescribed->allowance)
+	if (!unwind_builder_begin(undescribed->builder, address, size))
 		return true;
-	undescribed->allowance -= symbol->st_size;
+	if (size > undescribed->allowance)
+		return false;
+	undescribed->allowance -= size;
 
-	struct cursor code = elf_file_at(undescribed->file, symbol->st_value, symbol->st_size);
+	struct cursor code = elf_file_at(undescribed->file, address, size);
 	struct unwind_rule rule = { .kind = IS_ARM64 ? judge_arm64(code) : judge_x86(code) };
 
 	if (code.left && rule.kind != RULE_NONE)
-		unwind_builder_add(undescribed->builder, symbol->st_value, rule);
+		unwind_builder_add(undescribed->builder, address, rule);
 	elf_file_drop_copies(undescribed->file);
-	return false;
+	return true;
+}
+
+static bool visit_symbol(const GElf_Sym *symbol, const char *name, void *undescribed)
+{
+	/* V8's built-ins run in their caller's frame, like the code that it generates. */
+	if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || !strncmp(name, "Builtins_", 9))
+		return false;
+	return !judge_function(undescribed, symbol->st_value, symbol->st_size);
 }
 
 /* The file's symbols and .debug_frame, which stripping moves to the debug file. */
 static void read_debug_parts(struct elf_file *holder, struct elf_file *file,
                              struct unwind_builder *builder)
 {
+	/* Each is one function, which the linker pieces together and whose symbol has no size. */
+	static const char *const pieced_sections[] = { ".init", ".fini" };
+	struct undescribed undescribed = { .file = file,
+		                           .builder = builder,
+		                           .allowance = MIB + 8 * file->stored };
+	GElf_Shdr header;
+
 	cfi_read_debug_frame(elf_file_bytes(holder, ".debug_frame"), builder);
-	elf_file_visit_symbols(holder, judge_function,
-	                       &(struct undescribed){ file, builder, MIB + 8 * file->stored });
+	elf_file_visit_symbols(holder, visit_symbol, &undescribed);
+	for (size_t i = 0; i < ARRAY_LEN(pieced_sections); i++)
+		if (elf_file_section(file, pieced_sections[i], &header))
+			judge_function(&undescribed, header.sh_addr, header.sh_size);
 	unwind_builder_settle(builder);
 }
 

@@ -1,7 +1,7 @@
 /* What the unwinder needs to know about x86-64. */
 #pragma once
 
-#include "registers.bpf.h"
+#include "unwind/registers.bpf.h"
 
 #define USER_CODE_SELECTOR_32 0x23
 /* A signal handler returns with the stack pointer at a ucontext_t. */
@@ -24,8 +24,7 @@ static __always_inline bool take_signal_registers(struct registers *out)
 {
 	struct signal_registers regs;
 
-	if (bpf_probe_read_user(&regs, sizeof(regs),
-	                        (void *)out->value[REGISTER_SP] + UCONTEXT_REGISTERS_AT))
+	if (!read_user(&regs, sizeof(regs), out->value[REGISTER_SP] + UCONTEXT_REGISTERS_AT))
 		return false;
 	*out = (struct registers){
 		{ regs.ax, regs.dx, regs.cx, regs.bx, regs.si, regs.di, regs.bp, regs.sp }, regs.ip
@@ -72,7 +71,7 @@ static __always_inline __u64 direct_call_target(__u64 address)
 }
 
 /* Whether a call instruction could end at address. */
-VERIFIED_ONCE int follows_call(__u64 address)
+static __always_inline bool follows_call(__u64 address)
 {
 	__u64 before = code_at(address - 8);
 

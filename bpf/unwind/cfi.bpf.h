@@ -1,12 +1,15 @@
-/* Steps from a user frame to its caller by a rule. When in doubt it stops, and never guesses. */
+/*
+ * Steps from a native frame to its caller by a rule, which the loader made from the file's call
+ * frame information. When in doubt it stops, and never guesses.
+ */
 #pragma once
 
-#include "rules.bpf.h"
+#include "unwind/rules.bpf.h"
 
 #ifdef __TARGET_ARCH_arm64
-#include "arm64.bpf.h"
+#include "unwind/arm64.bpf.h"
 #else
-#include "x86.bpf.h"
+#include "unwind/x86.bpf.h"
 #endif
 
 /* A step gives this, or the enum stack_cut with which the walk ends. */
@@ -46,7 +49,7 @@ static __always_inline bool read_from_window(const struct unwinder *unwinder, __
 	return inside < unwinder->window_size && !(inside % sizeof(__u64));
 }
 
-/* Also takes in what lies above it, where the callers' return addresses are. */
+/* Also fills the window with the stack above it, where the callers' return addresses are. */
 static __always_inline bool read_return_address(struct unwinder *unwinder, __u64 address,
                                                 __u64 *value)
 {
@@ -59,10 +62,7 @@ static __always_inline bool read_return_address(struct unwinder *unwinder, __u64
 	size = size < WINDOW_SIZE ? size : WINDOW_SIZE;
 	unwinder->window_start = address;
 	unwinder->window_size =
-		AT_MOST(size, WINDOW_SIZE) &&
-				!bpf_probe_read_user(unwinder->window, size, (void *)address)
-			? size
-			: 0;
+		AT_MOST(size, WINDOW_SIZE) && read_user(unwinder->window, size, address) ? size : 0;
 	return read_from_window(unwinder, address, value);
 }
 
@@ -85,13 +85,16 @@ static __always_inline bool is_at_process_entry(const struct unwinder *unwinder)
 	return unwinder->initial_sp - unwinder->registers.value[REGISTER_SP] <= ENTRY_FRAME_SIZE;
 }
 
-/* On arm64 a frame record does not tell it. Its value is then only a lower bound. */
+/*
+ * On arm64 a frame record does not give the caller's stack pointer. After a step through one, the
+ * register holds only a lower bound.
+ */
 static __always_inline bool knows_sp(const struct unwinder *unwinder)
 {
 	return !IS_ARM64 || unwinder->known >> REGISTER_SP & 1;
 }
 
-/* Call once all registers have been set. */
+/* Marks every register as known, as in the innermost frame or in one that a signal interrupted. */
 static __always_inline void start_interrupted(struct unwinder *unwinder)
 {
 	for (int i = 0; i < FOLLOWED_COUNT; i++)
@@ -101,7 +104,8 @@ static __always_inline void start_interrupted(struct unwinder *unwinder)
 	unwinder->is_interrupted = true;
 }
 
-/* Most saved registers are never needed, so they are read only here. */
+/* Most saved registers are never needed, so one is read from the stack only when it is asked for.
+ */
 VERIFIED_ONCE int get_register(struct unwinder *unwinder, __u64 number, __u64 *value)
 {
 	if (!unwinder || !value || !AT_MOST(number, REGISTER_COUNT - 1) ||
@@ -227,8 +231,10 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 	return STEP_TAKEN;
 }
 
-/* step_by_rule, for a rule that counts from the stack pointer. False, with nothing done, for any
- * other. */
+/*
+ * The fast path of step_by_rule, for a rule that counts from the stack pointer and has its return
+ * address in the window. For any other it changes nothing, and gives false.
+ */
 static __always_inline bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
 	__u64 cfa = unwinder->registers.value[REGISTER_SP] + rule->cfa_offset, ip;

@@ -1,8 +1,10 @@
-/* Steps to the caller of code that has no rule, where the code and the frame pointer vouch for one.
+/*
+ * Steps to the caller of code that no rule describes, such as generated code. It follows the frame
+ * pointer, and accepts a return address only if a call instruction comes before it.
  */
 #pragma once
 
-#include "unwind.bpf.h"
+#include "unwind/cfi.bpf.h"
 
 /* A call to at most this far before the sampled instruction is taken to have led to it. */
 #define STUB_SIZE 48
@@ -98,21 +100,4 @@ VERIFIED_ONCE int step_undescribed(struct unwinder *unwinder)
 			return return_early(unwinder, 0);
 	}
 	return unwinder->rule.kind == RULE_NONE ? step_by_frame_pointer(unwinder) : CUT_NO_RULE;
-}
-
-/* unwinder->rule must be that of the current frame. */
-VERIFIED_ONCE int step_to_caller(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return CUT_NO_RULE;
-	switch (unwinder->rule.kind) {
-	case RULE_CFA:
-		return step_by_rule(unwinder);
-	case RULE_OUTERMOST:
-		return CUT_NONE;
-	case RULE_SIGNAL:
-		return step_over_signal(unwinder);
-	default:
-		return step_undescribed(unwinder);
-	}
 }

@@ -1,7 +1,7 @@
 /* What the unwinder needs to know about arm64. x86.bpf.h says what each function is for. */
 #pragma once
 
-#include "registers.bpf.h"
+#include "unwind/registers.bpf.h"
 
 #define PSTATE_32_BIT 0x10
 /* A signal handler returns with the stack pointer at a siginfo_t, which a ucontext_t follows. */
@@ -16,8 +16,7 @@ static __always_inline void take_registers(struct registers *out, const struct u
 
 static __always_inline bool take_signal_registers(struct registers *out)
 {
-	return !bpf_probe_read_user(out, sizeof(*out),
-	                            (void *)out->value[REGISTER_SP] + SIGNAL_REGISTERS_AT);
+	return read_user(out, sizeof(*out), out->value[REGISTER_SP] + SIGNAL_REGISTERS_AT);
 }
 
 static __always_inline bool is_32_bit(const struct user_regs *regs)
@@ -29,7 +28,7 @@ static __always_inline __u32 instruction_before(__u64 address)
 {
 	__u32 word = 0;
 
-	bpf_probe_read_user(&word, sizeof(word), (void *)address - INSTRUCTION_SIZE);
+	read_user(&word, sizeof(word), address - INSTRUCTION_SIZE);
 	return word;
 }
 
@@ -70,7 +69,7 @@ static __always_inline __u64 direct_call_target(__u64 address)
 	                                   : 0;
 }
 
-VERIFIED_ONCE int follows_call(__u64 address)
+static __always_inline bool follows_call(__u64 address)
 {
 	__u32 word = instruction_before(address);
 

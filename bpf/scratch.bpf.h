@@ -1,0 +1,44 @@
+/* The working memory of one sample, which is far too large for the BPF stack. */
+#pragma once
+
+#include "branches.bpf.h"
+#include "unwind/stack.bpf.h"
+
+struct scratch {
+	struct count_key key;
+	struct stack stack;
+	struct branch_walk branches;
+};
+
+/* The kernel never nests perf_event programs on a CPU, so one each is enough. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} scratches SEC(".maps");
+
+static __always_inline struct scratch *own_scratch(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&scratches, &zero);
+}
+
+/* Describes the current task. Inlined, its variables would use stack during the whole walk. */
+VERIFIED_ONCE int fill_context(struct context_key *context, __u32 pid, __u32 is_init)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!context)
+		return 0;
+	*context = (struct context_key){ .cgroup = bpf_get_current_cgroup_id(),
+		                         .pid = pid,
+		                         .is_init = is_init };
+	bpf_get_current_comm(context->comm, sizeof(context->comm));
+	if (task->mm && task->mm->exe_file)
+		bpf_probe_read_kernel_str(
+			context->program, sizeof(context->program),
+			(void *)(__u64)task->mm->exe_file->f_path.dentry->d_name.name);
+	return 0;
+}
