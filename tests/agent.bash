@@ -18,15 +18,30 @@ has_windows() {
 	(($(find "${2:-spool}" -name 'window-*.tally' 2>/dev/null | wc -l) >= $1))
 }
 
-# start_agent OPTION...: on a spinning process, into ./spool. Sets $agent, and returns once it samples.
+# start_agent OPTION...: on $target or else a spinning process, into ./spool, by way of the command in
+# the array `wrapper`. Sets $agent, and returns once it samples.
 start_agent() {
 	local pid
 	[[ ${target:-} ]] || { start "$WORKLOADS/spin" 600000 && target=$pid; }
 	: >log
-	start "$TALLYPROF" agent --dir spool -p "$target" -F "$HZ" --window 300ms "$@" 2>>log
+	start "${wrapper[@]}" "$TALLYPROF" agent --dir spool -p "$target" -F "$HZ" --window 300ms "$@" 2>>log
 	agent=$pid
 	eventually grep -qv ': without CAP_' log
 	grep -q 'tallyprof: sampling' log || { cat log; return 1; }
+}
+
+# The same on a workload named app, each of whose page faults is a sample. It needs exact.bash.
+start_counting_agent() {
+	local wrapper=("${wrapper[@]}" "${FAULTS_FOR_TIME[@]}")
+	serve app
+	target=$pid
+	order app a=0 b=0 paths=0
+	start_agent "$@"
+}
+
+# Returns once a window has begun and ended.
+await_whole_window() {
+	eventually has_windows $(($(find spool -name 'window-*.tally' | wc -l) + 2))
 }
 
 stop_agent() {

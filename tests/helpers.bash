@@ -23,14 +23,15 @@ teardown() {
 	wait "${started[@]}" 2>/dev/null || true
 }
 
+# host_has FEATURE: see tools/host_has.c.
+host_has() {
+	"$BUILD/tests/tools/host_has" "$1"
+}
+
 # Skips only for what the host lacks. A program that the kernel rejects is a failure.
 need_bpf() {
-	[[ ${IN_GUEST:-} ]] && return
 	local lack
-	lack=$("$TALLYPROF" doctor |
-		grep -m1 -E '^FAIL +(kernel|BTF|privileges|timer|BPF programs.*not (permitted|implemented))') ||
-		return 0
-	skip "this host cannot load BPF: $lack"
+	[[ ${IN_GUEST:-} ]] || lack=$(host_has bpf) || skip "this host cannot load BPF: $lack"
 }
 
 # Starts a command in the background and sets $pid. It is killed when the test ends.
@@ -100,34 +101,14 @@ share() {
 	echo $((whole ? 100 * $(count "$1") / whole : -1))
 }
 
+ENTRY='^[^;]*;_start;[^[]*;main'
+
 # between LOW VALUE HIGH
 between() {
 	(($1 <= $2 && $2 <= $3)) && return
 	echo "$2 is not between $1 and $3"
 	[[ ! -e folded ]] || awk '{ print $NF, $0 }' folded | sort -rn | head -n 8 | cut -c 1-300
 	return 1
-}
-
-ENTRY='^[^;]*;_start;[^[]*;main'
-
-# collect COUNT PATTERN ARGUMENT...: records again and again, until ./folded has that many samples
-# that match. How often a timer hits a few instructions depends on the CPU, and more so on an emulator.
-collect() {
-	local round captures=()
-	for round in {1..20}; do
-		record "${@:3}"
-		cp profile.tally "round$round.tally"
-		captures+=("round$round.tally")
-		fold "${captures[@]}"
-		(($(count "$2") < $1)) || break
-	done
-	between "$1" "$(count "$2")" 100000
-}
-
-# exactly MODE LEAF STACK: in that mode of `frames`, every stack that ends in LEAF is STACK.
-exactly() {
-	collect 5 ";$2\$" -- "$WORKLOADS/${FRAMES:-frames}" "$1" 600
-	between 100 "$(share "$3;$2\$" ";$2\$")" 100
 }
 
 # says TEXT: asserts that the last `run` printed it.
@@ -199,17 +180,6 @@ reports() {
 	echo "does not hold: $1"
 	"$TALLYPROF" report -n 5 "${@:2}"
 	return 1
-}
-
-# phases_are_found THREADS CPU-SHARE: of the serial phase of `phases`, which is half of its real time.
-# While another process holds a CPU, the parallel phase too runs at load 1.
-phases_are_found() {
-	reports "function(\"serial\").total | (.cpu_share | near($2; 0.04)) and
-		(.real_share | near(0.5; 0.04)) and .running == 1" profile.tally &&
-		reports "function(\"parallel\").total.running | near($1; $1 / 10)" profile.tally &&
-		reports "function(\"serial\").total | .share > 0.75 and
-			.samples == $("$JQ" '.by.function[] | select(.name == "serial").total.samples' report.json)" \
-			--load 1 profile.tally
 }
 
 # The Python that has Perfetto's schema.

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# run.sh BUILD host|guest|summary: runs the tests here or in QEMU, or sums up both. Each suite leaves
-# a TAP file in BUILD/results. The last line is "N passed, N failed, N skipped".
+# run.sh BUILD gate|full|guests|summary: runs the tests of `make test`, `make test-full` or
+# `make test-vm`, or sums up all that have run. Each suite leaves a TAP file in BUILD/results. The last
+# line is "N passed, N failed, N skipped". docs/testing.md explains the tags.
 set -uo pipefail
 
 tests=$(dirname "$(realpath "$0")")
+boot=$tests/guest/boot.sh
 BUILD=$(realpath "$1")
 export BUILD
 results=$BUILD/results
@@ -20,32 +22,52 @@ suite() {
 	fi
 }
 
-# Tests tagged any-kernel do not depend on its version, so the host's is enough for them. Those tagged
-# one-guest do not either, but they change the machine. Those tagged oldest-kernel try the unwinder's
-# own logic, for which the host and the 6.1 guests are enough.
-run_in_guests() {
-	local boot=$tests/guest/boot.sh
-	suite guest-6.1 "$boot" "$BUILD" 6.1 --filter-tags '!any-kernel,!arm64,!one-guest' bpf guest
-	suite guest-6.12 "$boot" "$BUILD" 6.12 --filter-tags '!any-kernel,!arm64,!oldest-kernel' bpf guest
-	suite guest-arm64 "$boot" "$BUILD/arm64" 6.1 --filter-tags '!any-kernel' bpf guest/{arm64,zz_kernel_log}.bats
-	suite guest-cross bats --timing --tap "$tests/cross"
+on_host() {
+	BATS_TEST_TIMEOUT=300 bats --timing --tap "$@"
 }
 
-run_on_host() {
+# has_run NAME: whether that suite has a test that was not skipped.
+has_run() {
+	grep -sE '^(not )?ok [0-9]' "$results/$1.tap" | grep -civ '# skip' >/dev/null
+}
+
+run_gate() {
+	local source name guest exact='!slow,!statistical'
+	# No test here minds a busy machine, so the guest runs beside the others.
+	suite gate-6.1 "$boot" "$BUILD" 6.1 --filter-tags gate-guest bpf guest >"$results/gate-6.1.log" &
+	guest=$!
 	for source in "$tests"/unit/*_test.c; do
 		name=$(basename "$source" .c)
 		export CMOCKA_MESSAGE_OUTPUT=TAP TESTS=$tests
-		suite "host-$name" "$BUILD/tests/unit/$name"
-		suite "host-$name-sanitized" "$BUILD/sanitized/tests/unit/$name"
+		suite "gate-$name" "$BUILD/tests/unit/$name"
+		suite "gate-$name-sanitized" "$BUILD/sanitized/tests/unit/$name"
 	done
-	suite host-fuzz "$tests/fuzz/run.sh" "$BUILD" short
-	export BATS_TEST_TIMEOUT=180
-	suite host-e2e bats --timing --tap "$tests/e2e"
-	suite host-bpf bats --timing --tap "$tests/bpf"
-	if (($(grep '^ok' "$results/host-bpf.tap" | grep -civ '# skip') == 0)); then
-		echo "# this host cannot load BPF, so those tests run in a guest"
-		suite host-guest "$tests/guest/boot.sh" "$BUILD" 6.12 bpf
+	suite gate-fuzz "$tests/fuzz/run.sh" "$BUILD" short
+	suite gate-bpf on_host --filter-tags "$exact" "$tests/bpf"
+	suite gate-e2e on_host --filter-tags "$exact" "$tests/e2e"
+	wait "$guest"
+	cat "$results/gate-6.1.log"
+	has_run gate-bpf || has_run gate-6.1 || echo "not ok - no BPF test ran" | tee "$results/gate-required.tap"
+}
+
+run_in_guests() {
+	local series
+	suite guest-6.1 "$boot" "$BUILD" 6.1 --filter-tags '!any-kernel,!arm64,!one-guest' bpf guest
+	suite guest-6.12 "$boot" "$BUILD" 6.12 --filter-tags '!any-kernel,!arm64,!oldest-kernel' bpf guest
+	for series in 6.18 newest; do
+		suite "guest-$series" "$boot" "$BUILD" "$series" --filter-tags '!any-kernel,!arm64,!oldest-kernel,!one-guest' bpf guest
+	done
+	suite guest-arm64 "$boot" "$BUILD/arm64" 6.1 --filter-tags '!any-kernel' bpf guest/{arm64,zz_kernel_log}.bats
+	suite guest-cross on_host "$tests/cross"
+}
+
+run_full() {
+	suite full-host on_host --filter-tags slow --filter-tags statistical "$tests/bpf" "$tests/e2e"
+	if ! "$BUILD/tests/tools/host_has" bpf; then
+		echo "# this host cannot load BPF, so a guest stands in for it"
+		suite full-stand-in "$boot" "$BUILD" 6.12 --filter-tags 'any-kernel' bpf
 	fi
+	run_in_guests
 }
 
 summarize() {
@@ -59,12 +81,17 @@ summarize() {
 }
 
 case $2 in
-host)
-	rm -f "$results"/host-*.tap
-	run_on_host
-	summarize "$results"/host-*.tap
+gate)
+	rm -f "$results"/gate-*.tap
+	run_gate
+	summarize "$results"/gate-*.tap
 	;;
-guest)
+full)
+	rm -f "$results"/{full,guest}-*.tap
+	run_full
+	summarize "$results"/{full,guest}-*.tap
+	;;
+guests)
 	rm -f "$results"/guest-*.tap
 	run_in_guests
 	summarize "$results"/guest-*.tap

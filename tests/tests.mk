@@ -1,20 +1,19 @@
 # The tests, the guest tests and the linters. Included by the Makefile.
 
-.PHONY: tools-and-workloads test test-vm test-programs pprof unit-programs clang14-build lint format
+.PHONY: tools-and-workloads test test-full test-vm test-programs gate-programs full-programs gate-guest pprof unit-programs clang14-build lint format
 
 # Everything that works without a kernel.
 LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect/%),$(OBJECTS))
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(BUILD)/tests/workloads/spin-static $(BUILD)/tests/workloads/spin-framed \
-	$(BUILD)/tests/workloads/narrow
+	$(addprefix $(BUILD)/tests/workloads/,faults-static faults-framed steps-static narrow faults_for_time.so)
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out $(REPLACED),$^) $(LIBS) -lcmocka
 
-$(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
+$(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches replay_stacks verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
 $(BUILD)/tests/unit/labels_test: $(BUILD)/user/collect/service_labels.o
 
@@ -25,7 +24,7 @@ $(CLOCKED_TESTS): $(filter $(addprefix $(BUILD)/user/fleet/,compaction.o courier
 
 # workload SUFFIX FLAGS: the rule for one way to build the programs that the tests profile.
 define workload
-$$(BUILD)/tests/workloads/%$1: tests/workloads/%.c tests/workloads/workload.h | $$(AFTER_DEPS)
+$$(BUILD)/tests/workloads/%$1: tests/workloads/%.c $$(wildcard tests/workloads/*.h) | $$(AFTER_DEPS)
 	@echo "  CC      $$@"
 	$$(Q)mkdir -p $$(@D)
 	$$(Q)$$(CLANG) $$(CROSS_FLAGS) $$(LDFLAGS) -D_GNU_SOURCE -O2 -g -fdebug-info-for-profiling -fdebug-compilation-dir=. \
@@ -40,13 +39,19 @@ $(BUILD)/tests/workloads/narrow: tests/parts/narrow.c | $(AFTER_DEPS)
 	$(Q)$(CLANG) --target=$(if $(filter arm64,$(ARCH)),armv7a-linux-gnueabihf -mthumb,i386-linux-gnu) \
 		-O2 -ffreestanding -nostdlib -static -fuse-ld=lld -o $@ $<
 
+$(BUILD)/tests/workloads/%.so: tests/parts/%.c | $(AFTER_DEPS)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(CROSS_FLAGS) $(LDFLAGS) -D_GNU_SOURCE -O2 -fPIC -shared -o $@ $<
+
 unit-programs: $(UNIT_PROGRAMS)
 
 # Only the BPF programs differ, and only collect/ has them.
+CLANG14_MAKE = $(MAKE) --no-print-directory BUILD=$(BUILD)/clang14 CLANG=clang-14 \
+	SOURCES='$(filter user/collect/%,$(SOURCES))'
 clang14-build: $(BUILD)/tallyprof
-	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/clang14 CLANG=clang-14 all \
-		SOURCES='$(filter user/collect/%,$(SOURCES))' \
-		LIBS='$(filter-out $(BUILD)/user/collect/%,$(OBJECTS)) $(LIBS)'
+	+$(Q)$(CLANG14_MAKE) all LIBS='$(filter-out $(BUILD)/user/collect/%,$(OBJECTS)) $(LIBS)'
+	+$(Q)$(CLANG14_MAKE) $(addprefix $(BUILD)/clang14/tests/tools/,replay_stacks verifier_costs) \
+		LIBS='$(LIBRARY_OBJECTS) $(LIBS)'
 
 tools-and-workloads: $(TOOL_PROGRAMS) $(WORKLOADS)
 
@@ -66,7 +71,7 @@ $(BUILD)/conda/ready:
 
 # Unpacked and not installed, since the package would start a server.
 $(BUILD)/promtool: | $(AFTER_DEPS)
-	$(Q)tools/unpack.sh prometheus $@.package
+	$(Q)tools/unpack.sh $@.package prometheus
 	$(Q)mv $@.package/usr/bin/promtool $@
 	$(Q)rm -rf $@.package
 
@@ -74,13 +79,29 @@ $(BUILD)/promtool: | $(AFTER_DEPS)
 pprof: | $(AFTER_DEPS)
 	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache go tool -n pprof >/dev/null
 
-test: static $(BUILD)/conda/ready $(BUILD)/promtool $(BUILD)/python/ready test-programs unit-programs sanitized-programs
-	$(Q)tests/run.sh $(BUILD) host
+gate-guest: | $(AFTER_DEPS)
+	$(Q)tests/guest/qemu.sh $(BUILD)/guest/qemu
+	$(Q)tests/guest/kernel.sh 6.1 $(BUILD)/guest/6.1/kernel
 
-test-vm: test-programs arm64-test-programs
-	$(Q)tests/run.sh $(BUILD) guest
+gate-programs: pprof gate-guest $(BUILD)/promtool $(BUILD)/python/ready test-programs static unit-programs sanitized-programs
+full-programs: pprof $(BUILD)/conda/ready $(BUILD)/python/ready test-programs arm64-test-programs
 
-C_FILES := $(wildcard bpf/* include/* vmlinux/* user/*/*.[ch] user/*/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
+# Builds on all CPUs, unless the caller has chosen a number.
+PARALLEL_MAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+test: | $(AFTER_DEPS)
+	+$(Q)$(PARALLEL_MAKE) gate-programs
+	$(Q)tests/run.sh $(BUILD) gate
+
+test-full: | $(AFTER_DEPS)
+	+$(Q)$(PARALLEL_MAKE) full-programs
+	$(Q)tests/run.sh $(BUILD) full
+
+test-vm: | $(AFTER_DEPS)
+	+$(Q)$(PARALLEL_MAKE) test-programs arm64-test-programs
+	$(Q)tests/run.sh $(BUILD) guests
+
+C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.h include/* vmlinux/* user/*/*.[ch] user/*/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
 SHELL_FILES := .ci/run $(wildcard deploy/*.bash tools/*.sh tests/*.sh tests/*.bash tests/*/*.sh tests/*/*.bats)
 PYTHON_FILES := $(wildcard tools/*/*.py tests/*/*.py)
 TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))

@@ -6,15 +6,17 @@ set -euo pipefail
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
 	libdeflate-dev libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev)
 guest=(clang-14 lld-19 binutils libcmocka-dev bats jq gojq util-linux qemu-system-x86 busybox-static cpio xz-utils)
+arm64_guest=(qemu-system-arm gcc-aarch64-linux-gnu)
 
 goals=("$@")
-((${#goals[@]})) || goals=(demo test test-vm lint)
+((${#goals[@]})) || goals=(demo test test-full lint)
 for goal in "${goals[@]}"; do
 	case $goal in
 	deb) packages+=(dpkg-dev) ;;
 	static) packages+=(libbz2-dev) ;;
 	demo) packages+=(duktape-dev) ;;
-	test)
+	test | test-full)
+		[[ $goal == test ]] || packages+=("${arm64_guest[@]}")
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 libclang-rt-19-dev bolt-19 autofdo duktape-dev
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
 			libdebuginfod1 iproute2 python3-venv chromium curl openssl systemd dpkg-dev libbz2-dev groff-base)
@@ -31,7 +33,7 @@ for goal in "${goals[@]}"; do
 			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core)
 		;;
 	test-vm)
-		packages+=("${guest[@]}" qemu-system-arm gcc-aarch64-linux-gnu)
+		packages+=("${guest[@]}" "${arm64_guest[@]}")
 		command -v go >/dev/null || packages+=(golang-go)
 		;;
 	arm64) packages+=(lld-19) ;;

@@ -1,19 +1,46 @@
 #!/usr/bin/env bash
-# unpack.sh PACKAGE DIR: unpacks a Debian package into DIR, and installs nothing. For a kernel's
-# metapackage, that is the kernel itself.
+# unpack.sh [--suite SUITE] DIR PACKAGE...: unpacks Debian packages into DIR, and installs nothing. They
+# come from the host's own release, or from another suite of its mirror. A PACKAGE may be a regular
+# expression, which stands for the last name that matches. A kernel comes with all of its parts.
 set -euo pipefail
 
-download() {
-	local package=$1
-	if [[ $package == linux-image-* ]]; then
-		package=$(apt-cache depends "$1" | awk '/Depends: linux-image/ { print $2; exit }')
-	fi
-	[[ $package ]] && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package"
+suite=
+[[ $1 != --suite ]] || { suite=$2 && shift 2; }
+folder=$(realpath -m "$1")
+shift
+
+work=$folder.partial
+rm -rf "$work" "$folder"
+mkdir -p "$work/lists/partial"
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# Package lists of its own, since the host's may be missing or name versions that have been replaced.
+options=(-o Dir::State::lists="$work/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$work"
+	-o APT::Sandbox::User="$(id -un)")
+if [[ $suite ]]; then
+	release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+	# shellcheck disable=SC2016
+	mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $release" | sed -n 1p)
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list
+	options+=(-o Dir::Etc::sourcelist="$work/sources.list" -o Dir::Etc::sourceparts=-)
+fi
+apt-get -qq "${options[@]}" update
+apt-cache "${options[@]}" pkgnames | sort -V >names
+
+with_kernel_parts() {
+	local part
+	echo "$1"
+	for part in $(apt-cache "${options[@]}" depends "$1" | awk '/Depends: linux-(image|binary|modules)-/ { print $2 }'); do
+		with_kernel_parts "$part"
+	done
 }
 
-rm -rf "$2"
-mkdir -p "$2"
-cd "$2"
-# The package lists may be missing, or name a version that the archive has since replaced.
-download "$1" 2>/dev/null || { apt-get -qq update && download "$1"; }
-dpkg -x ./*.deb .
+for pattern; do
+	name=$(grep -xE "$pattern" names | tail -n 1) || { echo "unpack: no package matches $pattern" >&2 && exit 1; }
+	with_kernel_parts "$name" | xargs apt-get -qq "${options[@]}" download
+done
+for package in *.deb; do
+	dpkg -x "$package" root
+done
+mv root "$folder"

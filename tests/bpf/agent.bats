@@ -3,36 +3,37 @@
 # shellcheck disable=SC2016,SC2154
 
 load ../helpers
+load ../exact
 load ../agent
 
 setup_file() {
 	need_bpf
 }
 
-@test "windows follow each other without a gap, even across SIGHUP, and SIGTERM writes the last" {
-	start_agent --label env=test
-	eventually has_windows 2
+@test "each sample is in exactly one window, also across SIGHUP, and SIGTERM writes the last" {
+	start_counting_agent --label env=test --window 100ms
+	for _ in 1 2 3; do order app a=10000; done
 	kill -HUP "$agent"
-	eventually has_windows 5
+	await_whole_window
+	order app b=100
 	stop_agent
 	for window in spool/*.tally; do "$TALLYPROF" info --json "$window"; done |
-		jq -es 'sort_by(.windows[0].first) | .[0].end_ns == .[1].start_ns and
+		"$JQ" -es 'sort_by(.windows[0].first) | .[0].end_ns == .[1].start_ns and
 			[.[].windows[0].first] == [range(length)] and all(.complete)'
-	accounts_balance spool
-	holds '.samples > 20 and .samples < 1.2 * .expected and .duration_ns > 0.8 * (.end_ns - .start_ns)' spool
-	# An emulated CPU that is kept waiting misses most of its periods.
-	[[ ${IN_GUEST:-} ]] || holds '.samples > 0.5 * .expected' spool
+	holds '.taken == 30108 and .samples == 30108 and .duration_ns <= .end_ns - .start_ns + 1e6' spool
 	fold spool --label env=test --label "host=$(uname -n)"
-	between 80 "$(share ';_start;.*;main;spin_main;hot_[ab]$')" 100
+	counts_a_and_b 30000 100
 }
 
 # bats test_tags=any-kernel
 @test "with --dir alone it samples its whole namespace at 19 Hz" {
 	unshare --pid --fork --mount-proc bash -c '
-		"$0" agent --dir new/spool 2>log &
+		"$@" agent --dir new/spool 2>log &
 		until grep -qs ": sampling" log; do sleep 0.1; done
-		"$1" 1000; kill $!; wait $!' "$TALLYPROF" "$WORKLOADS/spin"
-	holds '.frequency == 19 and .samples > 12 and .target == "all processes"' new/spool
+		"$0" a=300; kill $!; wait $!' "$FAULTS" "${FAULTS_FOR_TIME[@]}" "$TALLYPROF"
+	holds '.frequency == 19 and .target == "all processes"' new/spool
+	fold new/spool
+	counts_only 300 '.*;hot_a'
 }
 
 # bats test_tags=any-kernel
@@ -53,12 +54,13 @@ setup_file() {
 	mkdir spool
 	made_up spool/mine.tally <<<"1 1 1 1 main f"
 	cp spool/mine.tally spool/hour-20010101T000000Z.tally
-	start_agent --max-size 4K --window 100ms
+	start_counting_agent --max-size 2K --window 100ms
 	run -1 "$TALLYPROF" agent --dir spool -p "$target"
 	says "another agent is using spool"
-	eventually compgen -G 'spool/window-*-000015.tally'
+	has_reached_20() { find spool -name 'window-*' | grep -qv -e '-0000[01].\.tally'; }
+	eventually has_reached_20
 	stop_agent
-	between 1 "$(cat spool/[wh]*.tally | wc -c)" 4096
+	between 1 "$(cat spool/[wh]*.tally | wc -c)" 2048
 	[[ -e spool/mine.tally && ! -e spool/hour-20010101T000000Z.tally ]]
 }
 
@@ -83,35 +85,43 @@ setup_file() {
 
 # bats test_tags=any-kernel
 @test "a full disk drops windows and counts their samples, and sampling goes on" {
+	has_dropped() { (($(grep -c 'dropped a window: .*No space' log) >= $1)); }
 	mkdir spool
-	unshare --pid --fork --mount-proc bash -ec '
-		mount -t tmpfs -o size=256K tmpfs spool
-		cat /dev/zero >spool/ballast 2>/dev/null || true
-		"$0" agent --dir spool -F 199 --window 200ms 2>log &
-		until grep -q "dropped a window: .*No space" log; do sleep 0.1; done
-		"$1" 600; rm spool/ballast; "$1" 600; kill $!; wait $!
-		"$0" merge -o profile.tally spool' "$TALLYPROF" "$WORKLOADS/spin"
-	holds '.lost.not_written > 20 and .samples > 20'
-	accounts_balance
+	wrapper=(unshare --mount bash -c 'mount -t tmpfs -o size=1M tmpfs spool; cat /dev/zero >spool/ballast 2>/dev/null; exec "$@"' -)
+	start_counting_agent --window 100ms
+	order app a=300
+	eventually has_dropped $(($(grep -c dropped log) + 2))
+	# This keeps the agent's mount alive after it has ended.
+	start nsenter -t "$agent" -m -w sleep 600
+	eventually grep -q sleep "/proc/$pid/comm"
+	rm "/proc/$pid/cwd/spool/ballast"
+	order app b=100
+	stop_agent
+	cp -r "/proc/$pid/cwd/spool" saved
+	holds '.lost.not_written == 302 and .samples == 102 and .taken == 404' saved
 }
 
 # bats test_tags=any-kernel
 @test "no file stays open: a file system can be unmounted after one window" {
 	mkdir private
-	unshare --pid --fork --mount-proc bash -ec '
+	open_orders app
+	start unshare --pid --fork --mount-proc --kill-child bash -ec '
 		mount -t tmpfs tmpfs private
-		cp "$1" private/spin
-		"$0" agent --dir spool -F 199 --window 500ms 2>log &
+		cp "$0" private/app
+		"$@" agent --dir spool --window 200ms 2>log &
 		until grep -qs ": sampling" log; do sleep 0.1; done
-		private/spin 500; rm private/spin; sleep 1
-		ls -l /proc/$!/fd | cat - /proc/$!/maps >held
-		umount private; kill $!; wait $!' "$TALLYPROF" "$WORKLOADS/spin"
-	run ! grep private/spin held
+		private/app - <>app.in 1<>app.out
+		until umount private 2>/dev/null; do sleep 0.1; done
+		kill $!; wait $!; touch unmounted' "$FAULTS" "${FAULTS_FOR_TIME[@]}" "$TALLYPROF"
+	order app a=300
+	await_whole_window
+	order app exit
+	eventually test -e unmounted
 	fold spool
-	between 5 "$(count ';hot_[ab]$')" 1000
+	counts_only 300 '.*;hot_a'
 }
 
-# bats test_tags=any-kernel
+# bats test_tags=any-kernel,statistical
 @test "over 800 distinct binaries, some malformed, memory levels off and names do not decay" {
 	[[ ! ${IN_GUEST:-} ]] || skip "too slow under emulation"
 	unshare --pid --fork --mount-proc bash -ec '

@@ -1,59 +1,81 @@
 #!/usr/bin/env bats
 # Keeping log-in and warm-up out of a profile, and recording through a pipe.
 # bats file_tags=any-kernel
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 
 load ../helpers
+load ../exact
 
 setup_file() {
 	need_bpf
 }
 
-@test "-D leaves out the start, and -d counts from there" {
-	record -D 1 -d 500ms --ready began -- \
-		bash -c '"$0" 50 a; until [[ -e began ]]; do sleep 0.01; done; exec "$0" 600000 b' "$WORKLOADS/spin"
-	fold
-	between 0 "$(count hot_a)" 0
-	between 10 "$(count hot_b)" 1000
-	holds '.duration_ns >= 5e8 and .duration_ns < 9e8'
+@test "-D leaves out the start" {
+	mkfifo ctl ack
+	open_orders app
+	start "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" -D 1h --control fifo:ctl,ack -- \
+		"$FAULTS" - <>app.in 1<>app.out
+	recorder=$pid
+	order app a=300
+	tell_recorder enable
+	finish_recorded app b=100
+	counts_a_and_b 0 100
+}
+
+@test "sampling begins when -D is over, and -d counts from there" {
+	serve app
+	start_counting profile.tally -D 300ms -p "$pid"
+	finish_recorded app b=100
+	counts_a_and_b 0 100
+	record -D 300ms -d 200ms -p $$
+	holds '.duration_ns >= 2e8 and .end_ns - .start_ns >= .duration_ns + 3e8'
 }
 
 @test "--control obeys perf's words, and answers as perf does" {
 	mkfifo ctl ack
-	record -D -1 --control fifo:ctl,ack -- bash -c '
+	record_faults -D -1 --control fifo:ctl,ack --map-size 8M -- bash -c '
 		exec 7>ctl 8<ack
 		ask() { printf "$1" >&7; head -c 5 <&8 >>answers; }
-		"$0" 300 a; ask "enable\n\0"
-		"$0" 300 b; ask disable
-		"$0" 300 a; sleep 1; ask "nonsense\nping\r\n"; ask "stop\n"
-		exec sleep 600' "$WORKLOADS/spin"
+		"$0" a=300; ask "enable\n\0"
+		"$0" b=100; ask disable
+		"$0" a=300; sleep 0.3; ask "nonsense\nping\r\n"; ask "stop\n"
+		exec sleep 600' "$FAULTS"
 	fold
-	between 0 "$(count hot_a)" 0
-	between $((HZ / 5)) "$(count hot_b)" $((HZ / 2))
-	holds '.duration_ns < .end_ns - .start_ns - 1.5e9 and .expected < 1.3 * .taken'
+	counts_only 100 '.*;hot_b'
+	holds '.duration_ns < .end_ns - .start_ns - 3e8'
 	printf 'ack\n\0%.0s' 1 2 3 | cmp -n 15 - answers
 }
 
 @test "signals start and pause it, and --ready tells whom to send them" {
-	record --paused --ready who -- bash -c '
-		"$0" 200 a; kill -USR1 "$(<who)"; sleep 0.3
-		"$0" 300 b; kill -USR2 "$(<who)"; sleep 0.3
-		"$0" 200 a' "$WORKLOADS/spin"
-	fold
-	between 0 "$(count hot_a)" 0
-	between $((HZ / 5)) "$(count hot_b)" $((HZ / 2))
+	mkfifo ctl ack
+	serve app
+	start "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" --paused --ready who --control fifo:ctl,ack -p "$pid"
+	recorder=$pid
+	eventually test -e who
+	order app a=300
+	kill -USR1 "$(<who)"
+	sync_recorder
+	order app b=100
+	kill -USR2 "$(<who)"
+	sync_recorder
+	finish_recorded app a=300
+	counts_a_and_b 0 100
 }
 
 @test "two recordings go through pipes at once, and leave no file" {
-	start "$WORKLOADS/spin" 600000
+	serve app
+	target=$pid
 	mkdir device
-	through_pipe() { (cd device && TMPDIR=. record -p "$pid" -d 1 -o - </dev/null 2>"../$1.log") | cat >"$1.tally"; }
-	through_pipe one &
-	through_pipe two
-	wait $!
+	through_pipe() { (cd device && TMPDIR=. record_faults -p "$target" -o - </dev/null 2>"../$1.log") | cat >"$1.tally"; }
 	for name in one two; do
-		accounts_balance $name.tally
-		grep -x 'tallyprof: sampling' $name.log
+		start through_pipe $name
+		eventually grep -sx 'tallyprof: sampling' $name.log
+	done
+	order app a=300 exit
+	wait "${started[@]}"
+	for name in one two; do
+		fold $name.tally
+		counts_a_and_b 300 0
 	done
 	[[ ! $(ls -A device) ]]
 }

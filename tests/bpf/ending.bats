@@ -2,6 +2,7 @@
 # However a recording ends, the file is whole and the status is right.
 
 load ../helpers
+load ../exact
 
 setup_file() {
 	need_bpf
@@ -42,7 +43,7 @@ are_unloaded() {
 # bats test_tags=any-kernel
 @test "-d ends a command, and that is a success" {
 	run -0 record -d 500ms -- "$WORKLOADS/spin" 60000
-	holds '.complete and .samples > 20'
+	holds '.complete and .duration_ns >= 5e8'
 }
 
 # bats test_tags=any-kernel
@@ -66,9 +67,10 @@ are_unloaded() {
 
 # bats test_tags=any-kernel
 @test "-o - writes the capture to standard output, and the command's output to standard error" {
-	record -o - -- bash -c 'echo hello; exec "$0" 200' "$WORKLOADS/spin" 2>messages >piped.tally
+	record_faults -o - -- bash -c 'echo hello; exec "$0" a=200' "$FAULTS" 2>messages >piped.tally
 	grep -qx hello messages
-	"$TALLYPROF" info --json - <piped.tally | jq -e '.samples > 10'
+	fold - <piped.tally
+	counts_only 200 '.*;hot_a'
 }
 
 # bats test_tags=any-kernel

@@ -1,110 +1,128 @@
 #!/usr/bin/env bats
-# The counts are right, and each sample is accounted for.
+# The counts are exact, and each sample is accounted for.
+# shellcheck disable=SC2154
 
 load ../helpers
+load ../exact
 
 setup_file() {
 	need_bpf
 }
 
-@test "two functions that use CPU 3:1 get 3:1, under their callers" {
-	record -- "$WORKLOADS/spin" $((1200000 / HZ))
+# bats test_tags=gate-guest
+@test "each function gets exactly its samples, under its callers" {
+	record_faults -- "$FAULTS" a=300 b=100
 	fold
-	between 69 "$(share ';main;spin_main;hot_a$' ';hot_[ab]$')" 81
-	between 19 "$(share ';main;spin_main;hot_b$' ';hot_[ab]$')" 31
+	counts_a_and_b 300 100
 	accounts_balance
+	holds '.event == "page-faults" and .period == 1'
 }
 
-# A virtual CPU that its host keeps waiting gains CPU time and misses periods, so a low count has three tries.
-@test "samples match CPU time x rate within 5%, and so does the number expected" {
-	for _ in 1 2 3; do
-		"$TALLYPROF" record -F 99 -- "$WORKLOADS/spin" 3000
+# bats test_tags=gate-guest
+@test "the timer samples a busy function under its callers, and the number expected follows CPU time" {
+	record -- "$WORKLOADS/spin" 500 a
+	fold
+	between 100 "$(share "$ENTRY;spin_main;hot_a\$" ';hot_a$')" 100
+	accounts_balance
+	holds ".event == \"cpu-clock\" and .frequency == $HZ and .period == (1e9 / $HZ | round) and
+		.cpu_time_ns >= 5e8 and .expected == (.cpu_time_ns / .period | round)"
+}
+
+# bats test_tags=any-kernel
+@test "every sample of 300 short processes has its name, though each is gone by the drain" {
+	for program in "$FAULTS" "$FAULTS-static"; do
+		record_faults --map-size 32M -- "$WORKLOADS/repeat" 300 "$program" a=10
 		fold
-		(($(count ';spin_main') < 282)) || break
+		counts_only 3000 '.*;hot_a'
 	done
-	between 282 "$(count ';spin_main')" 312
-	# In a guest, starting the program takes up to 2 s of CPU time more.
-	between 282 "$(info .expected)" "$([[ ${IN_GUEST:-} ]] && echo 512 || echo 312)"
-	holds '.event == "cpu-clock" and .frequency == 99 and .period == 10101010'
 }
 
-# Statically linked: on a virtual machine 7% of so short a life goes to the stripped ld.so.
-# bats test_tags=any-kernel
-@test "of the samples in 300 processes of 5 ms each, 95% have a named leaf" {
-	record -- "$WORKLOADS/repeat" 300 "$WORKLOADS/spin-static" 5
+@test "no sample is lost or doubled between drains" {
+	record_faults --drain-interval 1ms -- "$FAULTS" a=20000 b=10000
 	fold
-	between $((HZ / 2)) "$(count '^spin')" $((HZ * 60))
-	between 0 "$(share '^spin.*\+0x[0-9a-f]+(_\[k\])?$' '^spin')" 4
-	holds '.expected > 0.8 * .taken'
+	counts_a_and_b 20000 10000
+	holds '.lost.map_full == 0 and .taken == .samples'
 }
 
-@test "with a drain every 50 ms, taken = recorded and nothing is lost" {
-	record --drain-interval 50ms -- "$WORKLOADS/threads" 2 2000
-	accounts_balance
-	holds '.lost.map_full == 0'
+# A map of 1K has 4 slots. With the two of its rehearsal, the order takes 1,002 faults.
+@test "with a full map, taken = recorded + lost, and the losses are shown" {
+	serve app
+	order app paths=0
+	start_counting profile.tally -p "$pid" --map-size 1K 2>log
+	freeze "$recorder"
+	order app paths=1000
+	kill -CONT "$recorder"
+	stop_counting
+	holds '.taken == 1002 and .samples == 4 and .lost.map_full == 998'
+	grep '1002 taken = 4 recorded + 998 lost (map_full' log
+	grep -e --map-size log
 }
 
-# bats test_tags=any-kernel
-@test "with tiny maps, taken = recorded + lost, and the losses are shown" {
-	# shellcheck disable=SC2016
-	run -0 "$TALLYPROF" record -F $((HZ * 4)) --map-size 1K -- \
-		bash -c 'kill -STOP $PPID; "$0" 300; kill -CONT $PPID; "$0" 300' "$WORKLOADS/paths"
-	says "$(info .taken) taken = $(info .samples) recorded + $(info .lost.map_full) lost (map_full"
-	says --map-size
-	accounts_balance
-	holds '.lost.map_full > 0'
-}
-
-# The map holds 128 stacks. In the guest a drain may come too late.
-# bats test_tags=any-kernel
+# A map of 40K has 128 slots and room for 2,048 frames. Each order uses over half of the latter.
 @test "a half-full map is drained early" {
-	record --map-size 32K --drain-interval 1h -- "$WORKLOADS/paths" $((900000 / HZ))
-	holds '.stacks > 400 and .lost.map_full < 0.15 * .taken'
-	accounts_balance
+	serve app
+	order app paths=0
+	mkfifo ctl ack
+	start_counting profile.tally -p "$pid" --map-size 40K --drain-interval 1h --checkpoint 1h --control fifo:ctl,ack
+	for batch in 1 2 3 4 5; do
+		freeze "$recorder"
+		order app as=batch$batch paths=60
+		kill -CONT "$recorder"
+		sync_recorder
+	done
+	stop_counting
+	counts_only 300 "$TO_ORDER;take;in_path(;left|;right){14};hot_a" 'batch.'
 }
 
 # bats test_tags=any-kernel
-@test "among 16,384 call paths the hot one has its share, and no caller is invented" {
-	record -- "$WORKLOADS/paths" $((1500000 / HZ))
+@test "each of 16,384 call paths is counted once, and no caller is invented" {
+	record_faults --map-size 16M -- "$FAULTS" paths=16384
 	fold
-	between 44 "$(share ';main;walk(;left;right){7};leaf$' ';leaf$')" 56
-	between 99 "$(share ';main;walk(;left|;right){14};leaf$' ';leaf$')" 100
+	counts_only 16384 "$TO_ORDER;take;in_path(;left|;right){14};hot_a"
+	between 16384 "$(grep -c '^counted;.* 1$' folded)" 16384
 }
 
 # bats test_tags=any-kernel
 @test "at the memory limit the coldest stacks keep leaf and caller, and the totals stay" {
-	run -0 record --memory-limit 48K --drain-interval 200ms -- "$WORKLOADS/paths" $((900000 / HZ))
+	run -0 record_faults --map-size 8M --memory-limit 400K -- "$FAULTS" a=1000 paths=8192
 	says "memory limit"
 	accounts_balance
-	holds '.cut.memory_limit > 0'
 	fold
-	between 1 "$(count '^paths;\[cut:memory_limit\];(left|right);leaf$')" "$(info .cut.memory_limit)"
-	between 99 "$(share ';(left|right);leaf$' ';leaf$')" 100
+	counts 1000 "$IN_A"
+	counts 8192 "(\[cut:memory_limit\]|$TO_ORDER;take;in_path(;left|;right){13});left;hot_a"
+	between 1 "$(count '^counted;\[cut:memory_limit\]')" 8192
 }
 
 # bats test_tags=any-kernel
 @test "the size of a capture follows its stacks, and not its samples" {
-	"$TALLYPROF" record -F $((HZ * 2)) -- "$WORKLOADS/spin" 2000
-	holds '.stacks * 10 < .samples'
-	between 100 "$(wc -c <profile.tally)" 8000
+	for samples in 1000 100000; do
+		serve $samples
+		order $samples a=0
+		start_counting $samples.tally -p "$pid"
+		order $samples a=$samples
+		stop_counting $samples.tally
+		holds ".samples == $samples + 2 and .stacks == 2" $samples.tally
+	done
+	between -64 $(($(wc -c <100000.tally) - $(wc -c <1000.tally))) 64
 }
 
-@test "threads are counted as running even if the kernel does not report the switch to them" {
-	"$BUILD/tests/tools/miss_switches" profile.tally "$WORKLOADS/threads" 2 500
-	holds '([.load[] | select(.running > 1).samples] | add) > .samples / 2'
-}
-
+# bats test_tags=gate-guest
 @test "a sample in the kernel has the kernel's frames below the program's" {
-	record -d 1 -- dd if=/dev/zero of=/dev/null bs=1M
+	record_faults -- "$FAULTS" kernel=50
 	fold
-	between 50 "$(share '^dd;.*[^]];(entry_SYSCALL|el0t_64_sync)[^;]*_\[k\];.*vfs_read_\[k\]')" 100
+	counts_only 50 "$TO_ORDER;take;in_kernel;[^;]*read;(entry_SYSCALL|el0t_64_sync)[^;]*_\[k\];.*;vfs_read_\[k\](;[^;]*_\[k\])+"
+}
+
+@test "a kernel location is an offset in the kernel image, under its build ID" {
+	text=$(sed -n 's/ . _stext$//p' /proc/kallsyms)
+	((0x$text)) || skip "this host hides the kernel's addresses"
+	record_faults -- "$FAULTS" kernel=1
+	kernel_offset_is_right vfs_read '[kernel]' "0x$text" /sys/kernel/notes
 }
 
 # bats test_tags=any-kernel
-@test "-e samples another event, and unlike events are not summed" {
-	"$TALLYPROF" record -e page-faults -c 1 -o faults.tally -- "$WORKLOADS/spin" 1
-	holds '.event == "page-faults" and .period == 1 and .samples > 20' faults.tally
-	accounts_balance faults.tally
+@test "unlike events are not summed" {
+	record_faults -o faults.tally -- "$FAULTS" a=1
 	record -- "$WORKLOADS/spin" 200
 	run -1 "$TALLYPROF" export -f folded profile.tally faults.tally
 	says ", which cannot be added to "
@@ -112,13 +130,12 @@ setup_file() {
 
 # bats test_tags=any-kernel
 @test "-e cycles samples cycles, or says that there is no such counter" {
-	if "$TALLYPROF" doctor | grep -q '^ok *PMU'; then
-		record -e cycles -- "$WORKLOADS/spin" 1000
+	if host_has counters; then
+		record -e cycles -- "$WORKLOADS/spin" 1000 a
 		fold
-		between 65 "$(share ';hot_a$' ';hot_[ab]$')" 85
+		between 100 "$(share "$ENTRY;spin_main;hot_a\$" ';hot_a$')" 100
 	else
 		run -1 record -e cycles -- "$WORKLOADS/spin" 1
 		says "no counter for cycles"
 	fi
 }
-

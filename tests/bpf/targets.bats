@@ -1,121 +1,96 @@
 #!/usr/bin/env bats
 # Exactly the selected processes are sampled.
+# shellcheck disable=SC2016,SC2154
 
 load ../helpers
+load ../exact
 
 setup_file() {
 	need_bpf
 }
 
 @test "a command's descendants are sampled, through exec, and nothing else is" {
-	start "$WORKLOADS/spin" 60000 b
-	record -- bash -c '(exec "$0" 400 a) & wait' "$WORKLOADS/spin"
-	fold
-	between $((HZ / 20)) "$(count ';hot_a$')" "$HZ"
-	between 0 "$(count hot_b)" 0
+	serve stranger
+	serve_recorded heir -- bash -c '(exec "$0" -) <&0 & wait' "$FAULTS"
+	await_tables heir
+	order stranger b=100
+	finish_recorded heir a=400
+	counts_a_and_b 400 0
 }
 
 @test "-p takes in present children and future ones, and ends with its target" {
+	open_orders present
 	mkfifo gate
-	start bash -c '"$0" 60000 a & echo $! >child; read -r <gate; "$0" 400 b; :' "$WORKLOADS/spin"
-	eventually test -s child
-	started+=("$(cat child)")
-	start_recording profile.tally -p "$pid"
+	start bash -c '"$0" - <>present.in 1<>present.out & read -r <gate; "$0" b=100; wait' "$FAULTS"
+	order present
+	start_counting profile.tally -p "$pid"
 	echo >gate
-	wait "$recorder"
-	fold
-	between $((HZ / 20)) "$(count ';hot_a$')" $((HZ * 60))
-	between $((HZ / 20)) "$(count ';hot_b$')" "$HZ"
+	finish_recorded present a=300
+	counts_a_and_b 300 100
 	holds .complete
 }
 
-@test "-p takes in threads that start later" {
-	mkfifo gate
-	exec 5<>gate
-	start "$WORKLOADS/threads" 2 600 w <gate
-	start_recording profile.tally -p "$pid"
-	echo >&5
-	wait "$recorder"
-	fold
-	between $((HZ / 20)) "$(count ';work;thread_spin')" $((HZ * 2))
+@test "-p takes in threads and children that start later" {
+	serve app
+	start_counting profile.tally -p "$pid"
+	finish_recorded app thread=200 as=child forked=100
+	counts_only 200 '[^[]*;thread_main;take;in_a;hot_a'
+	counts_only 100 "$TO_ORDER;take_in_child;take;in_a;hot_a" child
 }
 
 # bats test_tags=any-kernel
-@test "-p takes a list, and never stops its targets" {
-	start "$WORKLOADS/spin" 60000 a
+@test "-p takes a list" {
+	serve first
 	first=$pid
-	start "$WORKLOADS/spin" 60000 b
-	eventually grep -q spin "/proc/$pid/comm"
-	sleep 0.5
+	serve stranger
+	serve second
+	start_counting profile.tally -p "$first,$pid"
+	order first a=300
+	order stranger a=7 b=7
+	order second b=100
+	stop_counting
+	counts_a_and_b 300 100
+}
+
+# bats test_tags=any-kernel
+@test "-p never stops its target" {
+	start "$WORKLOADS/threads" 1 600000 >ready
+	eventually test -s ready
+	eventually grep -q '^State.*sleeping' "/proc/$pid/status"
 	before=$(grep -h ^voluntary "/proc/$pid/status")
-	record -p "$first,$pid" -d 1
+	record -p "$pid" -d 300ms
 	[[ $(grep -h ^voluntary "/proc/$pid/status") == "$before" ]]
-	fold
-	between 20 "$(share ';hot_a$')" 80
-	between 20 "$(share ';hot_b$')" 80
-	between 990 $(($(info .duration_ns) / 1000000)) 3000
+	holds '.duration_ns >= 3e8'
 }
 
 # bats test_tags=any-kernel
 @test "two recordings of one process at once are both whole" {
-	start "$WORKLOADS/spin" 60000
-	start_recording first.tally -p "$pid"
-	record -p "$pid" -d 1 -o second.tally
-	kill -TERM "$recorder"
-	wait "$recorder"
-	for capture in first.tally second.tally; do
-		accounts_balance $capture
-		holds '.samples > 0.5 * .expected and .samples > 50' $capture
-	done
+	serve app
+	start_counting first.tally -p "$pid"
+	first=$recorder
+	order app b=100
+	start_counting second.tally -p "$pid"
+	order app a=300
+	stop_counting second.tally
+	counts_a_and_b 300 0
+	recorder=$first stop_counting first.tally
+	counts_a_and_b 300 100
 }
 
 @test "-a covers its PID namespace and those below, and no other" {
-	start "$WORKLOADS/threads" 1 60000
-	unshare --pid --fork --mount-proc bash -c '
-		"$0" 60000 a &
-		unshare --pid --fork "$0" 60000 b &
-		"$1" record -F "$2" -a -d 1' "$WORKLOADS/spin" "$TALLYPROF" "$HZ"
+	serve outside
+	open_orders inside below
+	mkfifo ctl ack
+	start unshare --pid --fork --mount-proc --kill-child bash -c '
+		"$0" - <>inside.in 1<>inside.out &
+		unshare --pid --fork "$0" - <>below.in 1<>below.out &
+		"$@"' "$FAULTS" "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" -a --checkpoint 200ms --control fifo:ctl,ack
+	await_tables inside
+	order inside a=300
+	order below b=100
+	order outside a=7 b=7
+	tell_recorder stop
+	wait "$pid"
 	fold
-	between 20 "$(share ';hot_a$')" 80
-	between 20 "$(share ';hot_b$')" 80
-	between 0 "$(count '^threads')" 0
-}
-
-@test "load is counted from the first sample after an attach" {
-	start "$WORKLOADS/threads" 4 60000 p >out
-	eventually test -s out
-	record -p "$pid" -d 500ms
-	holds '(.load | length) == 1 and .load[0].running == 1 and .load[0].mean_runnable == 4'
-	holds '.load[0].mean_busy_cpus >= 1'
-}
-
-# bats test_tags=any-kernel
-@test "the scheduler hooks are attached for a capture, and not for a compiler format" {
-	count_links='cat /proc/$PPID/fdinfo/* 2>/dev/null | grep -c "^link_type" >"$1"; exec "$0" 300'
-	record -- bash -c "$count_links" "$WORKLOADS/spin" for-capture
-	record -f llvm -o spin.prof --binary "$WORKLOADS/spin" -- \
-		bash -c "$count_links" "$WORKLOADS/spin" for-compiler
-	between 3 $(($(cat for-capture) - $(cat for-compiler))) 3
-	grep -q '^hot_a:' spin.prof
-}
-
-# Another process can take a CPU from it for a while, so it has three tries. Alone, it uses 4.5 s.
-# bats test_tags=any-kernel
-@test "a serial phase is 33% of CPU time and 50% of real time, and --load 1 isolates it" {
-	for _ in 1 2 3; do
-		record -- nice -n -20 "$WORKLOADS/phases" 2 1500
-		! phases_are_found 2 0.333 || return 0
-		(($(info .cpu_time_ns) < 4300000000)) || had_both_cpus=1
-	done
-	[[ ! ${had_both_cpus:-} ]]
-	skip "other processes kept it from having two CPUs"
-}
-
-# bats test_tags=any-kernel
-@test "--skip-init leaves out what came before the first parallel phase, but not later serial ones" {
-	record -- "$WORKLOADS/phases" 2 400 again
-	fold profile.tally --skip-init
-	between 0 "$(count ';serial$')" 0
-	between 10 "$(count ';serial_again$')" 1000
-	between 10 "$(count ';parallel$')" 1000
+	counts_a_and_b 300 100
 }

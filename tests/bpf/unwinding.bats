@@ -1,157 +1,141 @@
 #!/usr/bin/env bats
 # Whole stacks without frame pointers, and no caller that was not there.
+# shellcheck disable=SC2016,SC2154
 
 load ../helpers
+load ../exact
 
 setup_file() {
 	need_bpf
 }
 
 # bats test_tags=oldest-kernel
-@test "300 frames are whole, and 1,000 are cut and marked" {
-	exactly deep burn "$ENTRY;deep(;descend){150}(;descend){150}"
-	exactly too_deep burn '^frames;\[cut:too_deep\](;descend)+'
-	holds ".cut.too_deep >= $(count ';burn$')"
+@test "at every instruction of a static program, the walk equals a shadow stack" {
+	walks_rightly "$WORKLOADS/steps-static"
 }
 
-# bats test_tags=oldest-kernel
+# bats test_tags=any-kernel
+@test "so it does through the dynamic loader, the PLT and the vDSO, built by clang 14 or 19" {
+	walks_rightly "$WORKLOADS/steps" generated
+	BUILD=$BUILD/clang14 walks_rightly "$WORKLOADS/steps" generated
+}
+
+# Beside those of descend, the stack has 9 frames.
+# bats test_tags=gate-guest
+@test "384 frames are whole, and 385 are cut and marked" {
+	record_faults -- "$FAULTS" levels=375 deep=20 as=deeper levels=376 deep=30
+	fold
+	counts_only 20 "$TO_ORDER;take;in_deep(;descend){125}(;descend){250};hot_a"
+	counts_only 30 '\[cut:too_deep\];[^[]*;main;faults_main;obey;take;in_deep(;descend){126}(;descend){250};hot_a' deeper
+}
+
 @test "a signal handler on another stack leads back to the interrupted function" {
-	exactly interrupted burn "$ENTRY;interrupted;[^;]*;handler"
-}
-
-# bats test_tags=oldest-kernel
-@test "prologues, epilogues and realigned frames have their true callers" {
-	exactly edges inner "$ENTRY;edges;outer"
-	between 100 "$(share "$ENTRY;edges;outer\$" ';outer$')" 100
-	exactly realigned burn "$ENTRY;realigned"
-}
-
-# bats test_tags=oldest-kernel
-@test "so do PLT stubs and the vDSO" {
-	for mode in plt vdso; do
-		record -- "$WORKLOADS/frames" $mode 600
-		fold
-		between 20 "$(count "$ENTRY;$mode;")" 100000
-		between 0 "$(count '^frames;\[cut.*(plt|vdso|strlen|clock_gettime)')" 0
-		between 0 "$(count '^frames;\[cut:no_rule')" 0
-	done
-	holds '.binaries[] | select(.path == "[vdso]") | .samples > 0'
-	collect 1 ';strlen@plt$' -- "$WORKLOADS/frames" plt 600
-	between 100 "$(share "$ENTRY;plt;strlen@plt\$" ';strlen@plt$')" 100
+	record_faults -- "$FAULTS" signal=20
+	fold
+	counts_only 20 "$TO_ORDER;take;in_signal;[^[]*raise;.*;handler;hot_a"
 }
 
 @test "a 32-bit process has its right leaf, and its stack is marked" {
-	record -d 1 -- "$WORKLOADS/narrow"
+	record_faults -- "$WORKLOADS/narrow"
 	fold
-	between 10 "$(count '^narrow;\[cut:32_bit\];narrow_loop$')" 100000
-	between 0 "$(count '_start;narrow_loop')" 0
+	counts 100 '\[cut:32_bit\];touch_pages' narrow
+	counts 0 '.*_start;.*' narrow
 }
 
-# bats test_tags=any-kernel
-@test "so do a qsort callback and a call that never returns" {
-	exactly callback compare "$ENTRY;callback;[^[]*"
-	exactly ends_in_call burn "$ENTRY;ends_in_call;never_returns"
-}
-
-@test "a thread's stack ends at its entry, and a forked child's at its parent's" {
-	exactly thread burn '^frames;[^[]*;thread_main'
-	exactly forked burn "$ENTRY;forked;never_returns"
-}
-
-# bats test_tags=any-kernel
-@test "of 300 runs of a 5 ms program, 90% of stacks are whole" {
-	record -- "$WORKLOADS/repeat" 300 "$WORKLOADS/spin" 5
-	between 90 "$(whole_share)" 100
-}
-
-@test "a file that is met later gets its table, and until then its stacks are marked" {
-	cp "$WORKLOADS/spin" late
-	record -- env ./late 1500
-	fold
-	between 80 "$(share "$ENTRY;spin_main;hot_[ab]\$" ';hot_[ab]$')" 100
-	echo "# without its table for $(($(count '^late;\[cut:no_table') * 1000 / HZ)) ms" >&3
-	# The table may come before the first sample, unless the recorder is held up.
-	# shellcheck disable=SC2016
-	record -- bash -c 'kill -STOP $PPID; ./late 300; kill -CONT $PPID'
-	fold
-	between 5 "$(count '^late;\[cut:no_table\];')" 100000
-	between 0 "$(count '^late;hot_')" 0
+@test "until a file that is met later has its table, its stacks are marked" {
+	cp "$FAULTS" late
+	open_orders late
+	mkfifo gate
+	start_counting profile.tally -- bash -c 'read -r <gate; exec ./late - <>late.in 1<>late.out'
+	freeze "$recorder"
+	echo >gate
+	order late as=early a=20 as=counted
+	kill -CONT "$recorder"
+	await_tables late
+	finish_recorded late a=300
+	counts_only 20 '\[cut:no_table\];hot_a' early
+	counts_a_and_b 300 0
 }
 
 @test "with -p, the tables are there before the first sample" {
-	start "$WORKLOADS/threads" 1 600000 >ready
-	eventually test -s ready
-	record -p "$pid" -d 500ms
-	holds '.samples > 10 and ([.cut[]] | add) == 0'
+	serve app
+	start_counting profile.tally -p "$pid"
+	freeze "$recorder"
+	order app a=100
+	kill -CONT "$recorder"
+	stop_counting
+	counts_a_and_b 100 0
 }
 
 # bats test_tags=oldest-kernel
-@test "tables stay within their budget: one that does not fit is named, and idle ones make room" {
-	# Past its start, where a sample in ld.so could take the room of the program's table for two drains.
-	start "$WORKLOADS/threads" 1 600000 >ready
-	eventually test -s ready
-	run -0 record --unwind-memory 32K -p "$pid" -d 600ms
-	kill "$pid"
-	says "libc.so.6, which has no unwind table"
-	says --unwind-memory
-	fold
-	between 70 "$(share '^threads;\[cut:no_table\];.*;work;thread_spin$' ';thread_spin$')" 100
-	record -- "$WORKLOADS/spin-static" 1
-	budget=$(($(info .unwind_tables.peak_bytes) * 3))
-	for i in {1..8}; do cp "$WORKLOADS/spin-static" "copy$i"; done
-	# shellcheck disable=SC2016
-	record --unwind-memory $budget --drain-interval 50ms -- \
-		bash -c 'for i in {1..8}; do ./copy$i 400; done'
-	holds ".unwind_tables | .peak_bytes <= $budget and .built > 8"
-	fold
-	between 50 "$(share '^copy8;_start;' '^copy8;')" 100
+@test "a table that does not fit the budget is named" {
+	serve app
+	order app a=0
+	start_counting profile.tally --unwind-memory 48K -p "$pid" 2>log
+	order app a=100
+	eventually grep 'libc.so.6, which has no unwind table.*--unwind-memory' log
+	stop_counting
+	counts_only 100 '\[cut:no_table\];[^;]*;main;faults_main;obey;take;in_a;hot_a'
 }
 
 # bats test_tags=oldest-kernel
+@test "idle tables make room for new ones, within the budget" {
+	record_faults -- "$FAULTS-static"
+	budget=$(($(info .unwind_tables.peak_bytes) * 2))
+	rm profile.tally
+	open_orders copy{1..5}
+	for i in {1..5}; do cp "$FAULTS-static" "copy$i"; done
+	start_counting profile.tally --unwind-memory $budget --drain-interval 50ms -- \
+		bash -c 'for i in {1..5}; do ./copy$i - <>copy$i.in 1<>copy$i.out; done'
+	for i in {1..5}; do
+		await_tables "copy$i"
+		order "copy$i" a=10 exit
+	done
+	wait "$recorder"
+	fold
+	counts_a_and_b 50 0
+	holds ".unwind_tables | .peak_bytes <= $budget and .built > 5"
+}
+
+# bats test_tags=gate-guest
 @test "--frame-pointers builds no tables" {
-	record --frame-pointers -- "$WORKLOADS/spin-framed" 600
+	record_faults --frame-pointers -- "$FAULTS-framed" a=100
 	fold
-	# In a function's first and last instructions, frame pointers skip its caller.
-	between 95 "$(share ';main;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
+	counts_only 100 '.*;main;faults_main;obey;take;in_a;hot_a'
 	holds '.unwind_tables.built == 0'
 }
 
+# in_own_tmp KIND OPTION...: serves the workload where /tmp is its own, with that kind of code generated.
+in_own_tmp() {
+	serve_recorded app -- unshare --mount "${@:2}" sh -c \
+		'exec 3<"$0"; mount -t tmpfs tmpfs /tmp && exec /proc/self/fd/3 -' "$FAULTS"
+	order app "$1=0"
+	await_tables app
+}
+
 @test "generated code is named by the last complete line of its perf map, inside its namespaces" {
-	record -- unshare --pid --fork --mount sh -c \
-		'exec 3<"$0"; mount -t tmpfs tmpfs /tmp && exec /proc/self/fd/3 600' "$WORKLOADS/jit"
-	fold
-	between 20 "$(count ';main;run_code;generated loop$')" 1000
-	between 0 "$(count 'outdated|unfini')" 0
+	in_own_tmp generated --pid --fork
+	finish_recorded app generated=50
+	counts_only 50 "$TO_ORDER;take;in_generated;run_code;generated loop"
+	"$BUILD/tests/tools/list_locations" profile.tally | grep -x 'jit 0 \[jit\] - generated loop'
 }
 
 # bats test_tags=any-kernel
 @test "generated code without a frame pointer is cut, and gets no caller" {
-	record -- unshare --mount sh -c \
-		'exec 3<"$0"; mount -t tmpfs tmpfs /tmp && exec /proc/self/fd/3 400 careless' "$WORKLOADS/jit"
-	fold
-	between 99 "$(share '^[^;]*;\[cut:no_rule\];generated loop$' 'generated loop$')" 100
+	in_own_tmp careless
+	finish_recorded app careless=50
+	counts_only 50 '\[cut:no_rule\];generated loop'
+}
+
+has_bpf_frames() {
+	fold && grep -E ';bpf_prog_[0-9a-f]+_tally_busy_\[k\] ' folded
 }
 
 @test "a BPF program that is loaded meanwhile is named" {
 	[[ $(</proc/sys/net/core/bpf_jit_kallsyms) == 1 ]] || skip "kallsyms does not list BPF programs here"
-	start "$WORKLOADS/in_bpf" 600000
-	record -p "$pid" -d 1
-	fold
-	between 50 "$(share ';bpf_prog_[0-9a-f]+_tally_busy_\[k\]$')" 100
-}
-
-@test "built by clang 14 or 19, the programs take under half of the verifier's limit" {
-	# shellcheck disable=SC2034
-	for TALLYPROF in "$BUILD/tallyprof" "$BUILD/clang14/tallyprof"; do
-		rm -f profile.tally
-		start "$WORKLOADS/spin" 600000
-		start_recording profile.tally -p "$pid"
-		most=$(cat /proc/"$recorder"/fdinfo/* 2>/dev/null | awk '/^verified_insns/ { print $2 }' | sort -n | tail -n 1)
-		kill "$recorder" "$pid"
-		wait "$recorder"
-		echo "# verified instructions: $most" >&3
-		between 1000 "$most" 500000
-		fold
-		between 80 "$(share "$ENTRY;spin_main;hot_[ab]\$")" 100
-	done
+	mkfifo gate
+	start bash -c 'read -r <gate; exec "$0" 600000' "$WORKLOADS/in_bpf"
+	start_recording profile.tally -p "$pid"
+	echo >gate
+	eventually has_bpf_frames
 }

@@ -51,7 +51,7 @@ build() {
 @test "a recording converts to a profile with the hot function first" {
 	need_bpf
 	build
-	record -f autofdo -o app.txt -- ./app 500
+	record -f autofdo -o app.txt -- ./app 300 a
 	create_llvm_prof --profiler=text --profile=app.txt --binary=app --use_lbr=false \
 		--format=text --out=app.prof
 	[[ $(head -n 1 app.prof) == hot_a:* ]]

@@ -41,14 +41,15 @@ from_text() {
 }
 
 @test "-b without the hardware is an error, and runs nothing" {
-	! "$TALLYPROF" doctor | grep -q '^ok *branch records' || skip "this CPU has branch records"
+	! host_has branch-records || skip "this CPU has branch records"
 	run -1 "$TALLYPROF" record -b -o real.tally -- touch ran
 	says "no branch records"
 	[[ ! -e ran ]]
 }
 
+# bats test_tags=statistical
 @test "on hardware with branch records, the indirect call's targets are 9:1" {
-	"$TALLYPROF" doctor | grep -q '^ok *branch records' || skip "this CPU has no branch records"
+	host_has branch-records || skip "this CPU has no branch records"
 	"$TALLYPROF" record -b -f llvm -o real.prof -- ./app 40000000
 	between 7 $(($(head_of cheap real.prof) / $(head_of costly real.prof))) 11
 }

@@ -2,7 +2,7 @@
 # Usage errors, bad input, outputs, and the terminal.
 
 load ../helpers
-load ../agent
+load ../exact
 
 SAMPLE=$TESTS/data/format-1.tally
 
@@ -75,23 +75,6 @@ SAMPLE=$TESTS/data/format-1.tally
 	EOF
 }
 
-@test "the sample of format 1 opens whole" {
-	holds '.format_version == 1 and .samples == .taken and .frequency == 997' "$SAMPLE"
-	holds '.binaries[0] | has("path") and has("build_id") and .samples > 0' "$SAMPLE"
-	"$TALLYPROF" export -f folded "$SAMPLE" | diff - "$TESTS/data/format-1.folded"
-}
-
-@test "the agent takes over the sample of a directory of format 1, and knows what has been sent" {
-	need_bpf
-	cp -r "$TESTS/data/spool-1" spool
-	start_agent --max-age 36500d --push "http://127.0.0.1:$(free_ports 1)"
-	eventually test ! -e spool/window-20260301T120100Z-00000000000000ab-000001.tally
-	stop_agent
-	holds '.samples == 21' spool/hour-20260301T120000Z.tally
-	holds '.samples == 300' spool/window-20260301T120200Z-00000000000000ab-000002.tally
-	[[ $(ls spool/sent) == window-20260301T120200Z-00000000000000ab-000002.upload-all ]]
-}
-
 @test "files, directories and standard input are summed" {
 	mkdir -p week/monday
 	made_up week/a.tally <<<"1 1 1 1 main f"
@@ -116,10 +99,10 @@ SAMPLE=$TESTS/data/format-1.tally
 @test "a hostile program name breaks no output" {
 	need_bpf
 	name=$'a;b\n\e[31m\xff"'
-	cp "$WORKLOADS/spin" "$name"
-	record -- "./$name" 200
+	cp "$FAULTS" "$name"
+	record_faults -- "./$name" "as=$name" a=200
 	fold
-	between 90 "$(share '^a\\x3bb\\x0a\\x1b\[31m\\xff";')" 100
+	counts 200 "$IN_A" 'a\\x3bb\\x0a\\x1b\[31m\\xff"'
 	"$TALLYPROF" info profile.tally >text
 	run -1 grep -aP '[\x1b\xff]' text folded
 	holds '.target == "./a;b\n\u001b[31m\\xff\""'
@@ -128,7 +111,7 @@ SAMPLE=$TESTS/data/format-1.tally
 @test "on a terminal there is a status line, and Ctrl-C gives a complete file" {
 	need_bpf
 	press_ctrl_c() {
-		eventually grep -qs 'samples, 0 lost' screen
+		eventually grep -qsE '[2-9][0-9]{2} samples|[0-9]{4} samples' screen
 		printf '\003'
 		eventually test -e profile.tally
 	}

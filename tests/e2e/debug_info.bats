@@ -43,12 +43,14 @@ has_symbols_alone() {
 	grep "$1" messages
 }
 
+# bats test_tags=slow
 @test "10,000 inline chains in C++ from gcc equal llvm-symbolizer's" {
 	g++ -O2 -g -o app "$TESTS/parts/many_templates.cc"
 	chains_agree app '<(_Z|main)'
 	between 10000 "$(wc -l <ours)" 10000
 }
 
+# bats test_tags=slow
 @test "so do 10,000 from clang" {
 	clang++-19 -O2 -g -o app "$TESTS/parts/many_templates.cc"
 	chains_agree app '<(_Z|main)'
@@ -175,14 +177,11 @@ split_off_debug_file() {
 	unshare --net --pid --fork --kill-child bash -c '
 		ip link set lo up
 		DEBUGINFOD_URLS= debuginfod -p "$1" -d :memory: -F served >log 2>&1 &
-		export DEBUGINFOD_URLS=http://127.0.0.1:$1 DEBUGINFOD_CACHE_PATH
-		for try in {1..100}; do
-			DEBUGINFOD_CACHE_PATH=$PWD/cache$try
-			"$0" export -f folded -o folded made.tally 2>/dev/null
-			grep -q mix_step folded && break
-			sleep 0.1
-		done
-		env -u DEBUGINFOD_URLS "$0" export -f folded -o unasked made.tally' "$TALLYPROF" 8002
+		export DEBUGINFOD_URLS=http://127.0.0.1:$1 DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy="*"
+		until curl -sf -o /dev/null "$DEBUGINFOD_URLS/buildid/$2/debuginfo"; do sleep 0.1; done
+		"$0" export -f folded -o folded made.tally
+		env -u DEBUGINFOD_URLS "$0" export -f folded -o unasked made.tally' "$TALLYPROF" 8002 \
+		"$(info '.binaries[0].build_id' made.tally)"
 	has_inlining
 	run -1 grep mix_step unasked
 }

@@ -2,12 +2,16 @@
 # Execution counts from timer samples, and the compilers and BOLT that use them.
 
 load ../helpers
+load ../exact
+
+# The samples are the same on every run: 10 for each instruction of 320 rounds. An execution counts 100
+# for each sample, so a line that runs once in each round has this count.
+EACH_ROUND=320000
 
 setup_file() {
-	need_bpf
 	cd "$BATS_FILE_TMPDIR" || return
-	build_calls clang-19 app "${PROFILING_FLAGS[@]}" -Wl,--emit-relocs
-	"$TALLYPROF" record -F 9973 -- ./app 40000000
+	build_calls clang-19 app "${PROFILING_FLAGS[@]}" -DEVEN_PACE -no-pie -Wl,--emit-relocs
+	"$BUILD/tests/tools/sample_steps" profile.tally ./app 320
 	"$TALLYPROF" export -f llvm -o app.prof profile.tally
 	line_counts app.prof >lines
 }
@@ -25,34 +29,49 @@ count_of() {
 		$1 == name && int($2) == offset { seen = 1 } END { print seen ? most + 0 : -1 }' lines
 }
 
+# within_5_percent ESTIMATE TRUTH
+within_5_percent() {
+	between $(($2 * 95 / 100)) "$1" $(($2 * 105 / 100))
+}
+
 @test "a callee's time is not its call count: heads and indirect targets follow the calls" {
 	fold
-	# By samples alone, the ratio below would be less than 2.
-	between 34 "$(share ';costly$' ';(costly|cheap)$')" 100
-	between 2 $(($(head_of cheap app.prof) / $(head_of costly app.prof))) 60
-	grep -E '^drive [0-9.]+: [0-9]+ cheap:[0-9]+ costly:[0-9]+$' lines
+	# It has a tenth of the calls, but most of the samples.
+	between 75 "$(share ';costly$' ';(costly|cheap)$')" 80
+	within_5_percent "$(head_of cheap app.prof)" $((EACH_ROUND * 9 / 10))
+	within_5_percent "$(head_of costly app.prof)" $((EACH_ROUND / 10))
+	[[ $(<lines) =~ drive\ [0-9.]+:\ [0-9]+\ cheap:([0-9]+)\ costly:([0-9]+) ]]
+	within_5_percent "${BASH_REMATCH[1]}" $((BASH_REMATCH[2] * 9))
 	grep -E '^drive [0-9.]+: [0-9]+ choose:[0-9]+$' lines
 }
 
-@test "counts follow the flow through a jump table, and only a case that never runs is 0" {
-	entries=$(head_of choose app.prof)
-	cases=$(($(count_of choose 'CASE(11)') + $(count_of choose 'CASE(21)') + $(count_of choose 'CASE(31)') + $(count_of choose 'CASE(41)')))
-	between $((entries * 9 / 10)) $cases $((entries * 101 / 100))
-	between $((entries / 4)) "$(count_of choose 'CASE(11)')" $((entries * 3 / 4))
-	between $((entries / 40)) "$(count_of choose 'CASE(41)')" $((entries / 3))
+@test "counts follow the flow through a loop and a jump table, and only a case that never runs is 0" {
+	within_5_percent "$(count_of costly 'STIR(i)')" $((EACH_ROUND * 60 / 10))
+	within_5_percent "$(head_of choose app.prof)" $EACH_ROUND
+	within_5_percent "$(count_of choose 'CASE(11)')" $((EACH_ROUND / 2))
+	within_5_percent "$(count_of choose 'CASE(21)')" $((EACH_ROUND / 4))
+	within_5_percent "$(count_of choose 'CASE(31)')" $((EACH_ROUND / 8))
+	within_5_percent "$(count_of choose 'CASE(41)')" $((EACH_ROUND / 8))
 	between 0 "$(count_of choose 'CASE(51)')" 0
 }
 
 @test "clang promotes the indirect call" {
-	run -0 build_calls clang-19 tuned -fprofile-sample-use=app.prof -Rpass=pgo-icall-prom
+	run -0 build_calls clang-19 tuned -DEVEN_PACE -fprofile-sample-use=app.prof -Rpass=pgo-icall-prom
+	says "Promote indirect call to cheap"
+}
+
+@test "so it does from a real timer's samples" {
+	need_bpf
+	build_calls clang-19 timed "${PROFILING_FLAGS[@]}"
+	"$TALLYPROF" record -F 9973 -f llvm -o timed.prof -- ./timed 40000000
+	run -0 build_calls clang-19 tuned -fprofile-sample-use=timed.prof -Rpass=pgo-icall-prom
 	says "Promote indirect call to cheap"
 }
 
 @test "a capture cut to two frames gives the same calls and heads" {
 	"$TALLYPROF" merge -o short.tally --max-depth 2 --drop pid,thread,load profile.tally
 	"$TALLYPROF" export -f llvm -o short.prof short.tally
-	head=$(head_of cheap app.prof)
-	between $((head * 95 / 100)) "$(head_of cheap short.prof)" $((head * 105 / 100))
+	diff <(grep -E '^(cheap|costly|choose):|:[0-9]+ costly:' app.prof) <(grep -E '^(cheap|costly|choose):|:[0-9]+ costly:' short.prof)
 }
 
 @test "loops of long and of short instructions that use equal CPU have equal totals" {
@@ -80,21 +99,17 @@ count_of() {
 	[[ ! $(line_counts zero.prof | awk '$NF > 0 && $(NF - 1) + 0 < 60000') ]]
 }
 
-@test "captures at 99 and 999 Hz and an idle one add up by CPU time, in pprof and in llvm-profdata" {
-	"$TALLYPROF" record -F 99 -o slow.tally -- "$WORKLOADS/spin" 1000 a
-	"$TALLYPROF" record -F 999 -o fast.tally -- "$WORKLOADS/spin" 1000 b
+@test "captures at 100 and 1,000 Hz and an idle one add up by CPU time, in pprof and in llvm-profdata" {
+	need_bpf
+	"${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record -F 100 -o slow.tally -- "$FAULTS" a=100
+	"${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record -F 1000 -o fast.tally -- "$FAULTS" b=500
 	"$TALLYPROF" record -F 1 -o idle.tally -- true
-	"$TALLYPROF" export -f llvm --counts raw -o sum.prof slow.tally fast.tally idle.tally
+	"$TALLYPROF" export -f llvm --counts raw --comm counted -o sum.prof slow.tally fast.tally idle.tally
 	llvm-profdata-19 merge --sample --text sum.prof sum.prof >twice.prof
-	# On a busy machine 99 Hz may see a second as a fifth more or less, so go by what each one saw.
-	# Counts are rounded one by one, which can add a little.
-	slow_ms=$(info '.samples * .period / 1e6 | round' slow.tally)
-	fast_ms=$(info '.samples * .period / 1e6 | round' fast.tally)
-	between $((slow_ms * 17 / 10)) "$(sed -n 's/^hot_a:\([0-9]*\):.*/\1/p' twice.prof)" $((slow_ms * 202 / 100))
-	between $((fast_ms * 17 / 10)) "$(sed -n 's/^hot_b:\([0-9]*\):.*/\1/p' twice.prof)" $((fast_ms * 202 / 100))
-	for name in slow fast; do "$TALLYPROF" export -f pprof -o $name.pb.gz $name.tally; done
-	total=$(go_tool pprof -top -unit=ms slow.pb.gz fast.pb.gz | sed -n 's/.*of \([0-9]*\).*ms total/\1/p')
-	between -2 $((total - slow_ms - fast_ms)) 2
+	grep '^hot_a:2000:' twice.prof
+	grep '^hot_b:1000:' twice.prof
+	for name in slow fast; do "$TALLYPROF" export -f pprof --comm counted -o $name.pb.gz $name.tally; done
+	go_tool pprof -top -unit=ms slow.pb.gz fast.pb.gz | grep 'of 1500ms total'
 }
 
 @test "with only a debug file, the counts are plain samples, and a note says so" {
@@ -106,6 +121,7 @@ count_of() {
 }
 
 @test "gcc annotates its blocks from our .afdo file" {
+	need_bpf
 	build_calls gcc by-gcc
 	run -0 "$TALLYPROF" record -F 4999 -f gcc -o app.afdo -- ./by-gcc 20000000
 	says "for GCC $(gcc -dumpversion)"
@@ -116,9 +132,10 @@ count_of() {
 	[[ $(od -An -N16 -tx4 new.afdo) == " 67636461 00000003 00000000 a8000000" ]]
 }
 
+# bats test_tags=slow
 @test "GCC 16 matches inlined constructors, and counts each lane of a vectorized loop" {
 	gxx=$BUILD/conda/bin/x86_64-conda-linux-gnu-g++
-	[[ -x $gxx ]] || skip "GCC 16 is missing; with micromamba at hand, make test installs it"
+	[[ -x $gxx ]] || skip "GCC 16 is missing; with micromamba at hand, make test-full installs it"
 	"$gxx" -O2 -g -pie -fPIE -o copies "$TESTS/parts/copies.cc"
 	objdump -d --no-show-raw-insn --disassemble=add copies | sed -n 's/^ *\([0-9a-f]*\):\t.*/\1:100/p' >addresses
 	{ echo 0 && wc -l <addresses && cat addresses && echo 0; } >copies.txt
@@ -141,6 +158,7 @@ count_of() {
 }
 
 @test "rustc applies a profile of a Rust program" {
+	need_bpf
 	export RUSTC_BOOTSTRAP=1
 	flags=(-O -g -Cmetadata=same)
 	rustc "${flags[@]}" -o busy "$TESTS/parts/busy.rs"
@@ -150,6 +168,7 @@ count_of() {
 }
 
 @test "clang applies profiles of C++, and with flow-sensitive discriminators" {
+	need_bpf
 	for flags in "" "-mllvm -enable-fs-discriminator"; do
 		# shellcheck disable=SC2086
 		compile clang++-19 shapes shapes.cc "${PROFILING_FLAGS[@]}" $flags
@@ -161,6 +180,7 @@ count_of() {
 }
 
 @test "stripped releases are summed by source line, and the profile applies to the next version" {
+	need_bpf
 	mkdir -p releases/{1,2}
 	for version in 1 2 3 4; do
 		{ seq $((version * 5)) | sed 's|^|// |'; cat "$TESTS/parts/calls.c"; echo "int version$version(void) { return 1; }"; } >v$version.c

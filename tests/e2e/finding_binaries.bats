@@ -1,45 +1,62 @@
 #!/usr/bin/env bats
 # The sampled file is found and told apart, however it was linked, loaded, hidden or replaced.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 
 load ../helpers
+load ../exact
+
+IN_NEW_A="$TO_ORDER;take;in_a;new_a"
 
 setup_file() {
 	need_bpf
 }
 
-# build_spin OUTPUT FLAG...
-build_spin() {
-	compile clang-19 "$1" spin.c "${PROFILING_FLAGS[@]}" "${@:2}"
+# build OUTPUT FLAG...
+build() {
+	compile clang-19 "$1" faults.c "${PROFILING_FLAGS[@]}" "${@:2}"
 }
 
-# Another build, whose functions have other names but the same places.
+# Another build, in which hot_a has another name but the same place.
 build_twin() {
-	build_spin "$1" -Dhot_a=new_a -Dhot_b=new_b "${@:2}"
+	build "$1" -Dhot_a=new_a "${@:2}"
 }
 
-is_three_to_one() {
-	fold
-	between 65 "$(share ';spin_main;hot_a$' ';hot_[ab]$')" 85
-	between 70 "$(share ';_start;.*;spin_main;hot_[ab]$')" 100
+# record_orders COMMAND...: the command runs the workload, which takes 300 faults in hot_a and 100 in
+# hot_b once its files are known. What tallyprof says goes to ./log.
+record_orders() {
+	rm -f app.in app.out
+	serve_recorded app -- "$@" 2>log
+	await_tables app
+	finish_recorded app a=300 b=100
 }
 
-hot_lines() {
-	"$TALLYPROF" export -f llvm --counts raw "$@" profile.tally 2>/dev/null >app.prof
-	line_counts app.prof | awk '/^hot_/ && $NF > 20 { sub(/[.:].*/, "", $2); print $1, $2 }' | sort -u | xargs
+# is_counted COMMAND...
+is_counted() {
+	record_orders "$@"
+	counts_a_and_b 300 100
 }
 
-@test "bfd and lld, as PIE or not, static or a library, give 3:1 on the same lines" {
-	echo 'int spin_main(int, char **); int main(int c, char **v) { return !!spin_main(c, v); }' >main.c
-	for linker in bfd lld-19; do
-		for kind in "-fPIE -pie" -no-pie -static "-fPIE -static-pie" "-fPIC -shared -DAS_LIBRARY"; do
+is_unnamed() {
+	counts_only 400 '[^[]*;app\+0x[0-9a-f]+'
+}
+
+has_hot_lines() {
+	"$TALLYPROF" export -f llvm --counts raw --comm counted -o app.prof "$@" profile.tally
+	[[ $(line_counts app.prof | grep -v ' 0$' | xargs) == "hot_a 2: 300 hot_b 2: 100" ]]
+}
+
+@test "bfd and lld, as PIE or not, static or a library, give the same counts on the same lines" {
+	echo 'int faults_main(int, char **); int main(int c, char **v) { return !!faults_main(c, v); }' >main.c
+	for kind in "-fPIE -pie" -no-pie -static "-fPIE -static-pie" "-fPIC -shared -DAS_LIBRARY"; do
+		for linker in bfd lld-19; do
 			# shellcheck disable=SC2086
-			build_spin app -fuse-ld=$linker $kind
+			build app -fuse-ld=$linker $kind
 			command=./app
 			[[ $kind != *shared* ]] || { clang-19 -o main main.c ./app && command=./main; }
-			record -- $command 500
-			is_three_to_one
-			[[ $(hot_lines --binary app) == "hot_a 2 hot_b 2" ]]
+			record_faults -- $command a=300 b=100
+			fold
+			counts_a_and_b 300 100
+			has_hot_lines --binary app
 		done
 	done
 }
@@ -47,117 +64,114 @@ hot_lines() {
 @test "text that was moved to anonymous memory gives the same profile" {
 	gcc -D_GNU_SOURCE -shared -fPIC -o remap.so "$TESTS/parts/remap.c"
 	for linker in bfd lld-19; do
-		build_spin app -fuse-ld=$linker
-		record -- env LD_PRELOAD=./remap.so ./app 600
-		is_three_to_one
-		[[ $(hot_lines) == "hot_a 2 hot_b 2" ]]
+		build app -fuse-ld=$linker
+		is_counted env LD_PRELOAD=./remap.so ./app -
+		has_hot_lines --binary app
 	done
 }
 
 @test "one binary at many addresses gives one profile" {
-	record -- bash -c '"$0" 300 a; "$0" 300 b' "$WORKLOADS/spin"
-	holds '[.binaries[] | select(.path | endswith("/spin"))] | length == 1'
-	[[ $(hot_lines) == "hot_a 2 hot_b 2" ]]
+	record_faults -- bash -c '"$0" a=300; "$0" b=100' "$FAULTS"
+	holds '[.binaries[] | select(.path | endswith("/faults"))] | length == 1'
+	has_hot_lines --binary "$FAULTS"
 }
 
 @test "a binary that was replaced while it ran keeps its own names" {
-	build_spin app
+	build app
 	build_twin next
-	start ./app 600000
+	serve old ./app -
 	old=$pid
-	eventually grep -q /app "/proc/$old/maps"
 	mv next app
-	start ./app 600000
-	record -p "$old,$pid" -d 500ms
-	fold
-	between 20 "$(share ';main;spin_main;hot_[ab]$')" 80
-	between 20 "$(share ';main;spin_main;new_[ab]$')" 80
+	serve new ./app -
+	start_counting profile.tally -p "$old,$pid"
+	order old a=300
+	order new a=100
+	stop_counting
+	counts 300 "$IN_A"
+	counts 100 "$IN_NEW_A"
+}
+
+# one_after_another SCRIPT: it runs the workloads named first and second, which take 300 and 100
+# faults under those thread names.
+one_after_another() {
+	rm -f ./*.in ./*.out profile.tally
+	open_orders first second
+	start_counting profile.tally -- bash -ec 'first() { "$1" - <>first.in 1<>first.out; }
+		second() { "$1" - <>second.in 1<>second.out; }; '"$1"
+	await_tables first
+	order first as=first a=300 exit
+	await_tables second
+	finish_recorded second as=second a=100
 }
 
 @test "so does one that is overwritten in place between two runs" {
-	build_spin app
+	build app
 	build_twin next
-	record -- bash -c './app 300; cp next app; ./app 300'
-	fold
-	between 30 "$(share ';hot_[ab]$')" 60
-	between 30 "$(share ';new_[ab]$')" 60
+	one_after_another 'first ./app; cp next app; second ./app'
+	counts_only 300 "$IN_A" first
+	counts_only 100 "$IN_NEW_A" second
 }
 
 @test "in a container, the path of another file on the host does not mislead" {
-	build_spin inside
+	build inside
 	build_twin app
-	record -- unshare --mount sh -c 'mount --bind inside app; exec ./app 500'
-	is_three_to_one
+	is_counted unshare --mount sh -c 'mount --bind inside app; exec ./app -'
 }
 
 @test "overlayfs" {
 	grep -qw overlay /proc/filesystems || skip "this kernel has no overlayfs"
 	mkdir lower other merged
-	build_spin lower/app
-	record -- unshare --mount sh -c 'mount -t overlay -o lowerdir=lower:other none merged; merged/app 500'
-	is_three_to_one
+	build lower/app
+	is_counted unshare --mount sh -c 'mount -t overlay -o lowerdir=lower:other none merged; merged/app -'
 }
 
 @test "a debuglink is followed inside the container, and another build's file is rejected" {
 	mkdir private
-	compile gcc app inlined.c -O2 -g
-	compile gcc other inlined.c -O1 -g
+	compile gcc app faults.c -O2 -g
+	compile gcc other faults.c -O1 -g
 	objcopy --only-keep-debug app app.debug
 	objcopy --strip-all --add-gnu-debuglink=app.debug app
-	inside='mount -t tmpfs tmpfs private; cp app private; cp "$0" private/app.debug; private/app 400'
-	record -- unshare --mount sh -c "$inside" app.debug
-	fold
-	between 10 "$(share ';main;bubble_sort;order_pair')" 100
-	run -0 record -- unshare --mount sh -c "$inside" other
-	says "another build"
-	fold
-	between 80 "$(share ';app\+0x[0-9a-f]+$')" 100
+	inside='mount -t tmpfs tmpfs private; cp app private; cp "$0" private/app.debug; private/app -'
+	is_counted unshare --mount sh -c "$inside" app.debug
+	record_orders unshare --mount sh -c "$inside" other
+	grep "another build" log
+	is_unnamed
 }
 
 @test "a debuglink to a FIFO, or out of the process's root, is not followed" {
 	mkdir root
-	compile gcc root/app inlined.c -O2 -g -static -Wl,--build-id=none
+	compile gcc root/app faults.c -O2 -g -static -Wl,--build-id=none
 	objcopy --only-keep-debug root/app app.debug
 	objcopy --strip-all --add-gnu-debuglink=app.debug root/app
 	for plant in "mkfifo root/app.debug" "ln -s $PWD/app.debug root" "ln -s ../app.debug root"; do
 		rm -f root/app.debug
 		$plant
-		record -- chroot root /app 300
-		fold
-		between 80 "$(share ';app\+0x[0-9a-f]+$')" 100
+		record_orders chroot root /app -
+		is_unnamed
 	done
 }
 
 @test "builds with no build ID, a short one or the same one stay apart" {
 	for id in none fast 0x1234abcd; do
-		build_spin one -fuse-ld=lld-19 -Wl,--build-id=$id
+		build one -fuse-ld=lld-19 -Wl,--build-id=$id
 		build_twin two -fuse-ld=lld-19 -Wl,--build-id=$id -O0
-		record -- bash -c './one 200; ./two 200'
-		fold
-		between 90 "$(share '^one;.*hot_[ab]$' '^one;.*_[ab]$')" 100
-		between 90 "$(share '^two;.*new_[ab]$' '^two;.*_[ab]$')" 100
+		one_after_another 'first ./one; second ./two'
+		counts_only 300 "$IN_A" first
+		counts_only 100 "$IN_NEW_A" second
 	done
 }
 
 @test "of a stripped copy and its original, the richer names both" {
-	build_spin full
+	build full
 	strip -o stripped full
-	record -- bash -c './stripped 300; ./full 300'
-	fold
-	between 80 "$(share '^stripped;.*;hot_[ab]$' '^stripped;')" 100
-}
-
-@test "500 runs of 20 ms are named, though each process is gone by the drain" {
-	record -- "$WORKLOADS/repeat" 500 "$WORKLOADS/spin" 20
-	holds '.named_leaves > 0.95 * .samples'
-	accounts_balance
+	one_after_another 'first ./stripped; second ./full'
+	counts_only 300 "$IN_A" first
 }
 
 @test "code described by .debug_frame alone, and code with a frame pointer alone, is unwound" {
 	for flags in -g "-g0 -fno-omit-frame-pointer"; do
 		# shellcheck disable=SC2086
-		compile clang-19 app spin.c -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables $flags
-		record -- ./app 600
-		is_three_to_one
+		compile clang-19 app faults.c -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables $flags
+		is_counted ./app -
 	done
 }

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154
 
 load ../helpers
+load ../exact
 
 # refuses SENTENCE WRAPPER...: record and the agent say that and no more, and doctor agrees.
 refuses() {
@@ -28,9 +29,10 @@ refuses() {
 	need_bpf
 	refuses 'RLIMIT_NOFILE allows 12 open files and * are needed; raise it*' prlimit --nofile=12:12
 	[[ $output =~ and\ ([0-9]+)\ are\ needed ]]
-	prlimit --nofile="12:${BASH_REMATCH[1]}" --memlock=0:0 "$TALLYPROF" record -- "$WORKLOADS/spin" 200
+	"${ON_FIRST_CPU[@]}" prlimit --nofile="12:${BASH_REMATCH[1]}" --memlock=0:0 \
+		"$TALLYPROF" record "${EVERY_FAULT[@]}" -- "$FAULTS" a=300 b=100
 	fold
-	between 90 "$(share ';_start;.*;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
+	counts_a_and_b 300 100
 }
 
 @test "each missing capability is named" {

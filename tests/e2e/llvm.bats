@@ -54,6 +54,7 @@ equals_profgen() {
 	grep -q '_ZNK8geometry7Polygon9perimeterEv' ours.prof
 }
 
+# bats test_tags=slow
 @test "a real program: Duktape's counts equal llvm-profgen's, and clang applies its profile" {
 	sources=(-I"$DUKTAPE" "$TESTS/../tools/demo/run_js.c" "$DUKTAPE/duktape.c" -lm)
 	clang-19 "${PROFILING_FLAGS[@]}" "${sources[@]}" -o duktape
@@ -94,18 +95,21 @@ applies_with() {
 	compile clang-19 libspin.so spin.c "${PROFILING_FLAGS[@]}" -DAS_LIBRARY -fPIC -shared
 	echo 'int spin_main(int, char **); int main(int c, char **v) { return spin_main(c, v); }' >main.c
 	clang-19 -o app main.c ./libspin.so
-	record -f llvm --binary libspin.so -o lib.prof -- ./app 300
+	record -f llvm --binary libspin.so -o lib.prof -- ./app 300 a
 	[[ $(head -n 1 lib.prof) == hot_a:* ]]
-	record -f llvm -o wrapped.prof -- env nice "$WORKLOADS/spin" 300
+	record -f llvm -o wrapped.prof -- env nice "$WORKLOADS/spin" 300 a
 	[[ $(head -n 1 wrapped.prof) == hot_a:* ]]
 }
 
 @test "a program that is deleted while it runs still gets its profile" {
 	need_bpf
 	cp "$WORKLOADS/spin" gone
-	start ./gone 60000
+	start ./gone 60000 a
 	eventually grep -q gone "/proc/$pid/comm"
 	rm gone
-	record -f llvm -o gone.prof -p "$pid" -d 300ms
+	start "$TALLYPROF" record -f llvm -o gone.prof -p "$pid" --checkpoint 100ms
+	eventually holds '.samples > 20' gone.prof.saved.tally
+	kill "$pid"
+	wait "$pid"
 	[[ $(head -n 1 gone.prof) == hot_a:* ]]
 }

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154
 
 load ../helpers
+load ../exact
 load ../agent
 
 setup_file() {
@@ -15,14 +16,14 @@ setup_file() {
 	echo sesame >token
 	start_agent --push "$push_url/" --tenant acme --push-token-file token --label env=test --label service=calc
 	eventually grep -q 'push works again' log
-	kill -STOP "$pyroscope"
-	kill -KILL "$pyroscope"
+	touch quit
 	eventually grep -q "connect" log
+	rm quit
 	stop_agent
 	grep 'windows await push' log
 	start_pyroscope
 	start_agent --push "$push_url" --tenant acme --push-token-file token --label env=test --label service=calc
-	eventually has_windows 1
+	await_whole_window
 	stop_agent
 	between "$(info .samples spool)" "$(pushed_samples)" "$(info .samples spool)"
 	jq -es 'all(.tenant == "acme" and .auth == "Bearer sesame" and .labels.env == "test" and
@@ -60,6 +61,7 @@ setup_file() {
 	[[ $output != *sesame* ]]
 }
 
+# bats test_tags=slow
 @test "a real Pyroscope returns the total that was pushed" {
 	[[ ${TALLYPROF_TEST_PYROSCOPE:-} == http://127.0.0.1:* ]] ||
 		skip "set TALLYPROF_TEST_PYROSCOPE to a server on 127.0.0.1"
@@ -88,31 +90,50 @@ setup_file() {
 	[[ $(curl -sf "http://127.0.0.1:$port/healthz") == ok ]]
 }
 
-@test "pprof pulls overlap each other and the windows, within stated limits" {
+# has_metric NAME VALUE
+has_metric() {
+	[[ $(metric "$1") == "$2" ]]
+}
+
+@test "pprof pulls overlap each other and the windows, and each has exactly the samples of its time" {
+	port=$(free_ports 1)
+	start_counting_agent --listen "$port" -F 1000
+	url=http://127.0.0.1:$port/debug/pprof/profile
+	order app b=100
+	for i in {1..8}; do start curl -sf -o "pull$i" "$url?seconds=5"; done
+	eventually has_metric pulls_total 8
+	[[ $(curl -s -o /dev/null -w '%{http_code}' "$url?seconds=1") == 429 ]]
+	order app a=200
+	eventually has_metric samples_total 304
+	order app a=100
+	wait "${started[@]: -8}"
+	order app b=100
+	for i in {1..8}; do
+		run -0 go_tool pprof -top -unit=ms "pull$i"
+		[[ $output =~ of\ 304ms\ total.*\ 304ms\ .*\ hot_a ]] || says "304 ms in hot_a"
+	done
+	stop_agent
+	fold spool
+	counts_a_and_b 300 200
+}
+
+@test "pprof itself pulls, and hears of the limits" {
 	port=$(free_ports 1)
 	start_agent --listen "$port"
-	url=http://127.0.0.1:$port/debug/pprof/profile
-	for i in {1..9}; do
-		start curl -s -o "pull$i" -w '%{http_code}\n' "$url?seconds=2" >>statuses
-	done
-	wait "${started[@]: -9}"
-	[[ $(sort statuses | uniq -c | xargs) == "8 200 1 429" ]]
-	run -0 go_tool pprof -top -unit=ms "$url?seconds=1"
+	url=http://127.0.0.1:$port/debug/pprof
+	run -0 go_tool pprof -top "$url/profile?seconds=1"
 	says hot_a
-	between 50 "$(sed -n 's/.*of \([0-9]*\).*ms total/\1/p' <<<"$output")" 1200
-	run ! go_tool pprof -top "$url?seconds=301"
+	run ! go_tool pprof -top "$url/profile?seconds=301"
 	says "from 1 to 300"
-	[[ $(curl -s -o /dev/null -w '%{http_code}' "http://127.0.0.1:$port/debug/pprof/heap") == 404 ]]
-	stop_agent
-	holds '.samples > 0.8 * .expected and .samples < 1.1 * .expected' spool
+	[[ $(curl -s -o /dev/null -w '%{http_code}' "$url/heap") == 404 ]]
 }
 
 @test "promtool accepts /metrics" {
 	port=$(free_ports 1)
-	start_agent --listen "$port"
-	eventually has_windows 1
+	start_counting_agent --listen "$port"
+	order app a=100
+	eventually has_metric samples_total 102
 	curl -sf "http://127.0.0.1:$port/metrics" | "$BUILD/promtool" check metrics
-	between 1 "$(metric samples_total)" 100000
 }
 
 s3() {
@@ -150,8 +171,9 @@ all_are_sent() {
 	done
 }
 
+# bats test_tags=slow
 @test "three hosts, an outage and a SIGKILL: each window is stored once, and clang applies the sum" {
-	[[ -x $BUILD/conda/bin/weed ]] || skip "SeaweedFS is missing; with micromamba at hand, make test installs it"
+	[[ -x $BUILD/conda/bin/weed ]] || skip "SeaweedFS is missing; with micromamba at hand, make test-full installs it"
 	build_calls clang-19 app "${PROFILING_FLAGS[@]}"
 	start_pyroscope
 	start_store

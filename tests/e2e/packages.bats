@@ -10,7 +10,7 @@ make_here() {
 # does_the_main_job PROGRAM OPTION...
 does_the_main_job() {
 	need_bpf
-	"$1" record -f llvm -o app.prof "${@:2}" -- "$WORKLOADS/spin" 300
+	"$1" record -f llvm -o app.prof "${@:2}" -- "$WORKLOADS/spin" 300 a
 	[[ $(head -n 1 app.prof) == hot_a:* ]]
 }
 

@@ -36,6 +36,7 @@ pprof() {
 	done
 }
 
+# bats test_tags=slow
 @test "go build -pgo inlines a hot call because of our profile" {
 	need_bpf
 	! go_is_old || skip "this Go is older than 1.21, and has no -pgo"

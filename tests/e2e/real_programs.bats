@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Stacks and names of the binaries that people really run.
+# bats file_tags=statistical
 
 load ../helpers
 

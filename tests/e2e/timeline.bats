@@ -13,6 +13,7 @@ traces() {
 	jq -e "$1" trace.json || { cat trace.json; return 1; }
 }
 
+# bats test_tags=statistical
 @test "a process's running count adds up to its CPU time, and the host's is no less" {
 	record --timeline -- "$WORKLOADS/phases" 2 500
 	holds '.timeline | .period_ns == 1000000 and .missed == 0'
@@ -26,10 +27,12 @@ traces() {
 @test "threads that wait for a CPU are runnable, from the start of an attach" {
 	start "$WORKLOADS/threads" 3 600000 p >ready
 	eventually test -s ready
-	record -p "$pid" -d 500ms -f perfetto -o out.pftrace
+	record -p "$pid" -d 500ms --timeline
+	"$TALLYPROF" export -f perfetto -o out.pftrace profile.tally
 	traces '(."threads/runnable".seconds_at | .[3] > 0.49 and .[0] + .[1] + .[2] < 0.01) and
 		."threads/running".seconds_at[2] == 0 and ."host/runnable".area > 1.4 and
-		(."tallyprof/sampling".area - 0.5 | fabs) < 0.1'
+		."tallyprof/sampling".area > 0.498'
+	traces ".\"tallyprof/sampling\".area <= $(info '.end_ns - .start_ns') / 1e9 + 0.002"
 }
 
 @test "a timeline that fills is coarsened, says so, and keeps its totals" {
@@ -37,11 +40,18 @@ traces() {
 	says "its period grew to"
 	holds '.timeline | .period_ns > 100000 and .tracks < 40'
 	"$TALLYPROF" export -f perfetto -o out.pftrace profile.tally
-	traces '."other processes/running".area | . > 0.4 and . < 2'
+	# Over 160 of the processes have no track of their own, and each was runnable for its 3 ms at least.
+	traces '."other processes/runnable".area > 0.48'
+	traces ".\"other processes/running\".area < $(info .duration_ns) / 1e9"
 }
 
 @test "a capture without one is refused" {
-	record -- "$WORKLOADS/spin" 50
+	made_up profile.tally <<<"1 1 1 1 main f"
 	run -1 "$TALLYPROF" export -f perfetto -o out.pftrace profile.tally
 	says "record with --timeline"
+}
+
+@test "record -f perfetto keeps a timeline unasked" {
+	record -f perfetto -o out.pftrace -- "$WORKLOADS/spin" 100
+	traces '."spin/runnable".area > 0.098'
 }

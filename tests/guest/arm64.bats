@@ -3,6 +3,7 @@
 # bats file_tags=arm64
 
 load ../helpers
+load ../exact
 
 @test "this CPU signs return addresses" {
 	grep -q '^Features.* paca' /proc/cpuinfo
@@ -12,17 +13,16 @@ load ../helpers
 	"$BUILD/tests/tools/unwind_test"
 }
 
-@test "gcc's frames are whole: one of 100 KB, prologues, and a signal" {
-	FRAMES=frames-gcc exactly large burn "$ENTRY;large"
-	FRAMES=frames-gcc exactly edges inner "$ENTRY;edges;outer"
-	FRAMES=frames-gcc exactly interrupted burn "$ENTRY;interrupted;[^;]*;handler"
+@test "at every instruction of gcc's frames, the walk equals a shadow stack" {
+	walks_rightly "$WORKLOADS/steps-gcc"
 }
 
 @test "a frame record leads from generated code to a caller whose rule needs the stack pointer" {
-	record -- "$WORKLOADS/jit-gcc" 600
-	fold
-	between 10 "$(count 'generated loop$')" 100000
-	between 100 "$(share "$ENTRY;run_code;generated loop\$" 'generated loop$')" 100
+	serve_recorded app -- "$FAULTS-gcc" -
+	order app generated=0
+	await_tables app
+	finish_recorded app generated=50
+	counts_only 50 "$TO_ORDER;take;in_generated;run_code;generated loop"
 }
 
 @test "Debian's jq and a stripped Go program have whole stacks" {

@@ -21,7 +21,7 @@ arm64: $(ARM64)/sysroot/ready
 	+$(Q)$(ARM64_MAKE) all
 
 # gcc lays out frames unlike clang: the record is at the bottom, and rules count from the stack pointer.
-$(ARM64)/tests/workloads/%-gcc: tests/workloads/%.c tests/workloads/workload.h $(ARM64)/sysroot/ready
+$(ARM64)/tests/workloads/%-gcc: tests/workloads/%.c $(wildcard tests/workloads/*.h) $(ARM64)/sysroot/ready
 	$(Q)mkdir -p $(@D)
 	$(Q)aarch64-linux-gnu-gcc $(filter-out --target=%,$(ARM64_FLAGS)) -D_GNU_SOURCE -O2 -g -o $@ $<
 
@@ -29,6 +29,6 @@ $(ARM64)/tests/workloads/busy-go: tests/parts/busy.go | $(AFTER_DEPS)
 	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache GOFLAGS= GOTOOLCHAIN=local GOARCH=arm64 \
 		go build -ldflags='-s -w' -o $@ $<
 
-arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,frames-gcc jit-gcc busy-go)
+arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,steps-gcc faults-gcc busy-go)
 	+$(Q)$(ARM64_MAKE) test-programs $(ARM64)/tests/unit/unwind_test
 	$(Q)cp $(ARM64)/tests/unit/unwind_test $(ARM64)/tests/tools

@@ -27,7 +27,7 @@ fi
 "$here/kernel.sh" "$series" "$work/kernel" "$system"
 
 emulator=${build%/arm64}/guest/qemu
-"$here/qemu.sh" "$emulator" || echo "# no newer QEMU could be unpacked; this one may crash the guest"
+"$here/qemu.sh" "$emulator"
 if [[ -d $emulator ]]; then
 	PATH=$emulator/usr/bin:$PATH
 	machine+=(-L "$emulator/usr/share/qemu" -L "$emulator/usr/share/seabios")
@@ -54,11 +54,11 @@ add_libraries_of() {
 make_root() {
 	local programs=(/bin/bash /usr/bin/{env,jq,gojq,setpriv,unshare,prlimit,bats,nice,nl,nohup,timeout})
 	rm -rf "$root"
-	mkdir -p "$root"/{bin,busybox,proc,sys,dev,tmp,build/clang14,build/tests}
+	mkdir -p "$root"/{bin,busybox,proc,sys,dev,tmp,build}
 	cp "$system/bin/busybox" "$root/busybox/"
 	add "${programs[@]}" /usr/libexec/bats-core /usr/lib/bats-core
 	ln -s bash "$root/bin/sh"
-	(cd "$build" && cp -r --parents tallyprof clang14/tallyprof tests/{workloads,tools} "$root/build")
+	(cd "$build" && cp -r --parents tallyprof {.,clang14}/tests/tools tests/workloads "$root/build")
 	find "$root/build" -name '*.[od]' -delete
 	add_libraries_of "${programs[@]/#/$system}" "$build/tallyprof" "$root"/build/tests/*/*
 	cp -r "$here/.." "$root/tests"
@@ -70,29 +70,10 @@ make_root() {
 	rm -rf "$root"
 }
 
-# boot SECONDS: stops a guest that has not begun its report by then.
-boot() {
-	local deadline=$((SECONDS + $1)) qemu
-	: >"$work/serial"
-	timeout 900 "${machine[@]}" -accel tcg,thread=multi -m 2048 -nodefaults -display none -no-reboot \
-		-kernel "$work/kernel/vmlinuz" -initrd "$work/initramfs" </dev/null >"$work/serial" &
-	qemu=$!
-	trap 'kill "$qemu"; exit 1' INT TERM
-	while [[ ! -s $work/serial ]] && kill -0 "$qemu" 2>/dev/null; do
-		((SECONDS < deadline)) || kill "$qemu"
-		sleep 1
-	done
-	wait "$qemu" || true
-	trap - INT TERM
-	sed 's/\r$//' "$work/serial" >"$work/report.tap"
-}
-
 make_root "$@"
-boot "${BOOT_SECONDS:-90}"
-if [[ ! -s $work/report.tap ]] || grep -q 'int3: 0000' "$work/console.log"; then
-	echo "# the guest did not boot, or tripped over its own code patching (see init.sh); booting again"
-	boot 900
-fi
+timeout --foreground 1800 "${machine[@]}" -accel tcg,thread=multi -m 2048 -nodefaults -display none -no-reboot \
+	-kernel "$work/kernel/vmlinuz" -initrd "$work/initramfs" </dev/null >"$work/serial" || true
+sed 's/\r$//' "$work/serial" >"$work/report.tap"
 grep -v '^# capture ' "$work/report.tap" || true
 if ! grep -q '^# guest status' "$work/report.tap"; then
 	tail -n 40 "$work/console.log" | sed 's/^/# /'

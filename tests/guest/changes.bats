@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154
 
 load ../helpers
+load ../exact
 
 RATE_LIMIT=/proc/sys/kernel/perf_event_max_sample_rate
 CPU_1=/sys/devices/system/cpu/cpu1/online
@@ -48,7 +49,7 @@ has_gaps() {
 }
 
 # bats test_tags=one-guest
-@test "the rate follows the kernel's limit down, before and during a run, and totals still match CPU time" {
+@test "the rate follows the kernel's limit down, before and during a run" {
 	echo 500 >$RATE_LIMIT
 	record_later "$WORKLOADS/spin 2000" -F 999 --no-load
 	grep 'sampling at 500 Hz, the limit set by kernel.perf_event_max_sample_rate' log
@@ -57,6 +58,19 @@ has_gaps() {
 	finish
 	holds '.frequency == 500 and .lowest_frequency == 20 and .throttled_ns > 0 and
 		.expected >= 40 and .expected < .cpu_time_ns / 2e6 - 900'
-	# At the first rate's weight, the 40 samples would stand for 0.08 s.
-	reports 'function("hot_a").self.cpu_time_ns | near(1.5e9; 1.2e9)' profile.tally
+}
+
+# bats test_tags=one-guest
+@test "after that each sample weighs more, so totals still match CPU time" {
+	echo 500 >$RATE_LIMIT
+	serve app
+	start "${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record -F 999 --ready ready -p "$pid" 2>log
+	recorder=$pid
+	eventually test -e ready
+	order app a=100
+	echo 20 >$RATE_LIMIT
+	eventually grep 'went from 500 to 20 Hz' log
+	finish_recorded app b=100
+	reports 'function("hot_a").self.cpu_time_ns == 100 * 2e6 and function("hot_b").self.cpu_time_ns == 100 * 50e6' \
+		--comm counted profile.tally
 }

@@ -1,29 +1,42 @@
 #!/usr/bin/env bats
 # What needs the machine itself to be changed.
+# shellcheck disable=SC2154
 
 load ../helpers
+load ../exact
 
 start_in_cgroup() {
 	mkdir -p "/sys/fs/cgroup/$1"
 	start bash -c 'echo $$ >"/sys/fs/cgroup/$0/cgroup.procs"; exec "$@"' "$@"
 }
 
+# serve_in_cgroup NAME PATH
+serve_in_cgroup() {
+	serve "$1"
+	mkdir -p "/sys/fs/cgroup/$2"
+	echo "$pid" >"/sys/fs/cgroup/$2/cgroup.procs"
+}
+
+# bats test_tags=gate-guest
 @test "--cgroup covers its subtree, later arrivals included, and nothing else" {
-	start_in_cgroup chosen/below "$WORKLOADS/spin" 600000 a
-	start_in_cgroup other "$WORKLOADS/threads" 2 600000
-	start_recording profile.tally --cgroup /sys/fs/cgroup/chosen
-	start_in_cgroup chosen "$WORKLOADS/spin" 500 b
-	wait "$pid"
-	kill -INT "$recorder"
-	wait "$recorder"
-	fold
-	between 10 "$(count ';hot_a$')" 10000
-	between 1 "$(count ';hot_b$')" 200
-	between 0 "$(count '^threads')" 0
-	# The chosen cgroup has two threads at most. With the other's, there would be three or four.
-	holds '.expected > 0.8 * .taken and .cpu_time_ns < 2.3 * .duration_ns'
-	record --cgroup /chosen/below -d 1
-	holds '.samples > 3'
+	serve_in_cgroup below chosen/below
+	serve_in_cgroup other other
+	start_counting profile.tally --cgroup /sys/fs/cgroup/chosen
+	await_tables below
+	serve_in_cgroup later chosen
+	order below a=300
+	order other a=7 b=7
+	order later b=100
+	stop_counting
+	counts_a_and_b 300 100
+}
+
+@test "its CPU time is that of its own threads" {
+	start_in_cgroup busy "$WORKLOADS/threads" 2 600000
+	start_in_cgroup single "$WORKLOADS/spin" 600000
+	eventually grep -q spin "/proc/$pid/comm"
+	record --cgroup /single -d 1
+	holds '.samples > 3 and .expected > 0.8 * .taken and .cpu_time_ns < 1.3 * .duration_ns'
 }
 
 @test "-a samples the whole machine, but not idle time" {
@@ -34,18 +47,19 @@ start_in_cgroup() {
 	between 0 "$(count '^swapper')" 0
 }
 
-@test "a module's functions are named, and so is a program on overlayfs" {
+# bats test_tags=gate-guest
+@test "a module's locations are named offsets under its build ID, and a program on overlayfs is found" {
 	insmod /overlay.ko
 	mkdir lower other merged
-	cp "$WORKLOADS/spin" lower
+	cp "$FAULTS" lower
 	mount -t overlay -o lowerdir=lower:other none merged
-	record -- merged/spin 500
-	fold
-	between 90 "$(share ';_start;.*;spin_main;hot_[ab]$' ';hot_[ab]$')" 100
-	record -d 1 -- bash -c 'while :; do read -rn 1 <merged/spin; done'
+	record_faults -- merged/faults a=300 as=reading from=merged/faults kernel=50
 	umount merged
 	fold
-	between 1 "$(count ';ovl_[a-z_]*_\[k\]')" 100000
+	counts_a_and_b 300 0
+	counts 50 '.*;vfs_read_\[k\];ovl_read_iter_\[k\];.*' reading
+	kernel_offset_is_right ovl_read_iter '[overlay]' "$(awk '$1 == "overlay" { print $6 }' /proc/modules)" \
+		/sys/module/overlay/notes/.note.gnu.build-id
 }
 
 # agent_with CAPABILITIES: as an ordinary user, profiles another user's deleted program.

@@ -14,18 +14,6 @@ ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 
-# QEMU 7.2 may keep running a breakpoint that the kernel has already patched away, which panics the
-# guest. A tracepoint is patched only for its first and second user, so give each two for good.
-mount -t tracefs tracefs /sys/kernel/tracing
-for holder in /sys/kernel/tracing/instances/{first,second}; do
-	mkdir "$holder"
-	echo 0 >"$holder/tracing_on"
-	for event in task_newtask sched_{switch,wakeup,wakeup_new,process_exit,process_free}; do
-		echo "$event" >>"$holder/set_event"
-	done
-done
-umount /sys/kernel/tracing
-
 cd /tests || exit
 mapfile -t arguments </tests-to-run
 {

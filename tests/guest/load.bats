@@ -1,7 +1,9 @@
 #!/usr/bin/env bats
 # Running and runnable counts, on a machine that has 8 CPUs and nothing else to do.
+# shellcheck disable=SC2086,SC2154
 
 load ../helpers
+load ../exact
 
 # load_is RUNNING RUNNABLE SHARE: for at least SHARE of the samples.
 load_is() {
@@ -10,37 +12,21 @@ load_is() {
 		.mean_busy_cpus >= $1 and .mean_busy_cpus < $1 + 1.5"
 }
 
-@test "1, 2, 4 and 8 spinning threads give those running counts" {
+@test "1, 2, 4 and 8 threads on CPUs of their own give exactly those running counts" {
 	for threads in 1 2 4 8; do
-		"$TALLYPROF" record -F 49 -- "$WORKLOADS/threads" $threads 3000 s
-		load_is $threads $threads 0.85
-		holds "[.load[].running] | max <= $threads + 1"
+		rounds=$(record_faults -- "$FAULTS" helpers=$((threads - 1)) together=10)
+		rounds_have_load $threads $rounds
 	done
 }
 
-# With 8 threads, one waits whenever the recorder itself runs, which it does most at first.
 @test "so they do when attaching midway, from the first sample" {
-	for threads in 1 8; do
-		start "$WORKLOADS/threads" $threads 600000 s >"ready$threads"
-		eventually test -s "ready$threads"
-		"$TALLYPROF" record -F 49 -p "$pid" -d $((threads + 1))
-		kill "$pid"
-		load_is $threads $threads 0.5
-		holds ".load | all(.mean_runnable == $threads and .running <= $threads)"
-	done
-}
-
-@test "4 threads pinned to one CPU give running 1 and runnable 4" {
-	"$TALLYPROF" record -F 99 -- "$WORKLOADS/threads" 4 3000 p
-	holds '.samples as $all | .load[0] |
-		.running == 1 and .samples > 0.9 * $all and .mean_runnable > 3.7 and .mean_runnable <= 4'
-}
-
-@test "so they do when attaching midway" {
-	start "$WORKLOADS/threads" 4 600000 p >ready
-	eventually test -s ready
-	"$TALLYPROF" record -F 99 -p "$pid" -d 1
-	load_is 1 4 1
+	serve app
+	order app helpers=7 a=0
+	start_counting profile.tally -p "$pid" --checkpoint 1h
+	order app together=10
+	stop_counting
+	rounds_have_load 8 $answer
+	holds '.load | all(.mean_runnable == 8)'
 }
 
 @test "the counts start afresh when a thread calls exec" {
@@ -73,6 +59,8 @@ load_is() {
 
 @test "before a phase on 8 CPUs, a serial one is 11% of CPU time and 50% of real time" {
 	"$TALLYPROF" record -F 29 --timeline=10ms -- "$WORKLOADS/phases" 8 4000
-	phases_are_found 8 0.111
+	reports 'function("serial").total | (.cpu_share | near(0.111; 0.04)) and (.real_share | near(0.5; 0.04)) and
+		.running == 1' profile.tally
+	reports 'function("parallel").total.running | near(8; 0.8)' profile.tally
 	holds '.timeline | .tracks == 3 and .missed == 0'
 }

@@ -3,6 +3,7 @@
 
 load ../helpers
 
+# bats test_tags=gate-guest
 @test "the kernel's log holds no warning, bug or lock-up" {
 	dmesg >log
 	grep -q 'Linux version' log

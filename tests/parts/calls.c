@@ -8,7 +8,12 @@
 
 static volatile unsigned sink;
 
+/* With EVEN_PACE its work is all in simple instructions, which take equally long on any CPU. */
+#ifdef EVEN_PACE
+#define STIR(value) __asm__ volatile(".rept 24\n xor %0, %%r11d\n .endr" ::"r"(value) : "r11")
+#else
 #define STIR(value) (sink += (value), sink ^= (value) + 1, sink += (value) * 3, sink ^= (value) + 7)
+#endif
 
 /* Unlike in each case, or the compiler would make one of them all. */
 #define CASE(value)                                                                                \

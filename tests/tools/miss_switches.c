@@ -1,6 +1,6 @@
 /*
- * miss_switches OUT PROGRAM ARGUMENT...: records a program as if the kernel reported no context
- * switch at all.
+ * miss_switches OUT PROGRAM ARGUMENT...: records every page fault of a program, as if the kernel
+ * reported no context switch at all.
  */
 #include <stdio.h>
 #include <string.h>
@@ -34,13 +34,17 @@ static struct error *remove_switch_hook(void)
 static struct error *run(const char *output, char **argv)
 {
 	pid_t self = getpid();
-	struct collector_options options = { .target.pids = { &self, 1, 1 },
-		                             .memory_limit = GIB,
-		                             .count_load = true };
+	struct collector_options options = {
+		.target = { .pids = { .at = &self, .len = 1 }, .command = argv[0] },
+		.map_size = MIB,
+		.memory_limit = GIB,
+		.unwind_memory = DEFAULT_UNWIND_MEMORY,
+		.count_load = true,
+	};
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 
-	TRY(event_choose("cpu-clock", 199, 0, &options.event, NULL));
+	TRY(event_choose("page-faults", 0, 1, &options.event, NULL));
 	TRY(collector_open(&options, profile, NULL, &collector));
 	TRY(remove_switch_hook());
 	TRY(collector_enable(collector, true));

@@ -7,26 +7,17 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 
 #include "base/units.h"
 #include "collect/collector.h"
 #include "collect/programs.h"
 #include "isa/decode.h"
 #include "profile/capture/capture.h"
+#include "stepping.h"
 
 #define DEPTH 32
 #define PERIOD 37
 #define WRONG_PATH (1 << 24)
-
-#ifdef __aarch64__
-#define IP_OF(registers) (registers).pc
-#else
-#define IP_OF(registers) (registers).rip
-#endif
 
 struct tracer {
 	struct collector *collector;
@@ -71,23 +62,11 @@ static struct error *note_step(struct tracer *tracer, uint64_t from, uint64_t to
 
 static struct error *single_step(struct tracer *tracer, char **argv)
 {
-	struct user_regs_struct registers;
-	uint64_t last = 0;
-	pid_t child = fork();
+	struct tracee tracee;
 
-	if (!child) {
-		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-		execv(argv[0], argv);
-		_exit(127);
-	}
-	for (int status; waitpid(child, &status, 0) > 0 && WIFSTOPPED(status);
-	     last = IP_OF(registers)) {
-		ptrace(PTRACE_GETREGSET, child, (void *)NT_PRSTATUS,
-		       &(struct iovec){ &registers, sizeof(registers) });
-		if (last)
-			TRY(note_step(tracer, last, IP_OF(registers)));
-		ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
-	}
+	TRY(tracee_start(&tracee, argv));
+	for (uint64_t last = tracee.ip; tracee_step(&tracee); last = tracee.ip)
+		TRY(note_step(tracer, last, tracee.ip));
 	return NULL;
 }
 

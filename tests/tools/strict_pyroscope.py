@@ -2,6 +2,8 @@
 
 It enforces the real server's default limits, and adds a JSON line to ./pushed for each profile that
 it accepts. Each request first takes a line off ./faults, if there is one: a status to answer with.
+If ./quit exists, it exits at the next request, without taking it. If ./any-age exists, it
+takes old profiles too.
 """
 
 import gzip
@@ -53,7 +55,8 @@ def check_push(body: bytes) -> dict[str, Any]:
     require(not strings[0] and strings[kind[1][0]] == "cpu", "sample type")
     require(len(plain) < 2e6 and 0 < len(samples) <= 16000, "size")
     require(not any(sample[3] for sample in samples), "sample labels would multiply the series")
-    require(-600 < time.time() - profile[9][0] / 1e9 < 3600, "age")
+    age = time.time() - profile[9][0] / 1e9
+    require(-600 < age < 3600 or Path("any-age").exists(), "age")
     cpu = sum(take_varint(sample[2][0], 0)[0] for sample in samples)
     return {
         "labels": labels,
@@ -66,6 +69,8 @@ def check_push(body: bytes) -> dict[str, Any]:
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if Path("quit").exists():
+            sys.exit()
         faults = Path("faults")
         status, *later = (faults.read_text().split() if faults.exists() else []) or ["200"]
         if faults.exists():

@@ -91,6 +91,18 @@ static struct cursor read_block(struct cursor *program)
 	return cursor_slice(program, cursor_uleb(program));
 }
 
+/*
+ * GCC's rules for a function that realigns its stack are stale in the epilogue, which begins where
+ * the CFA stops being a stored one. They go on finding saved registers through the frame pointer,
+ * though that is by then the caller's. Following them would skip a frame.
+ */
+static void distrust_realigned_epilogue(struct cfi_state *state)
+{
+	for (int i = 0; state->cfa_kind == CFA_STORED && i < FOLLOWED_COUNT; i++)
+		if (state->followed[i].kind == PLACE_BY_FP)
+			state->followed[i].kind = PLACE_UNKNOWN;
+}
+
 static bool define_cfa(struct machine *machine, uint64_t opcode, struct cursor *program)
 {
 	struct cfi_state *state = &machine->state;
@@ -106,6 +118,7 @@ static bool define_cfa(struct machine *machine, uint64_t opcode, struct cursor *
 		return true;
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
+		distrust_realigned_epilogue(state);
 		state->cfa_register = cursor_uleb(program);
 		state->cfa_kind = CFA_PLAIN;
 		break;

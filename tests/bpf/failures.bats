@@ -5,6 +5,7 @@
 # bats file_tags=any-kernel
 
 load ../helpers
+load ../exact
 load ../agent
 
 setup_file() {
@@ -93,51 +94,47 @@ kill_soon() {
 	[[ ! -e ran ]]
 }
 
+# A map of 4K has 8 slots. With the two of its rehearsal, the order takes 1,002 faults.
 @test "while they are stopped the target runs on, and what finds no room is counted as lost" {
-	start "$WORKLOADS/paths" 600000
-	target=$pid
-	start_agent --map-size 4K
-	start_recording profile.tally -p "$target" --map-size 4K
-	kill -STOP "$recorder" "$agent"
-	# That much CPU time, so that the maps fill however busy the machine is.
-	has_used() { (($(cut -d' ' -f14 "/proc/$target/stat") >= $1)); }
-	for ((second = 0; second < ${FAULT_STOP_SECONDS:-1}; second++)); do
-		eventually has_used $(($(cut -d' ' -f14 "/proc/$target/stat") + 100))
-	done
+	start_counting_agent --map-size 4K
+	start_counting profile.tally -p "$target" --map-size 4K
+	freeze "$recorder" "$agent"
+	sleep "${FAULT_STOP_SECONDS:-0}"
+	order app paths=1000
 	kill -CONT "$recorder" "$agent"
-	kill "$recorder"
-	wait "$recorder"
+	stop_counting
 	stop_agent
 	for capture in profile.tally spool; do
-		accounts_balance $capture
-		holds '.complete and .lost.map_full > 50 and .samples > 0 and .taken > 0.5 * .expected' $capture
+		holds '.complete and .taken == 1002 and .samples == 8 and .lost.map_full == 994' $capture
 	done
-	is_running "$target"
+	order app
 }
 
 @test "binaries that are truncated while they are read cost only their own names" {
 	RANDOM=${FAULT_SEED:-1}
-	size=$(stat -c %s "$WORKLOADS/spin")
+	size=$(stat -c %s "$FAULTS")
 	for copy in {1..40}; do
-		"$WORKLOADS/vary" "$WORKLOADS/spin" "copy$copy"
-		echo "./copy$copy $((copy % 5 * 2)); truncate -s $((RANDOM * size / 32768)) copy$copy"
+		"$WORKLOADS/vary" "$FAULTS" "copy$copy"
+		echo "./copy$copy as=copy a=$((copy % 5 * 1000)); truncate -s $((RANDOM * size / 32768)) copy$copy"
 	done >script
-	echo "$WORKLOADS/spin 300" >>script
-	run -0 "$TALLYPROF" record -F 4999 -- bash -e script
+	echo "exec $FAULTS -" >>script
+	serve_recorded app --map-size 16M -- bash -e script
+	await_tables app
+	finish_recorded app a=300 b=100
 	accounts_balance
-	holds '[.binaries[] | select(.path | test("/copy[0-9]+$"))] | length > 10'
-	fold
-	between 90 "$(share '^spin;_start;.*;spin_main;hot_[ab]$' '^spin;.*(hot_[ab]|spin\+0x.*)$')" 100
+	counts_a_and_b 300 100
+	counts_only 80000 '.*;(hot_a|copy[0-9]+\+0x[0-9a-f]+)' copy
 }
 
 @test "in a storm of forks and execs every process is followed, and every sample is accounted for" {
-	run -0 record --timeline -- bash -c '
-		for _ in 1 2 3 4; do "$0/repeat" 400 "$0/spin-static" 0 & storms+=($!); done
-		for storm in "${storms[@]}"; do wait "$storm" || exit; done; "$0/spin" 300' "$WORKLOADS"
+	record_faults --timeline --map-size 64M -- bash -c '
+		for _ in 1 2 3 4; do "$0/repeat" 400 "$0/faults-static" a=1 & storms+=($!); done
+		for storm in "${storms[@]}"; do wait "$storm" || exit; done; "$0/faults" b=100' "$WORKLOADS"
 	accounts_balance
-	holds '.unfollowed_tasks == 0 and .timeline.tracks > 1600 and .taken > 0.5 * .expected'
+	holds '.unfollowed_tasks == 0 and .timeline.tracks > 1600'
 	# The counts of load have not drifted.
-	reports 'function("hot_a").self | .running == 1 and .runnable == 1' profile.tally
+	reports 'function("hot_a").self.samples == 1600 and
+		(function("hot_b").self | .samples == 100 and .running == 1 and .runnable == 1)' --comm counted profile.tally
 }
 
 @test "root follows no link or FIFO that another user has planted, and its captures are private" {

@@ -1,0 +1,30 @@
+#!/usr/bin/env bats
+# What only statistics can show: that the timer's samples follow CPU time.
+# bats file_tags=statistical
+
+load ../helpers
+
+setup_file() {
+	need_bpf
+}
+
+@test "two functions that use CPU 3:1 get 3:1, under their callers" {
+	record -- "$WORKLOADS/spin" $((1200000 / HZ))
+	fold
+	between 69 "$(share ';main;spin_main;hot_a$' ';hot_[ab]$')" 81
+	between 19 "$(share ';main;spin_main;hot_b$' ';hot_[ab]$')" 31
+	accounts_balance
+}
+
+@test "samples match CPU time x rate within 5%" {
+	"$TALLYPROF" record -F 99 -- nice -n -20 "$WORKLOADS/steady" 3000 10
+	fold
+	between 282 "$(count ';steady_main')" 312
+}
+
+# bats test_tags=any-kernel
+@test "of 300 runs of a 5 ms program, 90% of stacks are whole" {
+	record -- "$WORKLOADS/repeat" 300 "$WORKLOADS/spin" 5
+	between 90 "$(whole_share)" 100
+	holds '.expected > 0.8 * .taken'
+}

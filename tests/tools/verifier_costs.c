@@ -1,0 +1,140 @@
+/*
+ * verifier_costs: loads the BPF object with every set of options, and prints a line for each:
+ * "INSTRUCTIONS CALLS STACK OPTIONS". Each number is that of the program that needs the most: the
+ * instructions that the verifier processed, the nested calls, and their bytes of stack together.
+ */
+#include <stdio.h>
+
+#include "collect/generation.h"
+#include "collect/programs.h"
+
+/* Linux 6.1 rounds each function's stack up to this. */
+#define STACK_UNIT 32
+
+struct cost {
+	unsigned instructions, calls, stack;
+};
+
+struct code {
+	const struct bpf_insn *at;
+	long len;
+	bool *starts_function;
+};
+
+static unsigned larger(unsigned a, unsigned b)
+{
+	return a > b ? a : b;
+}
+
+/* The function that an instruction calls or hands to a helper, or 0. */
+static long callee_of(const struct code *code, long i)
+{
+	const struct bpf_insn *insn = &code->at[i];
+	bool refers = insn->code == (BPF_JMP | BPF_CALL)
+	                      ? insn->src_reg == BPF_PSEUDO_CALL
+	                      : insn->code == (BPF_LD | BPF_DW | BPF_IMM) &&
+	                                insn->src_reg == BPF_PSEUDO_FUNC;
+
+	return refers ? i + 1 + insn->imm : 0;
+}
+
+/* How far below the frame pointer an instruction reaches, by an access or by taking an address. */
+static unsigned stack_reach(const struct code *code, long i)
+{
+	const struct bpf_insn *insn = &code->at[i];
+
+	if (BPF_CLASS(insn->code) == BPF_LDX ? insn->src_reg == BPF_REG_10
+	                                     : insn->dst_reg == BPF_REG_10)
+		return -insn->off;
+	if (insn->code != (BPF_ALU64 | BPF_MOV | BPF_X) || insn->src_reg != BPF_REG_10)
+		return 0;
+	while (code->at[++i].dst_reg != insn->dst_reg)
+		;
+	return -code->at[i].imm;
+}
+
+static struct cost cost_of_function(const struct code *code, long start)
+{
+	struct cost deepest = { 0 };
+	unsigned own_stack = 1;
+
+	for (long i = start; i < code->len && (i == start || !code->starts_function[i]); i++) {
+		struct cost inner =
+			callee_of(code, i) ? cost_of_function(code, callee_of(code, i)) : deepest;
+
+		deepest.calls = larger(deepest.calls, inner.calls);
+		deepest.stack = larger(deepest.stack, inner.stack);
+		own_stack = larger(own_stack, stack_reach(code, i));
+	}
+	deepest.calls++;
+	deepest.stack += (own_stack + STACK_UNIT - 1) / STACK_UNIT * STACK_UNIT;
+	return deepest;
+}
+
+/* Loading has appended to the program all the functions that it calls. */
+static void add_cost(struct cost *most, const struct bpf_program *program)
+{
+	struct code code = { .at = bpf_program__insns(program),
+		             .len = (long)bpf_program__insn_cnt(program) };
+	auto_free bool *starts = code.starts_function = must_calloc(code.len, sizeof(*starts));
+	struct bpf_prog_info info = { 0 };
+
+	for (long i = 0; i < code.len; i++)
+		starts[callee_of(&code, i)] = true;
+	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(uint32_t){ sizeof(info) });
+
+	struct cost cost = cost_of_function(&code, 0);
+
+	most->instructions = larger(most->instructions, info.verified_insns);
+	most->calls = larger(most->calls, cost.calls);
+	most->stack = larger(most->stack, cost.stack);
+}
+
+/* One choice from each row is a set of options. */
+static const char *const choices[][3] = {
+	{ "", " --frame-pointers" },
+	{ "", " --branches" },
+	{ " --no-load", "", " --timeline" },
+	{ " -p", " -a", " --cgroup" },
+};
+
+static struct error *load(int frames, int branches, int counting, int target)
+{
+	struct generation_plan plan = { .bytes = generation_default_size(1),
+		                        .with_edges = branches,
+		                        .with_steps = counting == 2 };
+	AUTO(generation) generation = NULL;
+	AUTO(tallyprof_bpf) bpf = NULL;
+	struct bpf_program *program;
+	struct cost most = { 0 };
+	auto_free char *options =
+		must_asprintf("%s%s%s%s", choices[0][frames], choices[1][branches],
+	                      choices[2][counting], choices[3][target]);
+
+	TRY(generation_new(plan, &generation));
+
+	struct settings settings = {
+		.layout = generation->layout,
+		.use_tables = !frames,
+		.count_load = counting > 0,
+		.selection = target ? SELECT_ALL : SELECT_TREES,
+		.cgroup = target == 2,
+	};
+
+	TRY(error_about(options, programs_load(settings, generation->fd, &bpf)));
+	bpf_object__for_each_program(program, bpf->obj) if (bpf_program__autoload(program))
+		add_cost(&most, program);
+	printf("%u %u %u%s\n", most.instructions, most.calls, most.stack, options);
+	return NULL;
+}
+
+int main(void)
+{
+	AUTO(error) err = NULL;
+
+	for (int set = 0; !err && set < 2 * 2 * 3 * 3; set++)
+		err = load(set % 2, set / 2 % 2, set / 4 % 3, set / 12);
+	if (err)
+		fprintf(stderr, "verifier_costs: %s\n", err->message);
+	return err != NULL;
+}
