@@ -96,7 +96,7 @@ static long count_next_record(__u32 index, struct branch_loop *loop)
 static __always_inline void count_branches(struct branch_walk *walk, struct address_space *space,
                                            const struct context_key *context)
 {
-	struct branch_loop loop = { walk, space };
+	struct branch_loop loop = { .walk = walk, .space = space };
 
 	walk->context_hash = hash_words(settings.hash_seed, context, sizeof(*context));
 	walk->context = *context;

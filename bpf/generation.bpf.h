@@ -83,7 +83,7 @@ static __always_inline void *claim_slot(struct generation_header *generation, __
 		if (!holder)
 			holder = __sync_val_compare_and_swap(slot, 0, hash);
 		if (!holder || holder == hash) {
-			*claim = (struct claim){ index, !holder };
+			*claim = (struct claim){ .index = index, .is_new = !holder };
 			return slot;
 		}
 	}

@@ -14,10 +14,11 @@ struct signal_registers {
 
 static __always_inline void take_registers(struct registers *out, const struct user_regs *regs)
 {
-	*out = (struct registers){ { regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di,
-		                     regs->bp, regs->sp, regs->r8, regs->r9, regs->r10, regs->r11,
-		                     regs->r12, regs->r13, regs->r14, regs->r15 },
-		                   regs->ip };
+	*out = (struct registers){ .value = { regs->ax, regs->dx, regs->cx, regs->bx, regs->si,
+		                              regs->di, regs->bp, regs->sp, regs->r8, regs->r9,
+		                              regs->r10, regs->r11, regs->r12, regs->r13, regs->r14,
+		                              regs->r15 },
+		                   .ip = regs->ip };
 }
 
 static __always_inline bool take_signal_registers(struct registers *out)
@@ -26,9 +27,9 @@ static __always_inline bool take_signal_registers(struct registers *out)
 
 	if (!read_user(&regs, sizeof(regs), out->value[REGISTER_SP] + UCONTEXT_REGISTERS_AT))
 		return false;
-	*out = (struct registers){
-		{ regs.ax, regs.dx, regs.cx, regs.bx, regs.si, regs.di, regs.bp, regs.sp }, regs.ip
-	};
+	*out = (struct registers){ .value = { regs.ax, regs.dx, regs.cx, regs.bx, regs.si, regs.di,
+		                              regs.bp, regs.sp },
+		                   .ip = regs.ip };
 	for (int i = 0; i < 8; i++)
 		out->value[8 + i] = regs.r8_to_r15[i];
 	return true;

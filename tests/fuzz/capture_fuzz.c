@@ -29,7 +29,9 @@ static struct profile *load(const uint8_t *data, size_t size)
 /* Changes a value or adds a row. Done to the bytes, that would mostly break a section's length. */
 static void change_table(struct profile *profile, unsigned *seed)
 {
-	struct table recording = { &profile->recording, 1, .row_size = sizeof(struct recording) };
+	struct table recording = { .rows = &profile->recording,
+		                   .len = 1,
+		                   .row_size = sizeof(struct recording) };
 	struct table *tables[] = { &recording,
 		                   &profile->losses.base,
 		                   &profile->binaries.base,
@@ -89,9 +91,12 @@ static void require_round_trip(const struct profile *profile)
 static void show(struct profile *profile, const struct profile *base, size_t choice)
 {
 	static const char *const names[] = { "folded", "pprof", "flamegraph", "perfetto" };
-	struct export_options options = { .view = { choice / 4 % 2, choice / 8 % 2 },
+	struct export_options options = { .view = { .real_time = choice / 4 % 2,
+		                                    .load_frames = choice / 8 % 2 },
 		                          .base = choice / 16 % 2 ? base : NULL };
-	struct report report = { profile, options.base, options.view, .columns = 80 };
+	struct report report = {
+		.profile = profile, .base = options.base, .view = options.view, .columns = 80
+	};
 	auto_buffer struct buffer out = { 0 };
 
 	export_as(names[choice % 4], profile, NULL, &options);

@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct segment text = { .offset = 4 * KIB, .address = MIB, .size = MIB };
-	const struct identity code = { .code = { &text, 1 } };
+	const struct identity code = { .code = { .at = &text, .len = 1 } };
 	struct go_table go;
 
 	if (!go_table_parse(cursor_over(data, size), &go))

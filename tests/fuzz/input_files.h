@@ -12,7 +12,7 @@
 
 static const char *const input_names[] = { "program", "companion", "program.dwp" };
 static char *input_folder;
-static struct file_place input_place = { -1, "/program" };
+static struct file_place input_place = { .root = -1, .path = "/program" };
 
 /* Mostly within a short stretch, since bytes put in or taken out would move every section. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)

@@ -60,14 +60,14 @@ int main(int argc, char **argv)
 {
 	AUTO(profile) profile = profile_new();
 	uint64_t start = argc > 2 ? strtoull(argv[2], NULL, 10) * NS_PER_S : NS_PER_S;
-	struct window_span span = { new_run_id() };
+	struct window_span span = { .run = new_run_id() };
 	auto_free char *line = NULL;
 	size_t size = 0;
 
 	if (argc > 5)
-		span = (struct window_span){ strtoull(argv[3], NULL, 10),
-			                     strtoull(argv[4], NULL, 10),
-			                     strtoull(argv[5], NULL, 10) };
+		span = (struct window_span){ .run = strtoull(argv[3], NULL, 10),
+			                     .first = strtoull(argv[4], NULL, 10),
+			                     .last = strtoull(argv[5], NULL, 10) };
 	table_intern(&profile->windows, span);
 	profile->recording = (struct recording){ .event = profile_string(profile, "cpu-clock"),
 		                                 .period = NS_PER_MS,

@@ -38,7 +38,9 @@ static struct error *sample(const struct tracer *tracer)
 		printf(" 0x%llx/0x%llx/P/-/-/0", entries[i].from, entries[i].to);
 	putchar('\n');
 	memmove(entries + 6, entries + 5, (DEPTH - 5) * sizeof(*entries));
-	entries[5] = (struct branch){ entries[9].from, entries[2].to, WRONG_PATH };
+	entries[5] = (struct branch){ .from = entries[9].from,
+		                      .to = entries[2].to,
+		                      .flags = WRONG_PATH };
 	noisy.count = DEPTH + 1;
 	TRY(programs_run(collector_bpf(tracer->collector)->progs.replay_branches, (uintptr_t)&noisy,
 	                 &is_counted));
@@ -56,7 +58,7 @@ static struct error *note_step(struct tracer *tracer, uint64_t from, uint64_t to
 	             : to - from < 16)
 		return NULL;
 	memmove(entries + 1, entries, DEPTH * sizeof(*entries));
-	entries[0] = (struct branch){ from, to };
+	entries[0] = (struct branch){ .from = from, .to = to };
 	return ++tracer->branches % PERIOD ? NULL : sample(tracer);
 }
 
@@ -73,9 +75,11 @@ static struct error *single_step(struct tracer *tracer, char **argv)
 static struct error *run(const char *output, char **argv)
 {
 	pid_t self = getpid();
-	struct collector_options options = { .target.pids = { &self, 1, 1 },
-		                             .memory_limit = GIB,
-		                             .replay = REPLAY_BRANCHES };
+	struct collector_options options = {
+		.target.pids = { .at = &self, .len = 1, .capacity = 1 },
+		.memory_limit = GIB,
+		.replay = REPLAY_BRANCHES
+	};
 	AUTO(profile) profile = profile_new();
 	AUTO(image) image = NULL;
 	AUTO(elf_file) file = NULL;
@@ -94,7 +98,9 @@ static struct error *run(const char *output, char **argv)
 		return error_new("cannot map %s where it was linked", argv[0]);
 	TRY(event_choose("cpu-clock", 1, 0, &options.event, NULL));
 	TRY(collector_open(&options, profile, NULL, &collector));
-	TRY(single_step(&(struct tracer){ collector, file, &image->identity }, argv));
+	TRY(single_step(
+		&(struct tracer){ .collector = collector, .file = file, .code = &image->identity },
+		argv));
 	TRY(collector_finish(collector));
 	return capture_write(profile, output);
 }

@@ -137,7 +137,7 @@ static void a_garbled_line_program_still_gives_ordered_rows(void **state)
 		for (int changes = 0; changes < 4; changes++)
 			copy[random_below(&seed, round % 2 ? 40 : 1500)] = random_below(&seed, 256);
 		line_table_read(&table, cursor_over(copy, original.left), &image->identity,
-		                &(struct work){ UINT64_MAX });
+		                &(struct work){ .left = UINT64_MAX });
 		for (size_t i = 1; i < table.rows.len; i++)
 			assert_true(table.rows.at[i - 1].address <= table.rows.at[i].address);
 		rows += table.rows.len;

@@ -24,10 +24,10 @@ static void arcs_in_a_row_pool_their_samples(void **state)
 {
 	struct flow_graph graph = { .nodes = 3 };
 
-	vec_push(&graph.arcs, { 0, 1, 90, 1 });
-	vec_push(&graph.arcs, { 1, 2, 10, 3 });
-	vec_push(&graph.arcs, { 2, 0, 20, 2 });
-	vec_push(&graph.arcs, { 1, 1, 500, 5 });
+	vec_push(&graph.arcs, { .from = 0, .to = 1, .samples = 90, .cost = 1 });
+	vec_push(&graph.arcs, { .from = 1, .to = 2, .samples = 10, .cost = 3 });
+	vec_push(&graph.arcs, { .from = 2, .to = 0, .samples = 20, .cost = 2 });
+	vec_push(&graph.arcs, { .from = 1, .to = 1, .samples = 500, .cost = 5 });
 	assert_true(flow_solve(&graph));
 	assert_float_equal(graph.arcs.at[1].flow, 120.0 / 6, 0.01);
 	assert_float_equal(graph.arcs.at[3].flow, 100, 0.01);

@@ -10,7 +10,7 @@ static inline uint32_t random_location(struct profile *profile, uint64_t *seed)
 {
 	uint32_t offset = random_below(seed, 40);
 	struct identity identity = { .id = "00", .code_size = 4096 };
-	struct segment segment = { 0, 4096, 4096 };
+	struct segment segment = { .offset = 0, .address = 4096, .size = 4096 };
 	auto_free char *name = must_asprintf("f%u", offset / 2);
 	auto_free char *path = must_asprintf("/lib/%u.so", offset % 3);
 
@@ -41,8 +41,10 @@ static inline struct profile *random_profile(uint64_t seed, uint32_t samples, ui
 		                                 .start_ns = UINT64_MAX - seed };
 	profile_add_loss(profile, "map_full", random_below(&seed, 9));
 	while (samples--) {
-		struct context context = { period, random_below(&seed, 500),
-			                   profile_string(profile, samples % 2 ? "odd" : "even") };
+		struct context context = { .period = period,
+			                   .pid = random_below(&seed, 500),
+			                   .comm = profile_string(profile,
+			                                          samples % 2 ? "odd" : "even") };
 		uint64_t count = 1 + random_below(&seed, 3) * random_below(&seed, 100);
 		struct sample sample = {
 			.context = table_intern(&profile->contexts, context),
@@ -56,7 +58,8 @@ static inline struct profile *random_profile(uint64_t seed, uint32_t samples, ui
 		};
 
 		for (uint32_t depth = 1 + random_below(&seed, 12); depth; depth--) {
-			struct node node = { sample.node, random_location(profile, &seed) };
+			struct node node = { .caller = sample.node,
+				             .location = random_location(profile, &seed) };
 
 			sample.node = table_intern(&profile->nodes, node);
 		}
@@ -70,20 +73,29 @@ static inline struct profile *random_profile(uint64_t seed, uint32_t samples, ui
 static inline void add_random_extras(struct profile *profile, uint64_t seed)
 {
 	const uint64_t run = seed, period_ns = 1000;
-	uint32_t track = table_intern(&profile->tracks,
-	                              { run, TRACK_PROCESS, 7, profile_string(profile, "odd"),
-	                                period_ns, 0, 50 * period_ns });
+	uint32_t track = table_intern(&profile->tracks, { .run = run,
+	                                                  .kind = TRACK_PROCESS,
+	                                                  .pid = 7,
+	                                                  .name = profile_string(profile, "odd"),
+	                                                  .period_ns = period_ns,
+	                                                  .start_ns = 0,
+	                                                  .end_ns = 50 * period_ns });
 
-	table_intern(&profile->windows, { run, 0, random_below(&seed, 5) });
+	table_intern(&profile->windows, { .run = run, .first = 0, .last = random_below(&seed, 5) });
 	for (uint32_t i = 1; i <= 20; i++) {
-		struct edge edge = { random_below(&seed, profile->contexts.len), i % 2,
+		struct edge edge = { .context = random_below(&seed, profile->contexts.len),
+			             .kind = i % 2,
 			             .count = i };
-		struct movement movement = { (int64_t)random_below(&seed, 9) - 4, -(int64_t)i };
+		struct movement movement = { .change = (int64_t)random_below(&seed, 9) - 4,
+			                     .area = -(int64_t)i };
 
 		edge.from = random_location(profile, &seed);
 		edge.to = random_location(profile, &seed);
 		profile_add_edge(profile, edge);
-		table_intern(&profile->steps, { track, i * period_ns, movement, movement });
+		table_intern(&profile->steps, { .track = track,
+		                                .end_ns = i * period_ns,
+		                                .running = movement,
+		                                .runnable = movement });
 	}
 }
 

@@ -6,8 +6,8 @@
 
 #define TEXT 4096
 
-static struct segment text = { TEXT, TEXT, GIB };
-static const struct identity code = { .code = { &text, 1 } };
+static struct segment text = { .offset = TEXT, .address = TEXT, .size = GIB };
+static const struct identity code = { .code = { .at = &text, .len = 1 } };
 
 static void add_entry(struct buffer *section, struct buffer *entry)
 {

@@ -70,7 +70,8 @@ static void the_table_of_libc_agrees_with_libdw(void **state)
 
 	assert_true(dladdr(gnu_get_libc_version(), &libc));
 	assert_ok(open_regular(OWN_ROOT, libc.dli_fname, &fd));
-	assert_ok(unwind_table_build(fd, &(struct file_place){ -1, "libc" }, NULL, &table));
+	assert_ok(unwind_table_build(fd, &(struct file_place){ .root = -1, .path = "libc" }, NULL,
+	                             &table));
 	assert_ok(elf_file_open(fd, &file));
 	assert_ok(identity_read_layout(file, &code));
 

@@ -6,7 +6,10 @@ void checks_add(struct checks *checks, const char *name, enum verdict verdict, c
 	va_list args;
 
 	va_start(args, format);
-	vec_push(&checks->all, { name, verdict, must_vasprintf(format, args), remedy });
+	vec_push(&checks->all, { .name = name,
+	                         .verdict = verdict,
+	                         .finding = must_vasprintf(format, args),
+	                         .remedy = remedy });
 	va_end(args);
 }
 

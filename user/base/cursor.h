@@ -16,7 +16,7 @@ struct cursor {
 
 static inline struct cursor cursor_over(const void *data, size_t size)
 {
-	return (struct cursor){ data, data ? size : 0, false };
+	return (struct cursor){ .at = data, .left = data ? size : 0, .overrun = false };
 }
 
 /* The next size bytes, or NULL. */

@@ -16,7 +16,7 @@ static struct error *make(char *message, int os_code, bool usage)
 {
 	struct error *err = must_calloc(1, sizeof(*err));
 
-	*err = (struct error){ message, os_code, usage };
+	*err = (struct error){ .message = message, .os_code = os_code, .usage = usage };
 	return err;
 }
 

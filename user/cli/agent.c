@@ -184,7 +184,10 @@ static struct error *run_agent(int argc, char **argv, int *status)
 		.hz = 19,
 		.sampling = DEFAULT_SAMPLING_OPTIONS,
 		.agent = { .window_ns = 60 * NS_PER_S,
-		           .spool = { NULL, GIB, NS_PER_S * 7 * 86400, NS_PER_S * 3600 } },
+		           .spool = { .folder = NULL,
+		                      .max_bytes = GIB,
+		                      .max_age_ns = NS_PER_S * 7 * 86400,
+		                      .hour_ns = NS_PER_S * 3600 } },
 	};
 	auto_watch struct watch watch = { .fd = -1, .signals = -1, .wants_hangup = true };
 	auto_free char *target = NULL;

@@ -48,7 +48,7 @@ static struct error *copy_descriptor(const char *text, int *fd)
 
 struct error *control_open(struct control *control, const char *spec)
 {
-	*control = (struct control){ -1, -1 };
+	*control = (struct control){ .commands = -1, .answers = -1 };
 	if (!spec)
 		return NULL;
 

@@ -167,10 +167,13 @@ struct error *options_parse(const struct command_spec *command, int argc, char *
 			continue;
 		if (spec->letter)
 			buffer_printf(&letters, "%c%s", spec->letter, has_value ? ":" : "");
-		vec_push(&long_options, { spec->name, spec->implied ? optional_argument : has_value,
-		                          NULL, code_of(&specs, spec) });
+		vec_push(&long_options, { .name = spec->name,
+		                          .has_arg = spec->implied ? optional_argument : has_value,
+		                          .flag = NULL,
+		                          .val = code_of(&specs, spec) });
 	}
-	vec_push(&long_options, { "help", no_argument, NULL, 'h' });
+	vec_push(&long_options,
+	         { .name = "help", .has_arg = no_argument, .flag = NULL, .val = 'h' });
 	vec_push(&long_options, { 0 });
 	optind = 0;
 	for (int code;
@@ -179,6 +182,6 @@ struct error *options_parse(const struct command_spec *command, int argc, char *
 			print_help(command, &specs);
 		TRY(apply(&specs, code, argv, values));
 	}
-	*operands = (struct operands){ argv + optind, argc - optind };
+	*operands = (struct operands){ .at = argv + optind, .len = argc - optind };
 	return NULL;
 }

@@ -152,7 +152,9 @@ struct error *read_inputs(const struct reading_options *options, const struct op
                           struct profile **out)
 {
 	auto_notes struct notes notes = { 0 };
-	struct session session = { options, &notes, .shown_at = clock_ns(CLOCK_MONOTONIC) };
+	struct session session = { .options = options,
+		                   .notes = &notes,
+		                   .shown_at = clock_ns(CLOCK_MONOTONIC) };
 	struct input_options reading = options->inputs;
 
 	reading.show_progress = status_line_is_wanted() ? show_progress : NULL;
@@ -174,8 +176,9 @@ struct error *read_base(const struct reading_options *options, const char *path,
 	if (!path)
 		return NULL;
 	any_time.inputs.filter.since_ns = any_time.inputs.filter.until_ns = 0;
-	TRY(error_about("--base",
-	                read_inputs(&any_time, &(struct operands){ (char **)&path, 1 }, out)));
+	TRY(error_about(
+		"--base",
+		read_inputs(&any_time, &(struct operands){ .at = (char **)&path, .len = 1 }, out)));
 
 	const char *ours = profile_text(other, other->recording.event),
 		   *theirs = profile_text(*out, (*out)->recording.event);

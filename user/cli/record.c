@@ -182,7 +182,7 @@ static struct error *run_record(int argc, char **argv, int *status)
 	struct operands command;
 	auto_record_output struct record_output output = { 0 };
 	auto_watch struct watch watch = { .fd = -1, .signals = -1 };
-	auto_control struct control control = { -1, -1 };
+	auto_control struct control control = { .commands = -1, .answers = -1 };
 	auto_notes struct notes notes = { 0 };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
@@ -205,8 +205,13 @@ static struct error *run_record(int argc, char **argv, int *status)
 
 	if (err)
 		return diagnose(err);
-	return sample_and_write(&(struct record_loop){ collector, profile, &watch, &control,
-	                                               &output, &notes, options.schedule },
+	return sample_and_write(&(struct record_loop){ .collector = collector,
+	                                               .profile = profile,
+	                                               .watch = &watch,
+	                                               .control = &control,
+	                                               .output = &output,
+	                                               .notes = &notes,
+	                                               .schedule = options.schedule },
 	                        status);
 }
 

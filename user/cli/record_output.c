@@ -82,7 +82,7 @@ static struct image *open_image(void *collector, uint32_t binary)
 static struct error *write_format(const struct record_output *output, struct profile *profile,
                                   struct collector *collector)
 {
-	const struct image_source images = { open_image, collector };
+	const struct image_source images = { .get = open_image, .context = collector };
 	auto_notes struct notes notes = { 0 };
 	auto_buffer struct buffer out = { 0 };
 

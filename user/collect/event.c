@@ -35,8 +35,10 @@ static struct error *find_event(const char *name, struct known_event *out)
 	size_t digits = *name == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;
 
 	if (digits && digits <= 16 && !name[1 + digits]) {
-		*out = (struct known_event){ NULL, PERF_TYPE_RAW, strtoull(name + 1, NULL, 16),
-			                     500000000 };
+		*out = (struct known_event){ .name = NULL,
+			                     .type = PERF_TYPE_RAW,
+			                     .config = strtoull(name + 1, NULL, 16),
+			                     .per_second = 500000000 };
 		return NULL;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(known_events); i++) {

@@ -24,7 +24,7 @@ static int on_file_event(void *context, void *data, size_t size)
 	struct mapped_file file = find_announced_file(listener->bpf, event);
 
 	unwind_store_add(listener->store, event, file.fd,
-	                 &(struct file_place){ file.root, file.path });
+	                 &(struct file_place){ .root = file.root, .path = file.path });
 	vec_push(&listener->files, file);
 	eventfd_write(listener->wakeup, 1);
 	return 0;
@@ -50,8 +50,10 @@ struct error *file_listener_start(struct tallyprof_bpf *bpf, struct unwind_store
 {
 	AUTO(file_listener) listener = must_calloc(1, sizeof(*listener));
 
-	*listener = (struct file_listener){ bpf, store, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-		                            eventfd(0, EFD_CLOEXEC),
+	*listener = (struct file_listener){ .bpf = bpf,
+		                            .store = store,
+		                            .wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		                            .stop = eventfd(0, EFD_CLOEXEC),
 		                            .mutex = PTHREAD_MUTEX_INITIALIZER };
 	listener->ring =
 		ring_buffer__new(bpf_map__fd(bpf->maps.file_events), on_file_event, listener, NULL);

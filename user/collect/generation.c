@@ -63,7 +63,7 @@ struct error *generation_new(struct generation_plan plan, struct generation **ou
 	if (memory == MAP_FAILED)
 		return error_os(errno, "map a BPF map");
 	*out = must_calloc(1, sizeof(**out));
-	**out = (struct generation){ layout, take_fd(&fd), memory };
+	**out = (struct generation){ .layout = layout, .fd = take_fd(&fd), .memory = memory };
 	return NULL;
 }
 

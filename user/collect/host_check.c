@@ -178,9 +178,11 @@ void host_check_essentials(struct checks *checks)
 static void check_programs(struct checks *checks)
 {
 	pid_t self = getpid();
-	struct collector_options options = { .target.pids = { &self, 1, 1 },
-		                             .count_load = true,
-		                             .unwind_memory = DEFAULT_UNWIND_MEMORY };
+	struct collector_options options = {
+		.target.pids = { .at = &self, .len = 1, .capacity = 1 },
+		.count_load = true,
+		.unwind_memory = DEFAULT_UNWIND_MEMORY
+	};
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 	AUTO(error) err = event_choose("cpu-clock", DEFAULT_HZ, 0, &options.event, NULL);

@@ -180,9 +180,10 @@ static void add_edges(struct ingest *ingest, const struct generation *generation
 		if (!slot->hash)
 			continue;
 
-		struct edge edge = { context_of(ingest, &slot->context),
-			             slot->is_branch ? EDGE_BRANCH : EDGE_RANGE,
-			             .count = slot->count, .mispredicted = slot->mispredicted };
+		struct edge edge = { .context = context_of(ingest, &slot->context),
+			             .kind = slot->is_branch ? EDGE_BRANCH : EDGE_RANGE,
+			             .count = slot->count,
+			             .mispredicted = slot->mispredicted };
 
 		edge.from = locate(ingest, 0, slot->from);
 		edge.to = locate(ingest, 0, slot->to);

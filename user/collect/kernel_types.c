@@ -89,7 +89,7 @@ void kernel_types_narrow(int fd, const char *path, const struct btf *ours)
 
 	if (all && few && narrowed >= 0) {
 		auto_free int *ids = must_calloc(btf__type_cnt(all), sizeof(int));
-		struct copier copier = { all, few, ids };
+		struct copier copier = { .from = all, .to = few, .ids = ids };
 		uint32_t size = 0;
 
 		copy_namesakes(&copier, ours);

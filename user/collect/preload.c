@@ -19,7 +19,7 @@ static void preload_command(struct unwind_store *store, const char *command)
 	strings_init(&paths);
 	libraries_of_command(command, &paths);
 	for (uint32_t i = 1; i < paths.rows.len; i++) {
-		struct file_place place = { OWN_ROOT, strings_get(&paths, i) };
+		struct file_place place = { .root = OWN_ROOT, .path = strings_get(&paths, i) };
 		auto_close int fd = -1;
 
 		if (!failed(open_regular(OWN_ROOT, place.path, &fd)))
@@ -33,7 +33,7 @@ static void preload_mapping(struct unwind_store *store, pid_t pid, int root, con
 {
 	char *rest;
 	uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + (*rest != 0), &rest, 16);
-	struct file_place place = { root, strchr(rest, '/') };
+	struct file_place place = { .root = root, .path = strchr(rest, '/') };
 
 	if (!place.path || strlen(rest) < 5 || rest[3] != 'x')
 		return;

@@ -48,7 +48,8 @@ struct error *sampler_open(struct tallyprof_bpf *bpf, const struct event *event,
 	AUTO(sampler) sampler = must_calloc(1, sizeof(*sampler));
 	bool has_cpu = false;
 
-	*sampler = (struct sampler){ *event, bpf_program__fd(bpf->progs.on_sample) };
+	*sampler = (struct sampler){ .event = *event,
+		                     .program = bpf_program__fd(bpf->progs.on_sample) };
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
 		vec_push(&sampler->cpus, { .fd = -1 });
 		TRY(attach_cpu(sampler, cpu));
@@ -104,18 +105,20 @@ static struct error *cover_cpu(struct sampler *sampler, int number, uint64_t now
 	if (running_ns > cpu->running_ns) {
 		uint64_t until = sampler->checked_ns + running_ns - cpu->running_ns;
 
-		*cpu = (struct sampled_cpu){ cpu->fd, running_ns, until < now_ns ? until : now_ns };
+		*cpu = (struct sampled_cpu){ .fd = cpu->fd,
+			                     .running_ns = running_ns,
+			                     .covered_ns = until < now_ns ? until : now_ns };
 		return NULL;
 	}
 	cleanup_close(&cpu->fd);
-	*cpu = (struct sampled_cpu){ -1, 0, cpu->covered_ns };
+	*cpu = (struct sampled_cpu){ .fd = -1, .running_ns = 0, .covered_ns = cpu->covered_ns };
 	if (!is_offline(number))
 		TRY(attach_cpu(sampler, number));
 	if (cpu->fd < 0)
 		return NULL;
 	if (ioctl(cpu->fd, PERF_EVENT_IOC_ENABLE, 0))
 		return error_os(errno, "enable a perf event");
-	vec_push(gaps, { number, now_ns - cpu->covered_ns });
+	vec_push(gaps, { .cpu = number, .ns = now_ns - cpu->covered_ns });
 	cpu->covered_ns = now_ns;
 	return NULL;
 }

@@ -9,7 +9,11 @@
 static uint32_t track_of(struct tracks *tracks, enum track_kind kind, uint32_t pid, uint32_t name)
 {
 	struct profile *profile = tracks->profile;
-	struct track track = { tracks->run, kind, pid, name, tracks->period_ns };
+	struct track track = { .run = tracks->run,
+		               .kind = kind,
+		               .pid = pid,
+		               .name = name,
+		               .period_ns = tracks->period_ns };
 
 	if (kind == TRACK_PROCESS &&
 	    profile->tracks.len >= tracks->max_bytes / MIN_BYTES_PER_TRACK &&
@@ -32,10 +36,12 @@ static void add_step(struct tracks *tracks, const struct step_slot *slot)
 		track->end_ns = slot->end_ns;
 		track->name = name;
 	}
-	timeline_add_step(profile, (struct step){ index,
-	                                          slot->end_ns,
-	                                          { slot->running_change, slot->running_area },
-	                                          { slot->runnable_change, slot->runnable_area } });
+	timeline_add_step(profile, (struct step){ .track = index,
+	                                          .end_ns = slot->end_ns,
+	                                          .running = { .change = slot->running_change,
+	                                                       .area = slot->running_area },
+	                                          .runnable = { .change = slot->runnable_change,
+	                                                        .area = slot->runnable_area } });
 	while (timeline_bytes(profile) > tracks->max_bytes && tracks->period_ns < MAX_PERIOD_NS) {
 		timeline_coarsen(profile);
 		tracks->period_ns *= 2;
@@ -55,12 +61,12 @@ void tracks_ingest(struct tracks *tracks, const struct generation *generation)
 void tracks_note_sampling(struct tracks *tracks, bool is_on, uint64_t now_ns)
 {
 	if (tracks->period_ns)
-		timeline_add_step(
-			tracks->profile,
-			(struct step){ track_of(tracks, TRACK_SAMPLING, 0,
-		                                profile_string(tracks->profile, "tallyprof")),
-		                       now_ns,
-		                       { is_on ? 1 : -1 } });
+		timeline_add_step(tracks->profile,
+		                  (struct step){ .track = track_of(tracks, TRACK_SAMPLING, 0,
+		                                                   profile_string(tracks->profile,
+		                                                                  "tallyprof")),
+		                                 .end_ns = now_ns,
+		                                 .running = { .change = is_on ? 1 : -1 } });
 }
 
 void tracks_extend(const struct tracks *tracks, uint64_t now_ns)

@@ -69,7 +69,9 @@ static struct entry *entry_of(struct unwind_store *store, uint32_t id)
 
 static struct entry *add_entry(struct unwind_store *store, uint32_t id, const struct file_key *key)
 {
-	struct entry fresh = { id, *key, STATE_UNOPENED, .used_ns = clock_ns(CLOCK_MONOTONIC) };
+	struct entry fresh = {
+		.id = id, .key = *key, .state = STATE_UNOPENED, .used_ns = clock_ns(CLOCK_MONOTONIC)
+	};
 	size_t at = store->entries.len;
 
 	vec_push(&store->entries, fresh);
@@ -83,7 +85,7 @@ static struct job *new_job(struct unwind_store *store, uint32_t id)
 {
 	struct job *job = must_calloc(1, sizeof(*job));
 
-	*job = (struct job){ store, id, -1, -1 };
+	*job = (struct job){ .store = store, .id = id, .fd = -1, .root = -1 };
 	return job;
 }
 
@@ -219,7 +221,8 @@ static void build_table(void *argument, bool is_cancelled)
 		return;
 
 	AUTO(error)
-	err = unwind_table_build(job->fd, &(struct file_place){ job->root, job->path },
+	err = unwind_table_build(job->fd,
+	                         &(struct file_place){ .root = job->root, .path = job->path },
 	                         store->search, &table);
 
 	if (!err && !reserve_room(store, job, table.len))
@@ -277,16 +280,17 @@ struct unwind_store *unwind_store_new(struct tallyprof_bpf *bpf, uint64_t budget
 	struct unwind_store *store = must_calloc(1, sizeof(*store));
 	auto_close int vdso = -1;
 
-	*store = (struct unwind_store){ bpf,
-		                        budget,
-		                        search,
-		                        workers_new(THREADS),
-		                        workers_new(1),
-		                        PTHREAD_MUTEX_INITIALIZER,
+	*store = (struct unwind_store){ .bpf = bpf,
+		                        .budget = budget,
+		                        .search = search,
+		                        .ordinary = workers_new(THREADS),
+		                        .large = workers_new(1),
+		                        .mutex = PTHREAD_MUTEX_INITIALIZER,
 		                        .round = 2 };
 	if (!failed(open_vdso(&vdso)) &&
 	    enter(store, FILE_ID_VDSO, &(struct file_key){ 0 }, true, true))
-		start_build(store, FILE_ID_VDSO, 0, vdso, &(struct file_place){ -1, "[vdso]" });
+		start_build(store, FILE_ID_VDSO, 0, vdso,
+		            &(struct file_place){ .root = -1, .path = "[vdso]" });
 	return store;
 }
 
@@ -317,9 +321,9 @@ void unwind_store_preload(struct unwind_store *store, int fd, const struct file_
 	if (!store->budget || failed(programs_key_of(store->bpf, fd, &key)) ||
 	    !bpf_map_lookup_elem(files, &key, &entry))
 		return;
-	entry = (struct file_entry){ FILE_ID_FIRST +
-		                     __atomic_fetch_add(&store->bpf->bss->file_ids_given, 1,
-		                                        __ATOMIC_RELAXED) };
+	entry = (struct file_entry){ .id = FILE_ID_FIRST +
+		                           __atomic_fetch_add(&store->bpf->bss->file_ids_given, 1,
+		                                              __ATOMIC_RELAXED) };
 	if (!bpf_map_update_elem(files, &key, &entry, BPF_NOEXIST) &&
 	    enter(store, entry.id, &key, false, true))
 		start_build(store, entry.id, key.size, fd, place);

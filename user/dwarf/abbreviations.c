@@ -60,7 +60,7 @@ struct error *abbreviations_check(Dwarf *dwarf, const struct dwarf_parts *parts)
 	table_init(&lists, count);
 	for (uint32_t units = 1;
 	     is_within && !dwarf_nextcu(dwarf, unit, &unit, NULL, &offset, NULL, NULL); units++) {
-		struct abbreviation_list *list = table_row(&lists, { offset });
+		struct abbreviation_list *list = table_row(&lists, { .offset = offset });
 
 		if (!list->count)
 			list->count = count_from(parts->of[PART_ABBREV], offset);

@@ -57,15 +57,19 @@ static void index_units(struct debuginfo *info)
 	Dwarf_Die die;
 
 	while (!dwarf_get_units(info->main.view->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
-		struct unit_entries entries = { die, info->source.code, &info->work };
+		struct unit_entries entries = { .unit = die,
+			                        .code = info->source.code,
+			                        .work = &info->work };
 
 		if (!die.addr)
 			continue;
 		live_ranges_of(&die, &entries, &ranges);
 		vec_each (range, &ranges)
-			vec_push(&info->ranges, { range->start, range->end, info->units.len });
+			vec_push(&info->ranges, { .start = range->start,
+			                          .end = range->end,
+			                          .unit = info->units.len });
 		if (ranges.len)
-			vec_push(&info->units, { die, entries });
+			vec_push(&info->units, { .die = die, .entries = entries });
 	}
 	vec_sort(&info->ranges, compare_ranges);
 }
@@ -189,7 +193,11 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 	struct source_frame frame = { .file = NO_CODE };
 
 	if (row)
-		frame = (struct source_frame){ NULL, 0, row->file, row->line, row->discriminator };
+		frame = (struct source_frame){ .name = NULL,
+			                       .start_line = 0,
+			                       .file = row->file,
+			                       .line = row->line,
+			                       .discriminator = row->discriminator };
 	for (uint32_t index = scopes_find(&unit->scopes, address); index != NO_SCOPE;) {
 		struct scope *scope = &unit->scopes.all.at[index];
 

@@ -100,8 +100,8 @@ void file_table_read(struct file_table *table, struct file_list list,
 		read_described(&list, parts, &table->files);
 		return;
 	}
-	vec_push(&table->folders, { build_folder });
-	vec_push(&table->files, { NULL });
+	vec_push(&table->folders, { .name = build_folder });
+	vec_push(&table->files, { .name = NULL });
 	read_plain(&list.bytes, false, &table->folders);
 	read_plain(&list.bytes, true, &table->files);
 }

@@ -45,7 +45,9 @@ static bool read_header(struct cursor *program, struct program_header *header)
 	header->line_range = cursor_uint(&fields, 1);
 	header->opcode_base = cursor_uint(&fields, 1);
 	header->operand_counts = cursor_bytes(&fields, header->opcode_base - 1);
-	header->file_list = (struct file_list){ fields, version, offset_size };
+	header->file_list = (struct file_list){ .bytes = fields,
+		                                .version = version,
+		                                .offset_size = offset_size };
 	return !fields.overrun && version >= 2 && version <= 5 && header->line_range;
 }
 
@@ -68,8 +70,10 @@ static void end_sequence(struct machine *machine)
 	emit_row(machine);
 
 	__auto_type rows = &machine->unsorted.rows;
-	struct sequence sequence = { rows->at[machine->first_row].address, machine->row.address,
-		                     machine->first_row, rows->len - machine->first_row };
+	struct sequence sequence = { .start = rows->at[machine->first_row].address,
+		                     .end = machine->row.address,
+		                     .first_row = machine->first_row,
+		                     .rows = rows->len - machine->first_row };
 
 	if (sequence.rows > 1 && identity_has_code_at(machine->code, sequence.start))
 		vec_push(&machine->sequences, sequence);

@@ -50,7 +50,7 @@ void live_ranges_of(Dwarf_Die *die, const struct unit_entries *entries, address_
 			end += base;
 		}
 		if (start < end && identity_has_code_at(entries->code, start))
-			vec_push(out, { start, end });
+			vec_push(out, { .start = start, .end = end });
 	}
 }
 
@@ -65,9 +65,12 @@ static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent, ui
 	if (parent == NO_SCOPE &&
 	    table_intern(&walk->function_starts, walk->ranges.at[0].start) < functions)
 		return NO_SCOPE;
-	vec_push(&walk->scopes->all, { *die, parent });
+	vec_push(&walk->scopes->all, { .die = *die, .parent = parent });
 	vec_each (range, &walk->ranges)
-		vec_push(&walk->spans, { range->start, range->end, index, depth });
+		vec_push(&walk->spans, { .start = range->start,
+		                         .end = range->end,
+		                         .scope = index,
+		                         .depth = depth });
 	return index;
 }
 
@@ -130,7 +133,7 @@ static void add_boundary(struct scopes *scopes, uint64_t address, uint32_t scope
 	if (boundaries->len && boundaries->at[boundaries->len - 1].address >= address)
 		boundaries->at[boundaries->len - 1].scope = scope;
 	else
-		vec_push(boundaries, { address, scope });
+		vec_push(boundaries, { .address = address, .scope = scope });
 }
 
 /* Turns nested spans into boundaries, in one sweep. */
@@ -139,7 +142,8 @@ static void flatten(struct walk *walk)
 	auto_vec VEC(struct span) open = { 0 };
 
 	vec_sort(&walk->spans, compare_spans);
-	vec_push(&walk->spans, { UINT64_MAX, UINT64_MAX, NO_SCOPE, 0 });
+	vec_push(&walk->spans,
+	         { .start = UINT64_MAX, .end = UINT64_MAX, .scope = NO_SCOPE, .depth = 0 });
 	vec_each (span, &walk->spans) {
 		while (open.len && open.at[open.len - 1].end <= span->start) {
 			open.len--;

@@ -35,7 +35,9 @@ struct split_dwarf *split_dwarf_new(const struct dwarf_parts *main, const struct
 {
 	struct split_dwarf *split = must_calloc(1, sizeof(*split));
 
-	*split = (struct split_dwarf){ main, binary, search, work };
+	*split = (struct split_dwarf){
+		.main = main, .binary = binary, .search = search, .work = work
+	};
 	table_init(&split->files, file);
 	return split;
 }
@@ -101,7 +103,8 @@ static uint32_t read_file_at(struct split_dwarf *split, int root, const char *pa
 		return NOT_FOUND;
 
 	uint32_t known = split->files.len;
-	uint32_t index = table_intern(&split->files, { status.st_dev, status.st_ino });
+	uint32_t index =
+		table_intern(&split->files, { .device = status.st_dev, .inode = status.st_ino });
 
 	if (index == known)
 		read_parts(split, fd, &split->files.at[index]);

@@ -90,7 +90,9 @@ static bool PRINTF_LIKE(3) try_path(const struct hunt *hunt, int root, const cha
 		          hunt->place->path);
 		return false;
 	}
-	*hunt->found = (struct debug_file){ take_fd(&fd), take(path), root != OWN_ROOT };
+	*hunt->found = (struct debug_file){ .fd = take_fd(&fd),
+		                            .path = take(path),
+		                            .is_inside = root != OWN_ROOT };
 	return true;
 }
 
@@ -138,7 +140,7 @@ bool debug_file_find(struct elf_file *binary, const struct file_place *place,
 {
 	struct cursor link = elf_file_bytes(binary, ".gnu_debuglink");
 	char id[2 * MAX_BUILD_ID + 1] = "";
-	struct hunt hunt = { id, .place = place, .notes = notes, .found = out };
+	struct hunt hunt = { .build_id = id, .place = place, .notes = notes, .found = out };
 
 	build_id_of(binary, id);
 	hunt.link = cursor_string(&link);
@@ -152,8 +154,8 @@ bool debug_file_find_by_id(const char *build_id, const char *path,
                            const struct debug_search *search, struct notes *notes,
                            struct debug_file *out)
 {
-	struct file_place place = { OWN_ROOT, path };
-	struct hunt hunt = { build_id, .place = &place, .notes = notes, .found = out };
+	struct file_place place = { .root = OWN_ROOT, .path = path };
+	struct hunt hunt = { .build_id = build_id, .place = &place, .notes = notes, .found = out };
 
 	/* A capture could hold anything here, and it becomes part of a path. */
 	if (strlen(build_id) < 4 || build_id[strspn(build_id, "0123456789abcdef")])
@@ -190,7 +192,9 @@ struct error *debug_file_find_shared(struct elf_file *dwarf, const struct file_p
 		return NULL;
 
 	auto_free char *path = path_beside(place->path, link);
-	struct hunt hunt = { id.data, .link = path_base(link), .place = place, .found = out };
+	struct hunt hunt = {
+		.build_id = id.data, .link = path_base(link), .place = place, .found = out
+	};
 
 	if (try_path(&hunt, place->root, "%s", path) || try_our_places(&hunt, search) ||
 	    try_usual_places(&hunt, place->root))
@@ -248,8 +252,10 @@ static char *download(const char *function, const char *build_id, struct notes *
 bool debug_file_download(const char *build_id, struct notes *notes, struct debug_file *out)
 {
 	auto_free char *path = download("debuginfod_find_debuginfo", build_id, notes);
-	struct hunt hunt = { build_id, .place = &(struct file_place){ OWN_ROOT, build_id },
-		             .notes = notes, .found = out };
+	struct hunt hunt = { .build_id = build_id,
+		             .place = &(struct file_place){ .root = OWN_ROOT, .path = build_id },
+		             .notes = notes,
+		             .found = out };
 
 	return path && try_path(&hunt, OWN_ROOT, "%s", path);
 }

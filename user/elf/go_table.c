@@ -41,7 +41,8 @@ static bool relocates(const GElf_Rela *relocation, const char *symbol, void *con
 /* In a position-independent file, a pointer's value may be in its relocation alone. */
 static uint64_t pointer_at(struct elf_file *file, uint64_t address)
 {
-	struct pointer pointer = { address, cursor_uint_at(elf_file_at(file, address, 8), 0, 8) };
+	struct pointer pointer = { .address = address,
+		                   .value = cursor_uint_at(elf_file_at(file, address, 8), 0, 8) };
 
 	if (!pointer.value && file->header.e_type == ET_DYN)
 		elf_file_visit_relocations(file, relocates, &pointer);
@@ -97,9 +98,11 @@ static bool read_function(const struct go_table *table, uint64_t index, uint64_t
 	struct cursor name = cursor_from(table->names, cursor_uint_at(record, 4, 4));
 	size_t before = name.left;
 
-	*out = (struct go_function){ table->text + entry, next - entry, cursor_string(&name),
-		                     cursor_uint_at(record, 16, 4),
-		                     cursor_uint_at(record, table->flags_at, 1) };
+	*out = (struct go_function){ .start = table->text + entry,
+		                     .size = next - entry,
+		                     .name = cursor_string(&name),
+		                     .depths_at = cursor_uint_at(record, 16, 4),
+		                     .flags = cursor_uint_at(record, table->flags_at, 1) };
 	*allowance -= *allowance < before - name.left ? *allowance : before - name.left;
 	return next > entry && out->name && cursor_uint_at(record, 0, 4) == entry;
 }

@@ -106,7 +106,9 @@ struct error *identity_read_layout(const struct elf_file *file, struct identity 
 			out->base_address = header.p_vaddr;
 		is_first = false;
 		if (header.p_flags & PF_X) {
-			vec_push(&out->code, { header.p_offset, header.p_vaddr, header.p_memsz });
+			vec_push(&out->code, { .offset = header.p_offset,
+			                       .address = header.p_vaddr,
+			                       .size = header.p_memsz });
 			out->code_size += header.p_memsz;
 		}
 	}

@@ -149,7 +149,7 @@ static void add_dependencies(struct search *search, const char *path)
 
 void libraries_of_command(const char *command, struct strings *paths)
 {
-	struct search search = { paths };
+	struct search search = { .paths = paths };
 	uint32_t next = paths->rows.len;
 
 	error_free(read_file(CACHE_PATH, 16 * MIB, &search.cache));

@@ -41,7 +41,8 @@ void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char 
 
 	if (!size || size > UINT32_MAX || address + size < address || !length)
 		return;
-	vec_push(&tab->symbols, { address, size, rank, tab->names.len });
+	vec_push(&tab->symbols,
+	         { .address = address, .size = size, .rank = rank, .name = tab->names.len });
 	buffer_add(&tab->names, name, length);
 	buffer_putc(&tab->names, '\0');
 }
@@ -152,7 +153,8 @@ const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct sym
 	for (int i = 0; symbol && i <= MAX_NESTED; i++) {
 		if (address - symbol->address < symbol->size) {
 			if (extent)
-				*extent = (struct symbol_extent){ symbol->address, symbol->size };
+				*extent = (struct symbol_extent){ .start = symbol->address,
+					                          .size = symbol->size };
 			return tab->names.data + symbol->name;
 		}
 		symbol = symbol > tab->symbols.at ? symbol - 1 : NULL;

@@ -23,8 +23,9 @@ static bool add_symbol(const GElf_Sym *symbol, const char *name, void *context)
 	struct namer *namer = context;
 
 	if (*name && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
-		vec_push(&namer->symbols, { symbol->st_value, strings_intern(&namer->names, name),
-		                            GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
+		vec_push(&namer->symbols, { .address = symbol->st_value,
+		                            .name = strings_intern(&namer->names, name),
+		                            .number = GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
 	return false;
 }
 
@@ -85,9 +86,10 @@ static void write_other_entries(const struct namer *namer, struct executions *ex
 
 	table_init(&balances, entries);
 	vec_each (entry, &executions->entries)
-		table_row(&balances, { entry->address })->entries += (int64_t)entry->count;
+		table_row(&balances, { .address = entry->address })->entries +=
+			(int64_t)entry->count;
 	vec_each (call, &executions->calls)
-		table_row(&balances, { call->to })->entries -= (int64_t)call->count;
+		table_row(&balances, { .address = call->to })->entries -= (int64_t)call->count;
 	vec_each (balance, &balances) {
 		if (balance->entries <= 0 || !symbol_at(namer, balance->address))
 			continue;
@@ -116,7 +118,7 @@ static struct error *write_bolt(const struct export_job *job, struct buffer *out
 {
 	const struct build *build = &job->builds.at[0];
 	auto_executions struct executions executions = { 0 };
-	struct namer namer = { build->image->symbols };
+	struct namer namer = { .extents = build->image->symbols };
 	AUTO(elf_file) file = NULL;
 
 	TRY(elf_file_open(image_debug_fd(build->image), &file));

@@ -10,7 +10,7 @@
 
 static struct build *add_build(struct export_job *job, uint32_t binary)
 {
-	struct build build = { binary };
+	struct build build = { .binary = binary };
 
 	observed_collect(&build.observed, job->profile, binary, job->options->view.real_time);
 	vec_push(&job->builds, build);

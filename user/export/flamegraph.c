@@ -39,7 +39,8 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 			profile_text(profile, profile->contexts.at[sample->context].comm);
 		uint32_t box = table_intern(
 			&graph->boxes,
-			{ 0, strings_intern(&graph->names, *comm ? comm : "[unnamed]") });
+			{ .parent = 0,
+		          .name = strings_intern(&graph->names, *comm ? comm : "[unnamed]") });
 		struct measure measure = measure_sample(sample);
 
 		frames_of_sample(frames, sample, &stack);
@@ -47,8 +48,11 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 			vec_push(&names,
 			         strings_intern(&graph->names, frames_name(frames, names.len)));
 		for (size_t i = stack.len; i-- > 0;)
-			box = table_intern(&graph->boxes, { box, names.at[stack.at[i].name] });
-		measure_add(&table_row(&graph->leaves[is_base], { box, sample->running })->measure,
+			box = table_intern(&graph->boxes,
+			                   { .parent = box, .name = names.at[stack.at[i].name] });
+		measure_add(&table_row(&graph->leaves[is_base],
+		                       { .box = box, .running = sample->running })
+		                     ->measure,
 		            &measure);
 	}
 }
@@ -110,7 +114,7 @@ static struct error *write_flamegraph(const struct export_job *job, struct buffe
 	table_init_set(&graph.boxes);
 	table_init(&graph.leaves[0], measure);
 	table_init(&graph.leaves[1], measure);
-	table_intern(&graph.boxes, { NOT_FOUND, 0 });
+	table_intern(&graph.boxes, { .parent = NOT_FOUND, .name = 0 });
 	add_stacks(&graph, job->profile, false, job->options->view.load_frames);
 	if (job->options->base)
 		add_stacks(&graph, job->options->base, true, job->options->view.load_frames);

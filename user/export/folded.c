@@ -51,7 +51,7 @@ static struct error *write_folded(const struct export_job *job, struct buffer *o
 		weights[index] += scale * sample_weight(job->profile, sample, real_time);
 	}
 	for (uint32_t i = 1; i < texts.rows.len; i++)
-		vec_push(&lines, { strings_get(&texts, i), weights[i] });
+		vec_push(&lines, { .text = strings_get(&texts, i), .count = weights[i] });
 	vec_sort(&lines, compare_lines);
 	vec_each (line, &lines)
 		buffer_printf(out, "%s %lld\n", line->text, llround(line->count));

@@ -52,7 +52,10 @@ static void write_body(const struct listing *listing, uint32_t instance, int dep
 
 static struct error *write_llvm(const struct export_job *job, struct buffer *out)
 {
-	AUTO(line_profile) profile = line_profile_new((struct line_dialect){ false, true, true });
+	AUTO(line_profile)
+	profile = line_profile_new((struct line_dialect){ .is_for_gcc = false,
+	                                                  .has_line_discriminators = true,
+	                                                  .has_call_discriminators = true });
 	auto_listing struct listing listing = { 0 };
 
 	TRY(builds_add_lines(job, profile));

@@ -4,7 +4,7 @@
 
 static struct error *write_pprof(const struct export_job *job, struct buffer *out)
 {
-	pprof_encode(job->profile, &(struct pprof_options){ job->options->view }, out);
+	pprof_encode(job->profile, &(struct pprof_options){ .view = job->options->view }, out);
 	return NULL;
 }
 

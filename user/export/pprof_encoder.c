@@ -60,7 +60,7 @@ static void add_line(struct writer *writer, struct buffer *location, uint32_t na
 {
 	const struct profile *profile = writer->profile;
 	const struct site *site = &profile->sites.at[site_index];
-	struct function_key key = { text(writer, frames_name(writer->frames, name)) };
+	struct function_key key = { .name = text(writer, frames_name(writer->frames, name)) };
 	auto_buffer struct buffer line = { 0 };
 
 	if (site_index) {
@@ -82,7 +82,9 @@ static uint32_t map_location(struct writer *writer, const struct location *locat
 	uint64_t bias = profile->binaries.at[location->binary].base_address
 	                        ? 0
 	                        : (location->binary + UINT64_C(1)) * MAPPING_SPACING;
-	struct mapping mapping = { location->binary, NOT_FOUND, bias, bias };
+	struct mapping mapping = {
+		.binary = location->binary, .segment = NOT_FOUND, .start = bias, .limit = bias
+	};
 
 	vec_each (row, &profile->segments) {
 		const struct segment *segment = &row->segment;
@@ -290,8 +292,11 @@ size_t pprof_encode(const struct profile *profile, const struct pprof_options *o
 {
 	AUTO(frames) frames = frames_new(profile, options->view.load_frames);
 	auto_free uint32_t *location_ids = must_calloc(profile->locations.len, sizeof(uint32_t));
-	struct writer writer = { profile, options,
-		                 !options->is_for_push && profile_has_real_time(profile), frames,
+	struct writer writer = { .profile = profile,
+		                 .options = options,
+		                 .has_real_time =
+		                         !options->is_for_push && profile_has_real_time(profile),
+		                 .frames = frames,
 		                 .location_ids = location_ids };
 
 	strings_init(&writer.strings);

@@ -113,9 +113,10 @@ void block_counts_estimate(struct block_counts *counts)
 				                              arc->flow));
 		}
 		vec_each (hint, &counts->hints)
-			add_evidence(
-				&graph->arcs.at[hint->arc],
-				(struct evidence){ hint->samples, hint->cost, hint->variance });
+			add_evidence(&graph->arcs.at[hint->arc],
+			             (struct evidence){ .samples = hint->samples,
+			                                .cost = hint->cost,
+			                                .variance = hint->variance });
 		flow_solve(graph);
 	}
 }

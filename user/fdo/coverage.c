@@ -75,7 +75,7 @@ struct error *coverage_report(const struct observed *observed, const struct prog
 
 	vec_each (range, &observed->ranges)
 		add(&coverage, source, is_for_gcc, &stack,
-		    (struct address_count){ range->from, range->count });
+		    (struct address_count){ .address = range->from, .count = range->count });
 	for (size_t i = 0; !observed->ranges.len && i < observed->samples.len; i++)
 		add(&coverage, source, is_for_gcc, &stack, observed->samples.at[i]);
 	vec_free(&stack.frames);

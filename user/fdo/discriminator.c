@@ -21,12 +21,14 @@ struct discriminator discriminator_unpack(uint32_t packed)
 {
 	uint32_t base = take_field(&packed), factor = take_field(&packed);
 
-	return (struct discriminator){ base, factor ? factor : 1 };
+	return (struct discriminator){ .base = base, .factor = factor ? factor : 1 };
 }
 
 struct discriminator discriminator_unpack_gcc(uint32_t packed)
 {
 	uint32_t factor = packed >> 8 & 127;
 
-	return (struct discriminator){ packed & 255, factor ? factor : 1, packed >> 15 & 2047 };
+	return (struct discriminator){ .base = packed & 255,
+		                       .factor = factor ? factor : 1,
+		                       .copy = packed >> 15 & 2047 };
 }

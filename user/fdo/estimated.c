@@ -105,10 +105,12 @@ static void place_samples(const struct estimator *estimator, const address_count
 static struct call_site *site_of(struct estimator *estimator, const struct code *caller,
                                  const struct instruction *call, const struct code *callee)
 {
-	return table_row(&estimator->sites, { call->address, caller - estimator->functions.at,
-	                                      callee - estimator->functions.at,
-	                                      routine_block_at(&caller->counts.routine, call),
-	                                      call->target == callee->extent.start });
+	return table_row(&estimator->sites,
+	                 { .address = call->address,
+	                   .caller = caller - estimator->functions.at,
+	                   .callee = callee - estimator->functions.at,
+	                   .block = routine_block_at(&caller->counts.routine, call),
+	                   .is_direct = call->target == callee->extent.start });
 }
 
 static void find_sites(struct estimator *estimator)
@@ -162,8 +164,10 @@ static void exchange_hints(const struct estimator *estimator)
 		if (!site->is_direct || caller == callee || !(callee->samples > 0))
 			continue;
 		vec_push(&caller->counts.hints,
-		         { site->block, site->samples, callee->samples / callee->entries,
-		           CALL_VARIANCE + 1 / callee->entry_evidence });
+		         { .arc = site->block,
+		           .samples = site->samples,
+		           .cost = callee->samples / callee->entries,
+		           .variance = CALL_VARIANCE + 1 / callee->entry_evidence });
 		callee->calls += arc_of(estimator, site)->flow;
 		callee->samples_of_calls += site->samples;
 		callee->call_evidence += arc_of(estimator, site)->flow /
@@ -177,8 +181,10 @@ static void exchange_hints(const struct estimator *estimator)
 		double entries = function->calls * function->samples / function->samples_of_calls;
 		double strength = function->calls * function->calls / function->call_evidence;
 
-		vec_push(&function->counts.hints, { function->counts.routine.blocks.len, strength,
-		                                    strength / entries, ENTRY_VARIANCE });
+		vec_push(&function->counts.hints, { .arc = function->counts.routine.blocks.len,
+		                                    .samples = strength,
+		                                    .cost = strength / entries,
+		                                    .variance = ENTRY_VARIANCE });
 	}
 }
 
@@ -206,13 +212,15 @@ static void list_transfers(const struct estimator *estimator, const struct code 
 			continue;
 		if (arc->to >= FIRST_BLOCK_NODE)
 			vec_push(&out->branches,
-			         { last->address,
-			           routine->code.at[routine->blocks.at[BLOCK_OF(arc->to)].first]
-			                   .address,
-			           scaled(estimator, arc->flow) });
+			         { .from = last->address,
+			           .to = routine->code
+			                         .at[routine->blocks.at[BLOCK_OF(arc->to)].first]
+			                         .address,
+			           .count = scaled(estimator, arc->flow) });
 		else if (name && target.start == last->target && !is_function_part(name))
-			vec_push(&out->calls,
-			         { last->address, last->target, scaled(estimator, arc->flow) });
+			vec_push(&out->calls, { .from = last->address,
+			                        .to = last->target,
+			                        .count = scaled(estimator, arc->flow) });
 	}
 }
 
@@ -229,19 +237,22 @@ static void list_instructions(const struct estimator *estimator, const struct co
 		count += !count && function->counts.has_run[i];
 		if (block->is_padding || !(count || is_cold[i]))
 			continue;
-		vec_each (instruction,
-		          (&(instruction_list){ routine->code.at + block->first, block->count })) {
-			vec_push(&out->instructions, { instruction->address, count });
+		vec_each (instruction, (&(instruction_list){ .at = routine->code.at + block->first,
+		                                             .len = block->count })) {
+			vec_push(&out->instructions,
+			         { .address = instruction->address, .count = count });
 			if (count && instruction->transfer == TRANSFER_CALL && instruction->target)
-				vec_push(&out->calls,
-				         { instruction->address, instruction->target, count });
+				vec_push(&out->calls, { .from = instruction->address,
+				                        .to = instruction->target,
+				                        .count = count });
 		}
 	}
 	/* It was on a stack, so it was entered, however seldom. */
 	uint64_t entries = scaled(estimator, function->entries);
 
 	if (!function->is_part)
-		vec_push(&out->entries, { function->extent.start, entries ? entries : 1 });
+		vec_push(&out->entries,
+		         { .address = function->extent.start, .count = entries ? entries : 1 });
 }
 
 /* How many of the callee's entries came from here, if each of them takes as long. */
@@ -263,9 +274,10 @@ static void list_indirect_calls(const struct estimator *estimator, struct execut
 
 	table_init(&places, entries);
 	vec_each (site, &estimator->sites)
-		table_row(&places, { site->address })->entries += share_of_entries(estimator, site);
+		table_row(&places, { .address = site->address })->entries +=
+			share_of_entries(estimator, site);
 	vec_each (site, &estimator->sites) {
-		double all = table_row(&places, { site->address })->entries,
+		double all = table_row(&places, { .address = site->address })->entries,
 		       flow = arc_of(estimator, site)->flow;
 		/* Calls beyond the targets' entries went to functions that have no samples, or lie
 		 * elsewhere. */
@@ -277,8 +289,9 @@ static void list_indirect_calls(const struct estimator *estimator, struct execut
 
 		if (count)
 			vec_push(&out->calls,
-			         { site->address,
-			           estimator->functions.at[site->callee].extent.start, count });
+			         { .from = site->address,
+			           .to = estimator->functions.at[site->callee].extent.start,
+			           .count = count });
 	}
 	table_free(&places);
 }
@@ -287,7 +300,7 @@ void executions_estimate(struct executions *out, const struct observed *observed
                          struct elf_file *file, const struct symtab *symbols)
 {
 	struct estimator estimator = {
-		observed,
+		.observed = observed,
 		.scale = fmin(COUNTS_PER_SAMPLE, LARGEST_COUNT / (double)observed->in_profile)
 	};
 
@@ -309,7 +322,8 @@ void executions_estimate(struct executions *out, const struct observed *observed
 	vec_each (row, &observed->samples)
 		if (!instruction_around(function_at(&estimator, row->address), row->address))
 			vec_push(&out->instructions,
-			         { row->address, scaled(&estimator, (double)row->count) });
+			         { .address = row->address,
+			           .count = scaled(&estimator, (double)row->count) });
 	vec_each (function, &estimator.functions)
 		block_counts_free(&function->counts);
 	vec_free(&estimator.functions);

@@ -14,7 +14,7 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 {
 	AUTO(elf_file) file = NULL;
 
-	*out = (struct executions){ COUNTS_RAW };
+	*out = (struct executions){ .method = COUNTS_RAW };
 	TRY(elf_file_open(image->fd, &file));
 
 	bool has_code = elf_file_section(file, ".text", NULL) && !image_has_changed(image);

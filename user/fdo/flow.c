@@ -74,7 +74,7 @@ static void prepare(struct flow_graph *graph)
 	auto_vec VEC(struct link) links = { 0 };
 
 	vec_each (arc, &graph->arcs)
-		vec_push(&links, { arc->from, arc->to });
+		vec_push(&links, { .a = arc->from, .b = arc->to });
 	graph->system = laplacian_new(graph->nodes, links.at, links.len);
 }
 
@@ -82,9 +82,12 @@ bool flow_solve(struct flow_graph *graph)
 {
 	size_t count = graph->arcs.len;
 	auto_free double *room = must_calloc(4 * count + graph->nodes, sizeof(double));
-	struct newton newton = {
-		graph, room, room + count, room + 2 * count, room + 3 * count, room + 4 * count
-	};
+	struct newton newton = { .graph = graph,
+		                 .prices = room,
+		                 .conductances = room + count,
+		                 .flow_steps = room + 2 * count,
+		                 .price_steps = room + 3 * count,
+		                 .potentials = room + 4 * count };
 	double largest = 0;
 
 	if (!graph->system)

@@ -37,11 +37,11 @@ struct elimination {
 static uint32_t connect(struct elimination *state, uint32_t a, uint32_t b)
 {
 	uint32_t known = state->edges.len,
-		 edge = table_intern(&state->edges, { a < b ? a : b, a < b ? b : a });
+		 edge = table_intern(&state->edges, { .a = a < b ? a : b, .b = a < b ? b : a });
 
 	if (edge == known) {
-		vec_push(&state->vertices[a].neighbours, { b, edge });
-		vec_push(&state->vertices[b].neighbours, { a, edge });
+		vec_push(&state->vertices[a].neighbours, { .node = b, .edge = edge });
+		vec_push(&state->vertices[b].neighbours, { .node = a, .edge = edge });
 		state->vertices[a].degree++;
 		state->vertices[b].degree++;
 	}
@@ -63,7 +63,7 @@ static void eliminate(struct laplacian *system, struct elimination *state, uint3
 			         connect(state, neighbour->node, system->neighbours.at[i].node));
 		vec_push(&system->neighbours, *neighbour);
 	}
-	vec_push(&system->pivots, { node, system->neighbours.len - first });
+	vec_push(&system->pivots, { .node = node, .degree = system->neighbours.len - first });
 }
 
 /* Sweeps over the nodes that are left, and allows a higher degree whenever a sweep achieves little.

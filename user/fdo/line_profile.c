@@ -67,12 +67,12 @@ static struct discriminator discriminator_of(const struct builder *builder,
 	bool is_innermost = frame == &builder->stack.frames.at[builder->stack.frames.len - 1];
 
 	if (!(is_innermost ? dialect->has_line_discriminators : dialect->has_call_discriminators))
-		return (struct discriminator){ 0, 1 };
+		return (struct discriminator){ .base = 0, .factor = 1 };
 	if (builder->stack.is_from_llvm && !builder->source->is_flow_sensitive)
 		return discriminator_unpack(frame->discriminator);
 	if (!builder->stack.is_from_llvm && dialect->has_numbered_copies)
 		return discriminator_unpack_gcc(frame->discriminator);
-	return (struct discriminator){ frame->discriminator, 1 };
+	return (struct discriminator){ .base = frame->discriminator, .factor = 1 };
 }
 
 static uint32_t add_name(struct line_profile *profile, const char *name)
@@ -107,8 +107,9 @@ static uint32_t add_instruction(struct builder *builder, uint64_t count)
 
 	count *= own.factor;
 	vec_each (frame, frames) {
-		struct instance instance = { line.instance, name_of(builder, frame->name),
-			                     line.line };
+		struct instance instance = { .caller = line.instance,
+			                     .name = name_of(builder, frame->name),
+			                     .call = line.line };
 
 		line.instance = table_intern(&profile->instances, instance);
 		line.line.offset = (frame->line - frame->start_line) & 0xffff;
@@ -117,8 +118,9 @@ static uint32_t add_instruction(struct builder *builder, uint64_t count)
 	}
 
 	uint32_t index = table_intern(&profile->lines, line);
-	uint64_t *most = own.copy ? &table_row(&builder->copies, { index, own.copy })->count
-	                          : &profile->lines.at[index].pending;
+	uint64_t *most =
+		own.copy ? &table_row(&builder->copies, { .line = index, .copy = own.copy })->count
+			 : &profile->lines.at[index].pending;
 
 	*most = count > *most ? count : *most;
 	return index;
@@ -146,7 +148,8 @@ static void add_calls(struct builder *builder, const struct executions *executio
 	vec_each (entry, &executions->entries)
 		if (look_up(builder, entry->address))
 			table_row(&profile->instances,
-			          { NOT_FOUND, name_of(builder, builder->stack.frames.at[0].name) })
+			          { .caller = NOT_FOUND,
+			            .name = name_of(builder, builder->stack.frames.at[0].name) })
 				->entries += entry->count;
 	vec_each (call, &executions->calls) {
 		uint32_t name = look_up(builder, call->to)
@@ -154,7 +157,8 @@ static void add_calls(struct builder *builder, const struct executions *executio
 		                        : 0;
 
 		if (name && look_up(builder, call->from))
-			table_row(&profile->targets, { add_instruction(builder, 0), name })
+			table_row(&profile->targets,
+			          { .line = add_instruction(builder, 0), .name = name })
 				->count += call->count;
 	}
 }

@@ -22,17 +22,22 @@ void listing_init(struct listing *listing, const struct line_profile *profile)
 	*listing = (struct listing){ 0 };
 	vec_each (instance, &profile->instances)
 		vec_push(&listing->instances,
-		         { instance->caller, instance - profile->instances.at, instance->call,
-		           instance->total, strings_get(&profile->names, instance->name) });
+		         { .owner = instance->caller,
+		           .index = instance - profile->instances.at,
+		           .line = instance->call,
+		           .count = instance->total,
+		           .name = strings_get(&profile->names, instance->name) });
 	vec_each (line, &profile->lines)
-		vec_push(&listing->lines,
-		         { line->instance, line - profile->lines.at, line->line, line->count });
+		vec_push(&listing->lines, { .owner = line->instance,
+		                            .index = line - profile->lines.at,
+		                            .line = line->line,
+		                            .count = line->count });
 	vec_each (target, &profile->targets)
-		vec_push(&listing->targets, { target->line,
-		                              target - profile->targets.at,
-		                              { 0 },
-		                              target->count,
-		                              strings_get(&profile->names, target->name) });
+		vec_push(&listing->targets, { .owner = target->line,
+		                              .index = target - profile->targets.at,
+		                              .line = { 0 },
+		                              .count = target->count,
+		                              .name = strings_get(&profile->names, target->name) });
 	vec_sort(&listing->instances, compare_listed);
 	vec_sort(&listing->lines, compare_listed);
 	vec_sort(&listing->targets, compare_listed);
@@ -59,7 +64,7 @@ static struct listed_span owned_by(const struct listed *all, size_t count, uint3
 	}
 	while (first + len < count && all[first + len].owner == owner)
 		len++;
-	return (struct listed_span){ len ? all + first : NULL, len };
+	return (struct listed_span){ .at = len ? all + first : NULL, .len = len };
 }
 
 struct listed_span listing_instances(const struct listing *listing, uint32_t owner)

@@ -44,11 +44,12 @@ static const struct transfer *add_function(struct executions *out, const instruc
 		level.running += changes[instruction - code->at].running;
 		level.passing += changes[instruction - code->at].passing;
 		if (level.running)
-			vec_push(&out->instructions, { instruction->address, level.running });
+			vec_push(&out->instructions,
+			         { .address = instruction->address, .count = level.running });
 		if (level.passing && instruction->transfer == TRANSFER_BRANCH)
-			vec_push(&out->branches,
-			         { instruction->address, instruction->address + instruction->size,
-			           level.passing });
+			vec_push(&out->branches, { .from = instruction->address,
+			                           .to = instruction->address + instruction->size,
+			                           .count = level.passing });
 	}
 	return range;
 }
@@ -68,7 +69,7 @@ static void add_branch(struct executions *out, const struct transfer *branch, st
 	const char *name = symtab_lookup(symbols, branch->to, &target);
 
 	if (name && target.start == branch->to && !is_function_part(name)) {
-		vec_push(&out->entries, { branch->to, branch->count });
+		vec_push(&out->entries, { .address = branch->to, .count = branch->count });
 		if (branch->from)
 			vec_push(&out->calls, *branch);
 	} else if (name && branch->from - target.start < target.size &&

@@ -47,8 +47,9 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 
 		weights[leaf.location] += weight;
 		if (addresses[leaf.location] && leaf.caller)
-			table_row(&pairs, { nodes[leaf.caller].location, leaf.location })->weight +=
-				weight;
+			table_row(&pairs,
+			          { .caller = nodes[leaf.caller].location, .leaf = leaf.location })
+				->weight += weight;
 	}
 	vec_each (node, &profile->nodes)
 		if (node->caller)
@@ -59,13 +60,14 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 		observed->in_profile += count;
 		observed->in_binary += addresses[i] ? count : 0;
 		if (addresses[i] && count)
-			vec_push(&observed->samples, { addresses[i], count });
+			vec_push(&observed->samples, { .address = addresses[i], .count = count });
 		if (addresses[i] && calls[i])
-			vec_push(&observed->callers, { addresses[i], 1 });
+			vec_push(&observed->callers, { .address = addresses[i], .count = 1 });
 	}
 	vec_each (pair, &pairs)
-		vec_push(&observed->leaves,
-		         { addresses[pair->caller], addresses[pair->leaf], llround(pair->weight) });
+		vec_push(&observed->leaves, { .from = addresses[pair->caller],
+		                              .to = addresses[pair->leaf],
+		                              .count = llround(pair->weight) });
 	table_free(&pairs);
 }
 
@@ -75,9 +77,11 @@ static void collect_edges(struct observed *observed, const struct profile *profi
 	vec_each (edge, &profile->edges) {
 		double rate = (double)profile->contexts.at[edge->context].period /
 		              (double)profile->recording.period;
-		struct transfer transfer = { addresses[edge->from], addresses[edge->to],
-			                     llround(rate * (double)edge->count),
-			                     llround(rate * (double)edge->mispredicted) };
+		struct transfer transfer = { .from = addresses[edge->from],
+			                     .to = addresses[edge->to],
+			                     .count = llround(rate * (double)edge->count),
+			                     .mispredicted =
+			                             llround(rate * (double)edge->mispredicted) };
 
 		if (edge->kind == EDGE_BRANCH && (transfer.from || transfer.to))
 			vec_push(&observed->branches, transfer);

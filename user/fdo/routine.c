@@ -31,7 +31,8 @@ static void list_jumps(const struct routine *routine, struct elf_file *file, jum
 		vec_sort(&targets, compare_leading_u64);
 		vec_each (target, &targets)
 			if (target == targets.at || *target != target[-1])
-				vec_push(out, { instruction - routine->code.at, *target });
+				vec_push(out,
+				         { .from = instruction - routine->code.at, .to = *target });
 	}
 }
 
@@ -49,7 +50,8 @@ static void split_into_blocks(struct routine *routine, const jump_list *jumps)
 
 		if (begins || is_target[i] ||
 		    is_padding != routine->blocks.at[routine->blocks.len - 1].is_padding)
-			vec_push(&routine->blocks, { i, 0, is_padding });
+			vec_push(&routine->blocks,
+			         { .first = i, .count = 0, .is_padding = is_padding });
 		routine->blocks.at[routine->blocks.len - 1].count++;
 		is_reached = !is_padding && falls_through(&code->at[i]);
 		begins = code->at[i].transfer != TRANSFER_NONE &&
@@ -71,7 +73,7 @@ uint32_t routine_block_at(const struct routine *routine, const struct instructio
 
 static void add_arc(struct routine *routine, uint32_t from, uint32_t to, bool is_last_resort)
 {
-	vec_push(&routine->graph.arcs, { from, to, .cost = is_last_resort });
+	vec_push(&routine->graph.arcs, { .from = from, .to = to, .cost = is_last_resort });
 }
 
 static void add_known_arcs(struct routine *routine, const jump_list *jumps)
@@ -131,7 +133,10 @@ static void connect_strays(struct routine *routine, bool is_backward)
 	auto_free uint32_t *first_arc = must_calloc(graph->nodes, sizeof(uint32_t));
 	auto_free uint32_t *next_arc = must_calloc(graph->arcs.len, sizeof(uint32_t));
 	auto_free bool *is_seen = must_calloc(graph->nodes, sizeof(bool));
-	struct search search = { first_arc, next_arc, is_seen, is_backward };
+	struct search search = { .first_arc = first_arc,
+		                 .next_arc = next_arc,
+		                 .is_seen = is_seen,
+		                 .is_backward = is_backward };
 
 	for (uint32_t i = 0; i < graph->arcs.len; i++) {
 		uint32_t *first =

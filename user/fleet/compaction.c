@@ -64,7 +64,7 @@ struct error *spool_compact(struct spool *spool, uint64_t before_ns, uint64_t me
 {
 	AUTO(profile) sum = profile_new();
 	AUTO(window_ledger) ledger = window_ledger_new();
-	struct hour hour = { spool, UINT64_MAX, sum, ledger };
+	struct hour hour = { .spool = spool, .start_ns = UINT64_MAX, .sum = sum, .ledger = ledger };
 	uint64_t length = spool->options->hour_ns;
 
 	for (size_t i = spool->files.len; i-- > 0;)

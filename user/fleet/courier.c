@@ -58,7 +58,8 @@ static void take_receipt(struct courier *courier, const struct receipt *receipt,
 
 static struct error *hand_over(struct courier *courier, const struct spooled *file)
 {
-	struct delivery delivery = { ++courier->serial, file->parts_done[courier->sink] };
+	struct delivery delivery = { .serial = ++courier->serial,
+		                     .parts_done = file->parts_done[courier->sink] };
 	auto_close int fd = -1;
 
 	snprintf(delivery.name, sizeof(delivery.name), "%s", file->name);

@@ -81,7 +81,8 @@ void agent_write_metrics(const struct agent *agent, struct buffer *out)
 	struct labelled cuts[CUT_REASONS];
 
 	for (enum stack_cut reason = 0; reason < CUT_REASONS; reason++)
-		cuts[reason] = (struct labelled){ cut_name(reason), totals->cut[reason] };
+		cuts[reason] = (struct labelled){ .label = cut_name(reason),
+			                          .value = totals->cut[reason] };
 	add_plain(out, "samples_total", "Samples in finished windows.", totals->samples);
 	add_labelled(out, "samples_dropped_total",
 	             "Samples that were lost, or never reached a back end.", "reason", samples,

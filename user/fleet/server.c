@@ -128,7 +128,7 @@ static void reply_profile(const struct server *server, const char *seconds_text,
 		reply_text(reply, MHD_HTTP_BAD_REQUEST, err->message);
 		return;
 	}
-	if (!ask(server, (struct request){ REQUEST_PROFILE, seconds },
+	if (!ask(server, (struct request){ .kind = REQUEST_PROFILE, .seconds = seconds },
 	         "too many profiles are being taken at once; try again later", reply))
 		return;
 	err = capture_decode(reply->body.data, reply->body.len, &profile);
@@ -152,13 +152,13 @@ static void route(const struct server *server, struct MHD_Connection *connection
 		                                                  "seconds"),
 		              reply);
 	else if (!strcmp(path, "/healthz"))
-		ask(server, (struct request){ REQUEST_HEALTH },
+		ask(server, (struct request){ .kind = REQUEST_HEALTH },
 		    "the last window could not be written", reply);
 	else if (strcmp(path, "/metrics") != 0)
 		reply_text(reply, MHD_HTTP_NOT_FOUND,
 		           "the routes are /debug/pprof/profile?seconds=N, /metrics and /healthz");
-	else if (ask(server, (struct request){ REQUEST_METRICS }, "no memory for the answer",
-	             reply))
+	else if (ask(server, (struct request){ .kind = REQUEST_METRICS },
+	             "no memory for the answer", reply))
 		reply->type = "text/plain; version=0.0.4; charset=utf-8";
 }
 
@@ -167,7 +167,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
                               size_t *upload_size, void **state)
 {
 	const struct server *server = context;
-	struct reply reply = { MHD_HTTP_OK, "text/plain; charset=utf-8" };
+	struct reply reply = { .status = MHD_HTTP_OK, .type = "text/plain; charset=utf-8" };
 
 	server->MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
 	                                  IDLE_SECONDS + MAX_PULL_SECONDS);

@@ -68,7 +68,8 @@ void slicer_free(struct slicer *slicer)
 struct error *slicer_end_window(struct slicer *slicer, struct profile **window)
 {
 	TRY(cut(slicer, true));
-	table_intern(&slicer->window->windows, { slicer->run, slicer->windows, slicer->windows });
+	table_intern(&slicer->window->windows,
+	             { .run = slicer->run, .first = slicer->windows, .last = slicer->windows });
 	slicer->windows++;
 	date_sum(slicer, slicer->window);
 	*window = take(slicer->window);
@@ -84,8 +85,9 @@ struct error *slicer_begin_pull(struct slicer *slicer, int socket, uint32_t seco
 		channel_answer(socket, NULL);
 		return err;
 	}
-	vec_push(&slicer->pulls,
-	         { socket, clock_ns(CLOCK_MONOTONIC) + seconds * NS_PER_S, profile_new() });
+	vec_push(&slicer->pulls, { .socket = socket,
+	                           .due = clock_ns(CLOCK_MONOTONIC) + seconds * NS_PER_S,
+	                           .sum = profile_new() });
 	return NULL;
 }
 

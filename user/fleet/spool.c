@@ -36,7 +36,8 @@ static bool parse_name(const char *name, struct spooled *out)
 	const char *rest =
 		strptime(name, is_hour ? "hour-" TIME_FORM : "window-" TIME_FORM "-", &fields);
 
-	*out = (struct spooled){ (uint64_t)timegm(&fields) * NS_PER_S, (char *)name,
+	*out = (struct spooled){ .start_ns = (uint64_t)timegm(&fields) * NS_PER_S,
+		                 .name = (char *)name,
 		                 .is_hour = is_hour };
 	return rest && strlen(name) < MAX_WINDOW_NAME &&
 	       !strcmp(rest + (is_hour ? 0 : strspn(rest, "0123456789abcdef-")), SUFFIX);
@@ -132,7 +133,7 @@ struct error *spool_open(struct spool *spool, const struct spool_options *option
 {
 	auto_free char *trial = must_asprintf("%s/trial", options->folder);
 
-	*spool = (struct spool){ options, -1 };
+	*spool = (struct spool){ .options = options, .folder = -1 };
 
 	AUTO(error) err = shared_path_make_folder(options->folder, &spool->folder);
 

@@ -120,10 +120,13 @@ static bool parse_record(struct parser *parser, enum section section)
 	if (from == NOT_FOUND || to == NOT_FOUND) {
 		parser->outside++;
 	} else if (count && section != SECTION_ADDRESSES) {
-		profile_add_edge(profile, (struct edge){ parser->context,
-		                                         section == SECTION_RANGES ? EDGE_RANGE
-		                                                                   : EDGE_BRANCH,
-		                                         from, to, count });
+		profile_add_edge(
+			profile,
+			(struct edge){ .context = parser->context,
+		                       .kind = section == SECTION_RANGES ? EDGE_RANGE : EDGE_BRANCH,
+		                       .from = from,
+		                       .to = to,
+		                       .count = count });
 	} else if (count) {
 		builder_add_stack(profile, &(struct counted_stack){ .context = parser->context,
 		                                                    .locations = &from,
@@ -171,8 +174,9 @@ static struct error *parse_text(struct cursor bytes, const struct import_options
 		                 "to `export` with --binary FILE");
 
 	AUTO(profile) profile = profile_new();
-	struct parser parser = { bytes, .profile = profile, .code = &binary->identity,
-		                 .is_legacy = is_legacy };
+	struct parser parser = {
+		.rest = bytes, .profile = profile, .code = &binary->identity, .is_legacy = is_legacy
+	};
 	const char *advice =
 		is_legacy ? "check --binary, or leave out --legacy-addresses"
 			  : "check --binary; a file for AutoFDO 0.19 may need --legacy-addresses";

@@ -39,7 +39,8 @@ void decode_arm64(struct cursor bytes, uint64_t address, instruction_list *out)
 		while ((word & pattern->mask) != pattern->bits)
 			pattern++;
 
-		struct instruction instruction = { address, .size = 4,
+		struct instruction instruction = { .address = address,
+			                           .size = 4,
 			                           .transfer = pattern->transfer,
 			                           .work = pattern->work };
 		int spare = 64 - pattern->offset_bits;

@@ -115,7 +115,8 @@ void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out)
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	while (bytes.left && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left,
 	                                                         &decoded, operands))) {
-		struct instruction instruction = { address, .size = decoded.length,
+		struct instruction instruction = { .address = address,
+			                           .size = decoded.length,
 			                           .transfer = transfer_of(&decoded),
 			                           .work = work_of(&decoded, operands) };
 

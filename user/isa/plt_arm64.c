@@ -24,7 +24,9 @@ void plt_list_arm64(struct cursor code, uint64_t address, stub_list *out)
 		} else if ((word & 0xffc003ff) == 0xf9400211) { /* ldr x17, [x16, #N] */
 			stub.slot += (word >> 10 & 0xfff) * 8;
 		} else if (word == JUMP && stub.address) {
-			vec_push(out, { stub.slot, stub.address, address + 4 - stub.address });
+			vec_push(out, { .slot = stub.slot,
+			                .address = stub.address,
+			                .size = address + 4 - stub.address });
 			stub.address = 0;
 		}
 	}

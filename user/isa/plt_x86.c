@@ -44,7 +44,7 @@ void plt_list_x86(struct cursor code, uint64_t address, stub_list *out)
 		uint64_t slot = read_jump(&entry, address);
 
 		if (slot)
-			vec_push(out, { slot, address, size });
+			vec_push(out, { .slot = slot, .address = address, .size = size });
 	}
 }
 

@@ -18,9 +18,11 @@ bool channel_open(int ends[2])
 
 bool channel_send(int channel, const void *message, size_t size, int fd)
 {
-	union attachment attachment = { .header = { CMSG_LEN(sizeof(fd)), SOL_SOCKET,
-		                                    SCM_RIGHTS } };
-	struct msghdr header = { .msg_iov = &(struct iovec){ (void *)message, size },
+	union attachment attachment = { .header = { .cmsg_len = CMSG_LEN(sizeof(fd)),
+		                                    .cmsg_level = SOL_SOCKET,
+		                                    .cmsg_type = SCM_RIGHTS } };
+	struct msghdr header = { .msg_iov = &(struct iovec){ .iov_base = (void *)message,
+		                                             .iov_len = size },
 		                 .msg_iovlen = 1,
 		                 .msg_control = fd < 0 ? NULL : &attachment,
 		                 .msg_controllen = fd < 0 ? 0 : sizeof(attachment) };
@@ -32,7 +34,7 @@ bool channel_send(int channel, const void *message, size_t size, int fd)
 bool channel_receive(int channel, void *message, size_t size, int *fd)
 {
 	union attachment attachment = { 0 };
-	struct msghdr header = { .msg_iov = &(struct iovec){ message, size },
+	struct msghdr header = { .msg_iov = &(struct iovec){ .iov_base = message, .iov_len = size },
 		                 .msg_iovlen = 1,
 		                 .msg_control = fd ? &attachment : NULL,
 		                 .msg_controllen = fd ? CMSG_LEN(sizeof(*fd)) : 0 };

@@ -43,7 +43,9 @@ struct error *command_prepare(struct command *command, char *const *argv, const 
 		close(ours);
 		run_child(theirs, argv, mask, stdout_to_stderr);
 	}
-	*command = (struct command){ argv[0], pid, take_fd(&ours), 0 };
+	*command = (struct command){
+		.name = argv[0], .pid = pid, .channel = take_fd(&ours), .status = 0
+	};
 	return NULL;
 }
 

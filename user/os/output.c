@@ -160,7 +160,7 @@ static bool give_to_sudo_user(int fd)
 
 static struct error *write_whole(const char *path, const struct buffer *content, mode_t mode)
 {
-	auto_draft struct draft draft = { -1, -1 };
+	auto_draft struct draft draft = { .folder = -1, .fd = -1 };
 
 	TRY(draft_open(&draft, path, mode));
 	TRY(write_all(draft.fd, content));
@@ -170,7 +170,7 @@ static struct error *write_whole(const char *path, const struct buffer *content,
 
 static struct error *check_whole(const char *path)
 {
-	auto_draft struct draft draft = { -1, -1 };
+	auto_draft struct draft draft = { .folder = -1, .fd = -1 };
 	struct statvfs disk;
 
 	TRY(draft_open(&draft, path, 0600));

@@ -119,10 +119,11 @@ static struct error *walk_from(struct walk *walk, int start, const char *path, i
 
 struct error *shared_path_open(const char *path, int flags, int *fd)
 {
-	return walk_from(&(struct walk){ path }, AT_FDCWD, path, flags, fd);
+	return walk_from(&(struct walk){ .whole = path }, AT_FDCWD, path, flags, fd);
 }
 
 struct error *shared_path_make_folder(const char *path, int *fd)
 {
-	return walk_from(&(struct walk){ path, true }, AT_FDCWD, path, O_RDONLY | O_DIRECTORY, fd);
+	return walk_from(&(struct walk){ .whole = path, .makes_folders = true }, AT_FDCWD, path,
+	                 O_RDONLY | O_DIRECTORY, fd);
 }

@@ -13,7 +13,8 @@ struct timer {
 /* With an interval of 0, it is never due. */
 static inline struct timer timer_every(uint64_t interval)
 {
-	return (struct timer){ interval ? clock_ns(CLOCK_MONOTONIC) + interval : NEVER, interval };
+	return (struct timer){ .due = interval ? clock_ns(CLOCK_MONOTONIC) + interval : NEVER,
+		               .interval = interval };
 }
 
 /* Says so once for each time that it falls due. */

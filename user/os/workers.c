@@ -23,8 +23,10 @@ struct workers *workers_new(size_t max_threads)
 {
 	struct workers *workers = must_calloc(1, sizeof(*workers));
 
-	*workers = (struct workers){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-		                     PTHREAD_COND_INITIALIZER, .max_threads = max_threads };
+	*workers = (struct workers){ .mutex = PTHREAD_MUTEX_INITIALIZER,
+		                     .has_work = PTHREAD_COND_INITIALIZER,
+		                     .is_idle = PTHREAD_COND_INITIALIZER,
+		                     .max_threads = max_threads };
 	return workers;
 }
 
@@ -62,7 +64,7 @@ void workers_submit(struct workers *workers, worker_job job, void *argument)
 	pthread_t thread;
 
 	LOCK_SCOPE(&workers->mutex);
-	vec_push(&workers->queue, { job, argument });
+	vec_push(&workers->queue, { .run = job, .argument = argument });
 	if (++workers->unfinished > workers->threads.len &&
 	    workers->threads.len < workers->max_threads &&
 	    !pthread_create(&thread, NULL, work, workers))

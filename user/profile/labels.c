@@ -11,7 +11,10 @@ bool labels_next(const char **labels, struct label *out)
 	int key_size = (int)strcspn(line, "=\n"), size = (int)strcspn(line, "\n");
 	int value_at = key_size + (key_size < size);
 
-	*out = (struct label){ line, line + value_at, key_size, size - value_at };
+	*out = (struct label){ .key = line,
+		               .value = line + value_at,
+		               .key_size = key_size,
+		               .value_size = size - value_at };
 	*labels += size + (line[size] != '\0');
 	return *line;
 }

@@ -84,7 +84,7 @@ uint32_t profile_add_file(struct profile *profile, const struct identity *identi
 
 	if (index == known)
 		vec_each (segment, &identity->code)
-			table_intern(&profile->segments, { index, *segment });
+			table_intern(&profile->segments, { .binary = index, .segment = *segment });
 	return index;
 }
 
@@ -135,8 +135,9 @@ void profile_add_loss(struct profile *profile, const char *reason, uint64_t coun
 
 void profile_add_edge(struct profile *profile, struct edge edge)
 {
-	struct edge *total =
-		table_row(&profile->edges, { edge.context, edge.kind, edge.from, edge.to });
+	struct edge *total = table_row(
+		&profile->edges,
+		{ .context = edge.context, .kind = edge.kind, .from = edge.from, .to = edge.to });
 
 	total->count += edge.count;
 	total->mispredicted += edge.mispredicted;

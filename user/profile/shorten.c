@@ -38,7 +38,7 @@ static void shrink(struct profile *profile, struct sample *sample, enum stage st
 	}
 
 	struct node leaf = profile->nodes.at[sample->node];
-	struct node caller = { 0, profile->nodes.at[leaf.caller].location };
+	struct node caller = { .caller = 0, .location = profile->nodes.at[leaf.caller].location };
 
 	leaf.caller = table_intern(&profile->nodes, caller);
 	sample->node = table_intern(&profile->nodes, leaf);
@@ -60,7 +60,8 @@ static void rebuild(struct profile *profile)
 		for (uint32_t i = sample->node; i && !new_node[i]; i = old.nodes.at[i].caller)
 			new_node[i] = NOT_FOUND;
 	for (uint32_t i = 1; i < old.nodes.len; i++) {
-		struct node node = { new_node[old.nodes.at[i].caller], old.nodes.at[i].location };
+		struct node node = { .caller = new_node[old.nodes.at[i].caller],
+			             .location = old.nodes.at[i].location };
 
 		if (new_node[i])
 			new_node[i] = table_intern(&profile->nodes, node);
@@ -88,7 +89,8 @@ static bool shrink_coldest(struct profile *profile, enum stage stage)
 
 	vec_each (sample, &profile->samples)
 		if (can_shrink(profile, sample, stage))
-			vec_push(&candidates, { sample->sums.count, sample - profile->samples.at });
+			vec_push(&candidates, { .count = sample->sums.count,
+			                        .sample = sample - profile->samples.at });
 	if (!candidates.len)
 		return false;
 	vec_sort(&candidates, compare_candidates);

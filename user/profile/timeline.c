@@ -11,7 +11,8 @@ void timeline_add_step(struct profile *profile, struct step step)
 {
 	uint64_t period = profile->tracks.at[step.track].period_ns;
 	uint64_t extra_ns = (period - step.end_ns % period) % period;
-	struct step *total = table_row(&profile->steps, { step.track, step.end_ns + extra_ns });
+	struct step *total = table_row(&profile->steps,
+	                               { .track = step.track, .end_ns = step.end_ns + extra_ns });
 
 	add_movement(&total->running, step.running, extra_ns);
 	add_movement(&total->runnable, step.runnable, extra_ns);
@@ -67,19 +68,24 @@ void timeline_list_points(const struct profile *profile, timeline_points *out)
 		const struct track *track = &profile->tracks.at[step->track];
 		double period = (double)track->period_ns;
 
-		add_point(
-			out, track,
-			(struct timeline_point){ step->track, step->end_ns - track->period_ns,
-		                                 running + (double)step->running.area / period,
-		                                 runnable + (double)step->runnable.area / period });
+		add_point(out, track,
+		          (struct timeline_point){
+				  .track = step->track,
+				  .time_ns = step->end_ns - track->period_ns,
+				  .running = running + (double)step->running.area / period,
+				  .runnable = runnable + (double)step->runnable.area / period });
 		running += (double)step->running.change;
 		runnable += (double)step->runnable.change;
 		add_point(out, track,
-		          (struct timeline_point){ step->track, step->end_ns, running, runnable });
+		          (struct timeline_point){ .track = step->track,
+		                                   .time_ns = step->end_ns,
+		                                   .running = running,
+		                                   .runnable = runnable });
 		if (step + 1 == steps.at + steps.len || step[1].track != step->track) {
 			running = runnable = 0;
 			add_point(out, track,
-			          (struct timeline_point){ step->track, track->end_ns });
+			          (struct timeline_point){ .track = step->track,
+			                                   .time_ns = track->end_ns });
 		}
 	}
 }

@@ -47,8 +47,9 @@ static const struct holding *find(const struct window_ledger *ledger, struct win
 static bool contains(const struct window_ledger *ledger, struct window_span span)
 {
 	while (span.first <= span.last) {
-		const struct holding *entry =
-			find(ledger, (struct window_span){ span.run, span.first, span.first });
+		const struct holding *entry = find(
+			ledger, (struct window_span){
+					.run = span.run, .first = span.first, .last = span.first });
 
 		if (!entry || (entry->span.selection && entry->span.selection != span.selection))
 			return false;
@@ -84,7 +85,7 @@ enum windows_verdict window_ledger_enter(struct window_ledger *ledger,
 
 		struct holding *entry = must_calloc(1, sizeof(*entry));
 
-		*entry = (struct holding){ with_digest(profile, *span), source };
+		*entry = (struct holding){ .span = with_digest(profile, *span), .source = source };
 		if (!tsearch(entry, &ledger->tree, compare_spans))
 			abort(); /* out of memory */
 	}

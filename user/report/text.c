@@ -191,7 +191,9 @@ static void add_changes(const struct page *page, const struct breakdown *breakdo
 
 void report_write_text(const struct report *report, struct buffer *out)
 {
-	const struct page page = { report, out, report->view.real_time };
+	const struct page page = { .report = report,
+		                   .out = out,
+		                   .real_time = report->view.real_time };
 
 	add_summary(&page, "Target", report->profile);
 	if (report->base) {

@@ -29,7 +29,7 @@ static void add_file(struct build_store *store, const char *path)
 		return;
 
 	struct stored_build *build =
-		table_row(&store->builds, { strings_intern(&store->strings, identity.id) });
+		table_row(&store->builds, { .id = strings_intern(&store->strings, identity.id) });
 
 	if (elf_file_has_dwarf(file))
 		build->dwarf = strings_intern(&store->strings, path);

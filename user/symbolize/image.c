@@ -14,7 +14,8 @@ struct error *image_open(const char *path, const struct debug_search *search, st
 	int fd = -1;
 
 	TRY(open_regular(OWN_ROOT, path, &fd));
-	return image_adopt(fd, &(struct file_place){ OWN_ROOT, path }, search, notes, out);
+	return image_adopt(fd, &(struct file_place){ .root = OWN_ROOT, .path = path }, search,
+	                   notes, out);
 }
 
 /* MiniDebugInfo: the symbols that stripping removed, as a compressed ELF file in a section. */
@@ -60,8 +61,9 @@ static void add_own_symbols(struct image *image, struct elf_file *file, struct n
 static void use_debug_file(struct image *image)
 {
 	const struct debug_file *debug = &image->debug;
-	struct file_place place = { debug->fd < 0 || debug->is_inside ? image->root : OWN_ROOT,
-		                    debug->fd < 0 ? image->path : debug->path };
+	struct file_place place = { .root = debug->fd < 0 || debug->is_inside ? image->root
+		                                                              : OWN_ROOT,
+		                    .path = debug->fd < 0 ? image->path : debug->path };
 	AUTO(elf_file) file = NULL;
 
 	if (!failed(elf_file_open(image_debug_fd(image), &file))) {
@@ -85,7 +87,8 @@ static struct error *read_image(struct image *image, struct notes *notes)
 	TRY(identity_read(file, &image->identity));
 	add_own_symbols(image, file, notes);
 	if (!elf_file_has_dwarf(file))
-		debug_file_find(file, &(struct file_place){ image->root, image->path },
+		debug_file_find(file,
+		                &(struct file_place){ .root = image->root, .path = image->path },
 		                image->search, notes, &image->debug);
 	use_debug_file(image);
 	if (!image->has_dwarf && image->root >= 0) /* only split DWARF is looked for later */
@@ -123,8 +126,9 @@ struct image *image_find_by_id(const char *build_id, const char *path,
 	struct image *image = NULL;
 
 	if (!debug_file_find_by_id(build_id, path, search, notes, &file) ||
-	    failed(image_adopt(take_fd(&file.fd), &(struct file_place){ OWN_ROOT, file.path },
-	                       search, notes, &image)))
+	    failed(image_adopt(take_fd(&file.fd),
+	                       &(struct file_place){ .root = OWN_ROOT, .path = file.path }, search,
+	                       notes, &image)))
 		return NULL;
 	image_download_debug_files(image, notes);
 	return image;
@@ -137,7 +141,7 @@ void image_use_debug_file(struct image *image, const char *path)
 	if (failed(open_regular(OWN_ROOT, path, &fd)))
 		return;
 	debug_file_close(&image->debug);
-	image->debug = (struct debug_file){ fd, must_strdup(path) };
+	image->debug = (struct debug_file){ .fd = fd, .path = must_strdup(path) };
 	use_debug_file(image);
 }
 
@@ -207,11 +211,11 @@ struct error *image_open_debuginfo(struct image *image, struct debuginfo **out)
 	if (image->shared_error)
 		return error_new("%s", image->shared_error->message);
 
-	struct debuginfo_source source = { image_debug_fd(image),
-		                           image->shared.fd,
-		                           &image->identity,
-		                           { image->root, image->path },
-		                           image->search };
+	struct debuginfo_source source = { .fd = image_debug_fd(image),
+		                           .shared_fd = image->shared.fd,
+		                           .code = &image->identity,
+		                           .binary = { .root = image->root, .path = image->path },
+		                           .search = image->search };
 
 	return debuginfo_open(&source, out);
 }

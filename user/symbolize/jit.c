@@ -143,7 +143,10 @@ void jit_add_process(struct symbolizers *all, const struct jit_process *who)
 {
 	struct jit_names *names = all->states[FRAME_KIND_JIT];
 	struct process *earlier = process_of(names, who->pid);
-	struct process process = { who->pid, *who, open_tmp_of(who), perf_map_new(),
+	struct process process = { .pid = who->pid,
+		                   .who = *who,
+		                   .folder = open_tmp_of(who),
+		                   .map = perf_map_new(),
 		                   .binary = NOT_FOUND };
 
 	read_map(names, &process);

@@ -95,7 +95,7 @@ static void close_registry(void *state)
 static void open_file(struct file_registry *registry, struct mapped_file *file,
                       struct known_id *known)
 {
-	struct file_place place = { file->root, file->path };
+	struct file_place place = { .root = file->root, .path = file->path };
 	struct image *image = NULL;
 
 	if (file->fd < 0 && known->failures++ < MAX_RETRIES)
@@ -110,7 +110,7 @@ static void open_file(struct file_registry *registry, struct mapped_file *file,
 void native_add_file(struct symbolizers *all, struct mapped_file *file)
 {
 	struct file_registry *registry = all->states[FRAME_KIND_NATIVE];
-	struct known_id *known = table_row(&registry->ids, { file->id, NOT_FOUND });
+	struct known_id *known = table_row(&registry->ids, { .id = file->id, .binary = NOT_FOUND });
 
 	if (known->binary == NOT_FOUND || !source_of(registry, known->binary)->image)
 		open_file(registry, file, known);
@@ -123,7 +123,7 @@ void native_add_file(struct symbolizers *all, struct mapped_file *file)
 
 static uint32_t binary_of(struct file_registry *registry, uint32_t id)
 {
-	struct known_id *known = table_row(&registry->ids, { id, NOT_FOUND });
+	struct known_id *known = table_row(&registry->ids, { .id = id, .binary = NOT_FOUND });
 	struct image *image = NULL;
 	int fd = -1;
 
@@ -133,8 +133,8 @@ static uint32_t binary_of(struct file_registry *registry, uint32_t id)
 	known->idle_sweeps = 0;
 	if (known->binary == NOT_FOUND && id == registry->sampler->vdso_id &&
 	    !failed(open_vdso(&fd)) &&
-	    !failed(image_adopt(fd, &(struct file_place){ -1, "[vdso]" }, registry->search, NULL,
-	                        &image)))
+	    !failed(image_adopt(fd, &(struct file_place){ .root = -1, .path = "[vdso]" },
+	                        registry->search, NULL, &image)))
 		known->binary = add_image(registry, image);
 	if (known->binary == NOT_FOUND)
 		return profile_add_local(registry->profile, "[unknown file]", "[unknown file]", 0);
@@ -147,7 +147,7 @@ static void report_use(void *state)
 
 	registry->sampler->note_files_used(registry->sampler->context, &registry->in_use);
 	vec_each (id, &registry->in_use)
-		table_row(&registry->ids, { *id })->is_in_use = false;
+		table_row(&registry->ids, { .id = *id })->is_in_use = false;
 	registry->in_use.len = 0;
 }
 

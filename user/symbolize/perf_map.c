@@ -77,7 +77,8 @@ static void add_line(struct perf_map *map, struct cursor line)
 		return;
 	if (map->entries.len == MAX_ENTRIES || map->names.len > MAX_NAMES_SIZE)
 		map->entries.len = map->names.len = 0;
-	vec_push(&map->entries, { start, start + size, 0, map->names.len });
+	vec_push(&map->entries,
+	         { .start = start, .end = start + size, .reach = 0, .name = map->names.len });
 	buffer_add(&map->names, line.at, line.left < MAX_NAME_LENGTH ? line.left : MAX_NAME_LENGTH);
 	buffer_putc(&map->names, '\0');
 	map->is_sorted = false;

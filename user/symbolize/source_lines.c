@@ -6,7 +6,8 @@
 
 static uint32_t add_function(struct profile *profile, const char *name, uint32_t start_line)
 {
-	struct function function = { profile_string(profile, name), start_line };
+	struct function function = { .name = profile_string(profile, name),
+		                     .start_line = start_line };
 
 	return table_intern(&profile->functions, function);
 }

@@ -157,12 +157,15 @@ static void read_section(struct reader *reader, struct unwind_builder *builder)
 
 void cfi_read_eh_frame(struct cursor section, uint64_t address, struct unwind_builder *builder)
 {
-	read_section(&(struct reader){ section, address, true }, builder);
+	read_section(
+		&(struct reader){ .section = section, .address = address, .is_eh_frame = true },
+		builder);
 }
 
 void cfi_read_debug_frame(struct cursor section, struct unwind_builder *builder)
 {
-	read_section(&(struct reader){ section, 0, false }, builder);
+	read_section(&(struct reader){ .section = section, .address = 0, .is_eh_frame = false },
+	             builder);
 }
 
 uint64_t cfi_locate_eh_frame(struct cursor header, uint64_t address)

@@ -82,8 +82,9 @@ static struct cfi_place read_place_expression(struct cursor expression)
 	bool is_by_fp = cursor_uint(&expression, 1) == DW_OP_breg0 + REGISTER_FP;
 	int64_t offset = cursor_sleb(&expression);
 
-	return (struct cfi_place){ is_by_fp && !expression.left ? PLACE_BY_FP : PLACE_UNKNOWN,
-		                   offset };
+	return (struct cfi_place){ .kind = is_by_fp && !expression.left ? PLACE_BY_FP
+		                                                        : PLACE_UNKNOWN,
+		                   .value = offset };
 }
 
 static struct cursor read_block(struct cursor *program)
@@ -144,7 +145,8 @@ static bool define_place(struct machine *machine, uint64_t opcode, struct cursor
 	case DW_CFA_offset_extended_sf: {
 		uint64_t factored = cursor_leb(program, opcode == DW_CFA_offset_extended_sf);
 
-		*place = (struct cfi_place){ PLACE_BY_CFA, scaled(machine, factored) };
+		*place = (struct cfi_place){ .kind = PLACE_BY_CFA,
+			                     .value = scaled(machine, factored) };
 		return true;
 	}
 	case DW_CFA_undefined:
@@ -154,7 +156,8 @@ static bool define_place(struct machine *machine, uint64_t opcode, struct cursor
 		place->kind = PLACE_UNCHANGED;
 		return true;
 	case DW_CFA_register:
-		*place = (struct cfi_place){ PLACE_IN_REGISTER, (int64_t)cursor_uleb(program) };
+		*place = (struct cfi_place){ .kind = PLACE_IN_REGISTER,
+			                     .value = (int64_t)cursor_uleb(program) };
 		return true;
 	case DW_CFA_expression:
 		*place = read_place_expression(read_block(program));
@@ -193,7 +196,8 @@ static bool run_instruction(struct machine *machine, struct cursor *program, uin
 		return true;
 	case DW_CFA_offset:
 		*place_in(&machine->state, machine->common, operand, &machine->ignored) =
-			(struct cfi_place){ PLACE_BY_CFA, scaled(machine, cursor_uleb(program)) };
+			(struct cfi_place){ .kind = PLACE_BY_CFA,
+			                    .value = scaled(machine, cursor_uleb(program)) };
 		return true;
 	case DW_CFA_restore:
 	case DW_CFA_restore_extended:
@@ -240,7 +244,8 @@ static struct unwind_rule rule_of(const struct cfi_state *state, uint64_t return
 	if (back.kind == PLACE_UNDEFINED)
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	if (back.kind == PLACE_UNCHANGED && return_column < REGISTER_COUNT) {
-		back = (struct cfi_place){ PLACE_IN_REGISTER, (int64_t)return_column };
+		back = (struct cfi_place){ .kind = PLACE_IN_REGISTER,
+			                   .value = (int64_t)return_column };
 		lower = 0;
 	}
 	if (state->cfa_kind == CFA_UNKNOWN || state->cfa_register >= REGISTER_COUNT ||

@@ -68,7 +68,9 @@ bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64
 	    !identity_has_code_at(builder->code, start) || overlaps_settled(builder, start, size))
 		return false;
 	builder->room--;
-	vec_push(&builder->fresh, { start, start + size, builder->rows.len, 0 });
+	vec_push(
+		&builder->fresh,
+		{ .start = start, .end = start + size, .first_row = builder->rows.len, .rows = 0 });
 	return true;
 }
 
@@ -82,8 +84,8 @@ void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct
 	if (address < function->start || address >= function->end)
 		return;
 
-	struct row row = { address - function->start,
-		           NO_RULE_BLOCK + table_intern(&builder->rules, rule) };
+	struct row row = { .inside = address - function->start,
+		           .block = NO_RULE_BLOCK + table_intern(&builder->rules, rule) };
 	struct row *last = function->rows ? &builder->rows.at[builder->rows.len - 1] : NULL;
 
 	if (last && row.inside <= last->inside) {
@@ -162,8 +164,10 @@ static void locate_functions(struct unwind_builder *builder)
 
 		if (identity_offset_of(code, function->start, &offset) &&
 		    offset >= code->code.at[0].offset && offset <= UINT32_MAX - size)
-			vec_push(&builder->fresh,
-			         { offset, offset + size, function->first_row, function->rows });
+			vec_push(&builder->fresh, { .start = offset,
+			                            .end = offset + size,
+			                            .first_row = function->first_row,
+			                            .rows = function->rows });
 	}
 	vec_free(&builder->settled);
 	unwind_builder_settle(builder);
@@ -203,9 +207,11 @@ struct error *unwind_builder_pack(struct unwind_builder *builder, struct buffer 
 	locate_functions(builder);
 	pack_functions(builder, &packer);
 
-	struct unwind_header header = { code_offset, remappable_size(builder->code),
-		                        packer.page_starts.len,
-		                        (NO_RULE_BLOCK + builder->rules.len) * WORDS_PER_BLOCK };
+	struct unwind_header header = { .code_offset = code_offset,
+		                        .remappable_size = remappable_size(builder->code),
+		                        .pages = packer.page_starts.len,
+		                        .index_at = (NO_RULE_BLOCK + builder->rules.len) *
+		                                    WORDS_PER_BLOCK };
 
 	vec_push(&packer.page_starts, packer.rows.len);
 	buffer_add(out, &header, sizeof(header));

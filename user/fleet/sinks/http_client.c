@@ -52,8 +52,9 @@ static size_t keep_start(const char *bytes, size_t one, size_t size, void *conte
 
 static void configure(struct http_client *client, const struct http_request *request)
 {
-	struct curl_blob authorities = { client->authorities->data, client->authorities->len,
-		                         CURL_BLOB_NOCOPY };
+	struct curl_blob authorities = { .data = client->authorities->data,
+		                         .len = client->authorities->len,
+		                         .flags = CURL_BLOB_NOCOPY };
 
 	client->curl_easy_reset(client->handle);
 	SET(URL, request->url);

@@ -177,11 +177,11 @@ static struct error *read_credentials(const struct sink_settings *settings, stru
 const struct sink pyroscope_sink = {
 	.name = "push",
 	.options = {
-		[URL] = { "push", "URL", "send each window to this Pyroscope" },
-		[TENANT] = { "tenant", "ID", "its X-Scope-OrgID" },
-		[USER] = { "push-user", "NAME", "for Basic authentication" },
-		[PASSWORD_FILE] = { "push-password-file", "FILE", "default: $TALLYPROF_PUSH_PASSWORD" },
-		[TOKEN_FILE] = { "push-token-file", "FILE", "a Bearer token; default: $TALLYPROF_PUSH_TOKEN" },
+		[URL] = { .name = "push", .value_name = "URL", .help = "send each window to this Pyroscope" },
+		[TENANT] = { .name = "tenant", .value_name = "ID", .help = "its X-Scope-OrgID" },
+		[USER] = { .name = "push-user", .value_name = "NAME", .help = "for Basic authentication" },
+		[PASSWORD_FILE] = { .name = "push-password-file", .value_name = "FILE", .help = "default: $TALLYPROF_PUSH_PASSWORD" },
+		[TOKEN_FILE] = { .name = "push-token-file", .value_name = "FILE", .help = "a Bearer token; default: $TALLYPROF_PUSH_TOKEN" },
 	},
 	.needs_cpu_time = true,
 	.check = check,

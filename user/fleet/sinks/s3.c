@@ -160,10 +160,10 @@ static struct error *read_credentials(const struct sink_settings *settings, stru
 const struct sink s3_sink = {
 	.name = "upload",
 	.options = {
-		[URL] = { "upload", "s3://BUCKET/PREFIX", "put each window in this store" },
-		[ENDPOINT] = { "s3-endpoint", "URL", "default: Amazon's" },
-		[REGION] = { "s3-region", "NAME", "default: $AWS_REGION, or us-east-1" },
-		[CREDENTIALS_FILE] = { "s3-credentials-file", "FILE", "as ~/.aws/credentials; default: $AWS_ACCESS_KEY_ID\nand $AWS_SECRET_ACCESS_KEY" },
+		[URL] = { .name = "upload", .value_name = "s3://BUCKET/PREFIX", .help = "put each window in this store" },
+		[ENDPOINT] = { .name = "s3-endpoint", .value_name = "URL", .help = "default: Amazon's" },
+		[REGION] = { .name = "s3-region", .value_name = "NAME", .help = "default: $AWS_REGION, or us-east-1" },
+		[CREDENTIALS_FILE] = { .name = "s3-credentials-file", .value_name = "FILE", .help = "as ~/.aws/credentials; default: $AWS_ACCESS_KEY_ID\nand $AWS_SECRET_ACCESS_KEY" },
 	},
 	.check = check,
 	.read_credentials = read_credentials,

@@ -21,7 +21,8 @@ void sending_report(struct sending *sending, enum outcome outcome)
 
 	receipt->outcome = outcome;
 	if (channel_send(sending->sender->channel, receipt, sizeof(*receipt), -1))
-		*receipt = (struct receipt){ receipt->serial, .parts_done = receipt->parts_done };
+		*receipt = (struct receipt){ .serial = receipt->serial,
+			                     .parts_done = receipt->parts_done };
 }
 
 static struct error *deliver(struct sending *sending, int fd)

@@ -165,7 +165,9 @@ static struct table rows_of(const struct profile *profile, const struct section 
 	void *place = (char *)profile + section->table_at;
 
 	if (section->tag == TAG_RECORDING)
-		return (struct table){ place, .len = 1, .row_size = sizeof(struct recording) };
+		return (struct table){ .rows = place,
+			               .len = 1,
+			               .row_size = sizeof(struct recording) };
 	return *(struct table *)place;
 }
 
@@ -278,7 +280,7 @@ static struct error *decode_table(struct cursor payload, const struct section *s
 		return damaged("an impossible size", section->tag);
 
 	auto_free char *bytes = must_calloc(count, row_size);
-	struct table rows = { bytes, .len = count, .row_size = row_size };
+	struct table rows = { .rows = bytes, .len = count, .row_size = row_size };
 
 	/* Columns that a later writer added stay unread. Those that an earlier one lacks are 0. */
 	for (const struct column *column = section->columns;

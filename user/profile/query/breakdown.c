@@ -32,7 +32,7 @@ static uint32_t group_named(struct breakdown *breakdown, const char *name)
 	uint32_t index = strings_intern(&breakdown->names, *name ? name : "[none]");
 
 	if (index > breakdown->groups.len)
-		vec_push(&breakdown->groups, { strings_get(&breakdown->names, index) });
+		vec_push(&breakdown->groups, { .name = strings_get(&breakdown->names, index) });
 	return index - 1;
 }
 
@@ -77,7 +77,7 @@ static char *spell_frame(const struct walk *walk, const struct frame *frame)
 static uint32_t group_of(struct walk *walk, uint64_t key, const struct frame *frame,
                          const struct context *context)
 {
-	struct known_group *known = table_row(&walk->known, { key, NOT_FOUND });
+	struct known_group *known = table_row(&walk->known, { .key = key, .group = NOT_FOUND });
 
 	if (known->group == NOT_FOUND) {
 		auto_free char *name =
@@ -151,10 +151,14 @@ struct breakdown *breakdown_new(const struct profile *profile, const struct prof
 	breakdown->by = by;
 	strings_init(&breakdown->names);
 	breakdown->whole = measure_profile(profile);
-	add_profile((struct walk){ breakdown, profile, .has_base = base }, with_load_frames);
+	add_profile((struct walk){ .breakdown = breakdown, .profile = profile, .has_base = base },
+	            with_load_frames);
 	if (base) {
 		breakdown->base_whole = measure_profile(base);
-		add_profile((struct walk){ breakdown, base, .is_base = true, .has_base = true },
+		add_profile((struct walk){ .breakdown = breakdown,
+		                           .profile = base,
+		                           .is_base = true,
+		                           .has_base = true },
 		            with_load_frames);
 	}
 	return breakdown;
@@ -206,5 +210,7 @@ void breakdown_sort(struct breakdown *breakdown, enum group_order order, bool re
 {
 	if (breakdown->groups.len)
 		qsort_r(breakdown->groups.at, breakdown->groups.len, sizeof(struct group),
-		        compare_groups, &(struct sorting){ breakdown, order, real_time });
+		        compare_groups,
+		        &(struct sorting){
+				.breakdown = breakdown, .order = order, .real_time = real_time });
 }

@@ -50,14 +50,16 @@ static void order_samples(struct profile *profile, rank_list *ranks)
 
 		rest = digest_mix(digest_mix(rest, sample->cut),
 		                  digest_type(profile, sample->type));
-		vec_push(ranks, { stacks[sample->node], rest, ranks->len });
+		vec_push(ranks,
+		         { .major = stacks[sample->node], .minor = rest, .row = ranks->len });
 	}
 	reorder(&profile->samples.base, ranks, NULL);
 	vec_each (edge, &profile->edges)
-		vec_push(ranks, { digest_location(profile, edge->from),
-		                  digest_mix(digest_context(profile, edge->context) + edge->kind,
-		                             digest_location(profile, edge->to)),
-		                  ranks->len });
+		vec_push(ranks,
+		         { .major = digest_location(profile, edge->from),
+		           .minor = digest_mix(digest_context(profile, edge->context) + edge->kind,
+		                               digest_location(profile, edge->to)),
+		           .row = ranks->len });
 	reorder(&profile->edges.base, ranks, NULL);
 }
 
@@ -66,12 +68,13 @@ static void order_timeline(struct profile *profile, rank_list *ranks)
 	auto_free uint32_t *tracks = must_calloc(profile->tracks.len, sizeof(*tracks));
 
 	vec_each (track, &profile->tracks)
-		vec_push(ranks,
-		         { track->run, (uint64_t)track->kind << 32 | track->pid, ranks->len });
+		vec_push(ranks, { .major = track->run,
+		                  .minor = (uint64_t)track->kind << 32 | track->pid,
+		                  .row = ranks->len });
 	reorder(&profile->tracks.base, ranks, tracks);
 	vec_each (step, &profile->steps) {
 		step->track = tracks[step->track];
-		vec_push(ranks, { step->track, step->end_ns, ranks->len });
+		vec_push(ranks, { .major = step->track, .minor = step->end_ns, .row = ranks->len });
 	}
 	reorder(&profile->steps.base, ranks, NULL);
 }
@@ -83,7 +86,9 @@ struct profile *profile_canonical(struct profile *profile)
 	auto_vec rank_list ranks = { 0 };
 
 	vec_each (loss, &profile->losses)
-		vec_push(&ranks, { digest_string(profile, loss->reason), 0, ranks.len });
+		vec_push(&ranks, { .major = digest_string(profile, loss->reason),
+		                   .minor = 0,
+		                   .row = ranks.len });
 	reorder(&profile->losses.base, &ranks, NULL);
 	profile_join_windows(profile);
 	order_samples(profile, &ranks);

@@ -77,7 +77,9 @@ void frames_of_sample(struct frames *frames, const struct sample *sample, frame_
 		uint32_t site = profile->locations.at[location].site;
 
 		do {
-			vec_push(out, { frames_name_at(frames, location, site), location, site });
+			vec_push(out, { .name = frames_name_at(frames, location, site),
+			                .location = location,
+			                .site = site });
 			site = profile->sites.at[site].inlined_at;
 		} while (site);
 	}
@@ -90,11 +92,15 @@ void frames_add_markers(struct frames *frames, const struct sample *sample, fram
 
 	if (sample->cut) {
 		snprintf(text, sizeof(text), "[cut:%s]", cut_name(sample->cut));
-		vec_push(out, { strings_intern(&frames->names, text), NOT_FOUND, 0 });
+		vec_push(out, { .name = strings_intern(&frames->names, text),
+		                .location = NOT_FOUND,
+		                .site = 0 });
 	}
 	if (frames->with_load_frames) {
 		snprintf(text, sizeof(text), "LOAD %s", format_load(sample->running).text);
-		vec_push(out, { strings_intern(&frames->names, text), NOT_FOUND, 0 });
+		vec_push(out, { .name = strings_intern(&frames->names, text),
+		                .location = NOT_FOUND,
+		                .site = 0 });
 	}
 }
 

@@ -62,8 +62,8 @@ static struct error *list_directory(struct reading *reading, char *path)
 		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
 			err = error_os(entry->fts_errno, "read %s", entry->fts_path);
 		else if (entry->fts_info == FTS_F && suffix && !strcmp(suffix, ".tally"))
-			vec_push(&reading->inputs,
-			         { must_strdup(entry->fts_path), capture_peek(entry->fts_path) });
+			vec_push(&reading->inputs, { .path = must_strdup(entry->fts_path),
+			                             .extent = capture_peek(entry->fts_path) });
 	}
 	fts_close(tree);
 	return err || reading->inputs.len > before ? err
@@ -80,14 +80,15 @@ static struct error *list_path(struct reading *reading, char *path)
 	if (S_ISDIR(status.st_mode))
 		return list_directory(reading, path);
 	if (S_ISREG(status.st_mode)) {
-		vec_push(&reading->inputs, { must_strdup(path), capture_peek(path) });
+		vec_push(&reading->inputs,
+		         { .path = must_strdup(path), .extent = capture_peek(path) });
 		return NULL;
 	}
 	TRY(read_input(reading, path, &already_read));
-	vec_push(&reading->inputs,
-	         { must_strdup(path),
-	           { profile_count_windows(already_read), profile_totals(already_read).samples },
-	           already_read });
+	vec_push(&reading->inputs, { .path = must_strdup(path),
+	                             .extent = { .windows = profile_count_windows(already_read),
+	                                         .samples = profile_totals(already_read).samples },
+	                             .already_read = already_read });
 	return NULL;
 }
 
@@ -206,9 +207,11 @@ static struct error *conclude(const struct reading *reading)
 struct error *inputs_read(char *const *paths, size_t count, const struct input_options *options,
                           struct notes *notes, struct profile **out)
 {
-	__attribute__((cleanup(reading_free))) struct reading reading = {
-		options, notes, .ledger = window_ledger_new(), .total = profile_new()
-	};
+	__attribute__((
+		cleanup(reading_free))) struct reading reading = { .options = options,
+		                                                   .notes = notes,
+		                                                   .ledger = window_ledger_new(),
+		                                                   .total = profile_new() };
 
 	for (size_t i = 0; i < count; i++)
 		TRY(list_path(&reading, paths[i]));

@@ -51,8 +51,9 @@ struct load measure_load(const struct measure *measure, bool real_time)
 	double running =
 		real_time ? measure->loaded / measure->real : measure->running / measure->loaded;
 
-	return (struct load){ running, running * measure->runnable / measure->running,
-		              running * measure->busy / measure->running };
+	return (struct load){ .running = running,
+		              .runnable = running * measure->runnable / measure->running,
+		              .busy = running * measure->busy / measure->running };
 }
 
 double sample_weight(const struct profile *profile, const struct sample *sample, bool real_time)

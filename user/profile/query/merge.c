@@ -41,7 +41,8 @@ static uint32_t map_binary(const struct merge *merge, uint32_t index)
 	if (ours == known)
 		vec_each (row, &merge->more->segments)
 			if (row->binary == index)
-				table_intern(&total->segments, { ours, row->segment });
+				table_intern(&total->segments,
+				             { .binary = ours, .segment = row->segment });
 	merge->binaries[index] = 1 + ours;
 	return ours;
 }
@@ -94,7 +95,9 @@ static uint32_t map_location(const struct merge *merge, uint32_t index)
 
 static uint32_t add_node(const struct merge *merge, uint32_t caller, uint32_t theirs)
 {
-	struct node node = { caller, map_location(merge, merge->more->nodes.at[theirs].location) };
+	struct node node = { .caller = caller,
+		             .location =
+		                     map_location(merge, merge->more->nodes.at[theirs].location) };
 
 	return table_intern(&merge->total->nodes, node);
 }
@@ -244,8 +247,10 @@ static void merge_timeline(const struct merge *merge)
 	}
 	vec_each (step, &merge->more->steps)
 		if (tracks[step->track])
-			table_intern(&merge->total->steps, { tracks[step->track] - 1, step->end_ns,
-			                                     step->running, step->runnable });
+			table_intern(&merge->total->steps, { .track = tracks[step->track] - 1,
+			                                     .end_ns = step->end_ns,
+			                                     .running = step->running,
+			                                     .runnable = step->runnable });
 }
 
 static void merge_windows(const struct merge *merge)
@@ -259,8 +264,11 @@ static void merge_windows(const struct merge *merge)
 		auto_free char *selection =
 			must_asprintf("%s%s", earlier, is_repeated ? "" : chosen.data);
 
-		table_intern(&merge->total->windows, { span->run, span->first, span->last,
-		                                       profile_string(merge->total, selection) });
+		table_intern(&merge->total->windows,
+		             { .run = span->run,
+		               .first = span->first,
+		               .last = span->last,
+		               .selection = profile_string(merge->total, selection) });
 	}
 }
 
@@ -327,10 +335,16 @@ struct error *profile_merge(struct profile *total, const struct profile *more,
 	auto_free uint32_t *nodes = must_calloc(more->nodes.len, sizeof(uint32_t));
 	auto_free uint32_t *contexts = must_calloc(more->contexts.len, sizeof(uint32_t));
 	uint16_t types[MAX_SAMPLE_TYPES] = { EVENT_SAMPLE_TYPE };
-	struct merge merge = { total,     more,     filter ? filter : &everything,
-		               strings,   binaries, sites,
-		               locations, nodes,    contexts,
-		               types };
+	struct merge merge = { .total = total,
+		               .more = more,
+		               .filter = filter ? filter : &everything,
+		               .strings = strings,
+		               .binaries = binaries,
+		               .sites = sites,
+		               .locations = locations,
+		               .nodes = nodes,
+		               .contexts = contexts,
+		               .types = types };
 
 	TRY(map_types(&merge));
 	if (more->format_version > total->format_version)
