@@ -7,7 +7,9 @@
 #define BRANCH_MISPREDICTED 1
 #define IS_WRONG_PATH(flags) (((flags) >> 24 & 3) == 1)
 #define MAX_RANGE_SIZE (1 << 20)
-/* A repeat of the newest entry that spans more than this is the hardware's doing, and not a loop.
+/*
+ * Some CPUs repeat the newest entry. If the range between the two would be longer than this, it is
+ * taken for such a repeat and not for a loop.
  */
 #define LONGEST_REPEATED 0x1000
 #define FOREIGN (FRAME_ANONYMOUS | FRAME_UNMAPPED)
@@ -57,7 +59,10 @@ static __always_inline __u64 frame_in_file(struct address_space *space, __u64 ad
 	return address + space->found.frame_bias;
 }
 
-/* An end outside any file stays in its place, so that no range spans it. */
+/*
+ * A branch to or from code outside any file is still counted, with FOREIGN for that end, so that no
+ * range spans it.
+ */
 VERIFIED_ONCE int count_record(struct branch_walk *walk, struct address_space *space, __u64 index)
 {
 	if (!walk || !space || !AT_MOST(index, MAX_BRANCHES - 1))

@@ -148,7 +148,10 @@ static __always_inline bool is_queued(struct task_struct *task)
 	return task->on_rq;
 }
 
-/* Counts a task that was runnable before the hooks saw it. If they see it meanwhile, they win. */
+/*
+ * Counts a task that was runnable before the hooks were attached. If a hook sees it meanwhile, the
+ * hook's state wins.
+ */
 static __always_inline void seed_task(struct task_struct *task, struct task_state *state)
 {
 	struct task_state *process = process_of(task, state);
@@ -173,7 +176,9 @@ int adopt_tasks(struct bpf_iter__task *ctx)
 	return 0;
 }
 
-/* Stands in for the switch to the current task, where the hooks have not seen it. */
+/*
+ * Marks the current task and its CPU as running, for when the hooks have not seen the switch to it.
+ */
 VERIFIED_ONCE int make_up_switch(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

@@ -34,7 +34,10 @@ struct address_space {
 	struct announcement pending;
 };
 
-/* Changes with the mappings; 0 if this kernel does not tell, or if they are changing now. */
+/*
+ * A number that changes whenever the mappings do. 0 if this kernel has none, or if they are
+ * changing now.
+ */
 static __always_inline __u64 version_of(struct mm_struct *mm)
 {
 	struct mm_struct___with_seqcount *newer = (void *)mm;

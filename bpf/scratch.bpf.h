@@ -10,7 +10,7 @@ struct scratch {
 	struct branch_walk branches;
 };
 
-/* The kernel never nests perf_event programs on a CPU, so one each is enough. */
+/* The kernel never nests perf_event programs on a CPU, so one for each CPU is enough. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);

@@ -7,7 +7,7 @@
 /* The loader doubles it when the timeline has grown too large. */
 __u64 timeline_period_ns;
 
-/* What the timeline has of one CPU. */
+/* One CPU's state, as last written to the timeline. */
 struct shown_cpu {
 	__u64 busy, runnable;
 	__u64 unused[6];
@@ -84,7 +84,7 @@ static __always_inline void show_busy(bool busy)
 		show_counts(&shown->busy, (__u64)busy << 32, 0, cpu / settings.cpus_per_shard, 0);
 }
 
-/* The host's runnable tasks are those on its run queues, since most have no state of ours. */
+/* The host's runnable count comes from its run queues, since most tasks have no task_state. */
 static __always_inline void show_queue(struct rq *queue)
 {
 	__u32 cpu = BPF_CORE_READ(queue, cpu);
@@ -107,7 +107,10 @@ static __always_inline void show_queue_of(struct task_struct *task)
 		show_queue(BPF_CORE_READ(task, se.cfs_rq, rq));
 }
 
-/* Also sees a task move to another CPU, which the one that it leaves may not notice for long. */
+/*
+ * Also fires when a task migrates. The CPU that it leaves may have no other scheduler event for a
+ * long time.
+ */
 SEC("raw_tp/sched_update_nr_running_tp")
 int on_queue_change(struct bpf_raw_tracepoint_args *ctx)
 {

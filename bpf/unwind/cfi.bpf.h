@@ -66,7 +66,10 @@ static __always_inline bool read_return_address(struct unwinder *unwinder, __u64
 	return read_from_window(unwinder, address, value);
 }
 
-/* A process's first stack is at the top of its addresses, so that tells how wide they are. */
+/*
+ * A process's first stack is at the top of its address space, so its address gives the number of
+ * address bits.
+ */
 static __always_inline void set_initial_sp(struct unwinder *unwinder, __u64 sp)
 {
 	unwinder->initial_sp = sp;
@@ -104,7 +107,8 @@ static __always_inline void start_interrupted(struct unwinder *unwinder)
 	unwinder->is_interrupted = true;
 }
 
-/* Most saved registers are never needed, so one is read from the stack only when it is asked for.
+/*
+ * Most saved registers are never needed, so one is read from the stack only when it is asked for.
  */
 VERIFIED_ONCE int get_register(struct unwinder *unwinder, __u64 number, __u64 *value)
 {

@@ -11,7 +11,10 @@
 /* An address that is further off than this is in another function. */
 #define MAX_FUNCTION_SIZE (1ULL << 20)
 
-/* Without a rule, a word is a return address only if the code there agrees. */
+/*
+ * Without a rule, a word counts as a return address only if it follows a call, or is a signal
+ * trampoline.
+ */
 VERIFIED_ONCE int return_if_called(struct unwinder *unwinder, __u64 ip, __u64 sp)
 {
 	if (!unwinder)

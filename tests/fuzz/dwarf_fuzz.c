@@ -1,4 +1,5 @@
-/* Units, line tables and scopes, also split or shared by dwz, through to names and line profiles.
+/*
+ * Units, line tables and scopes, also split or shared by dwz, through to names and line profiles.
  */
 #include "exporting.h"
 #include "input_files.h"

@@ -1,4 +1,5 @@
-/* make_capture BINARY OUT: a capture of BINARY from lines of "HEX-ADDRESS COUNT" on standard input.
+/*
+ * make_capture BINARY OUT: a capture of BINARY from lines of "HEX-ADDRESS COUNT" on standard input.
  */
 #include <stdio.h>
 

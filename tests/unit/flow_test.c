@@ -64,7 +64,8 @@ static void estimated_counts_conserve_flow(void **state)
 
 static void arm64_branches_are_decoded(void **state)
 {
-	/* b +8; bl -4; b.ne +12; cbz x0, -8; tbz w1, #3, +16; br x2; blr x3; ret; sdiv w0, w1, w2
+	/*
+	 * b +8; bl -4; b.ne +12; cbz x0, -8; tbz w1, #3, +16; br x2; blr x3; ret; sdiv w0, w1, w2
 	 */
 	static const uint32_t words[] = { 0x14000002, 0x97ffffff, 0x54000061,
 		                          0xb4ffffc0, 0x36180081, 0xd61f0040,

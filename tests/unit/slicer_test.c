@@ -1,4 +1,5 @@
-/* The source here gives one sample for each millisecond, so a count tells the span that it covers.
+/*
+ * The source here gives one sample for each millisecond, so a count tells the span that it covers.
  */
 #include "fake_clock.h"
 #include "fleet/request.h"

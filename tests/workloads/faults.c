@@ -65,7 +65,8 @@ KEEP void hot_b(void)
 /* Calls `fault` with 0, 1, 2 and so on. Each call must write to the page once. */
 KEEP void take(long count, void (*fault)(long))
 {
-	/* Volatile, or the compiler may copy the loop's body, and one call site would become two.
+	/*
+	 * Volatile, or the compiler may copy the loop's body, and one call site would become two.
 	 */
 	for (volatile long i = -REHEARSALS; i < count; i++) {
 		if (i == -REHEARSALS || !i)
@@ -293,7 +294,8 @@ KEEP int faults_main(int argc, char **argv)
 	int i = 1;
 
 	page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	/* Merged with a neighbour, it could become part of a huge page, which a drop would split.
+	/*
+	 * Merged with a neighbour, it could become part of a huge page, which a drop would split.
 	 */
 	madvise((void *)page, 1, MADV_NOHUGEPAGE);
 	move_to_last_cpu();

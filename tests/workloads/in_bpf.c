@@ -1,4 +1,5 @@
-/* in_bpf MS: spends that much CPU in a BPF program called tally_busy, which is attached to nothing.
+/*
+ * in_bpf MS: spends that much CPU in a BPF program called tally_busy, which is attached to nothing.
  */
 #include <linux/bpf.h>
 #include <sys/syscall.h>

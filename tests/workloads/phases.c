@@ -1,5 +1,7 @@
-/* phases THREADS MS [again]: runs for MS of real time on one CPU, then on THREADS, then maybe on
- * one again. */
+/*
+ * phases THREADS MS [again]: runs for MS of real time on one CPU, then on THREADS, then maybe on
+ * one again.
+ */
 #include <pthread.h>
 #include <sched.h>
 

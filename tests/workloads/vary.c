@@ -1,5 +1,7 @@
-/* vary PROGRAM COPY [1]: copies a program under a build ID of its own. With 1, garbles its section
- * headers. */
+/*
+ * vary PROGRAM COPY [1]: copies a program under a build ID of its own. With 1, garbles its section
+ * headers.
+ */
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>

@@ -74,8 +74,10 @@ static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
 	uint64_t value = 0, byte, shift = 0;
 
 	do {
-		/* Padding without end is an overrun, or many readers could share one long run of
-		 * it. */
+		/*
+		 * Limit the padding, or a forged file could make many numbers share one long run of
+		 * it.
+		 */
 		byte = cursor_uint(cursor, shift < 128 ? 1 : SIZE_MAX);
 		if (shift < 64)
 			value |= (byte & 0x7f) << shift;

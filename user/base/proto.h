@@ -1,5 +1,7 @@
-/* Writes protocol buffer fields. A message is built in a buffer of its own, then added to its
- * parent. */
+/*
+ * Writes protocol buffer fields. A message is built in a buffer of its own, then added to its
+ * parent.
+ */
 #pragma once
 
 #include "base/buffer.h"

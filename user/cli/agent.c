@@ -8,7 +8,7 @@
 #include "os/input.h"
 
 #define MIN_WINDOW_NS (100 * NS_PER_MS)
-/* A message is not repeated until so many others, or so long a time, have gone by. */
+/* A logged message is suppressed until this many others, or this much time, have gone by. */
 #define REMEMBERED_MESSAGES 256
 #define REPEAT_NS (600 * NS_PER_S)
 

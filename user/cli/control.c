@@ -16,20 +16,26 @@
 static struct error *open_fifo(const char *path, int *fd)
 {
 	struct stat status;
-	/* Under fs.protected_symlinks a planted link gives EACCES. Opening it tells why. */
+	/*
+	 * Under fs.protected_symlinks, stat gives EACCES for a link that another user planted. Go
+	 * on to open it, which gives a clearer error.
+	 */
 	bool is_unseen = stat(path, &status);
 
 	if (is_unseen && errno != EACCES)
 		return error_advise(error_os(errno, "--control: %s", path), "make it with mkfifo");
 
-	/* Open for both, it neither waits for the other side nor ends when that closes. */
+	/*
+	 * With O_RDWR, opening a FIFO does not wait for the other side, and reading it gives no EOF
+	 * when that side closes.
+	 */
 	struct error *err = is_unseen || S_ISFIFO(status.st_mode)
 	                            ? shared_path_open(path, O_RDWR | O_NONBLOCK | O_NOCTTY, fd)
 	                            : NULL;
 
 	if (err)
 		return error_advise(error_wrap(err, "--control"), "use a FIFO of your own");
-	/* It may have been swapped meanwhile. */
+	/* Check the opened file too, since the path may have been replaced after the stat. */
 	if (*fd < 0 || fstat(*fd, &status) || !S_ISFIFO(status.st_mode))
 		return error_new("--control: %s is not a FIFO; make one with mkfifo", path);
 	return NULL;

@@ -1,5 +1,7 @@
-/* Commands to a recording through descriptors, in the words and with the answer of perf's
- * --control. */
+/*
+ * Commands to a recording through descriptors, in the words and with the answer of perf's
+ * --control.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -31,7 +31,10 @@ static void print_overview(FILE *out)
 	      out);
 }
 
-/* With one of them closed, a BPF map or the output file would take its number and get our text. */
+/*
+ * If a standard descriptor were closed, a BPF map or the output file would get its number, and our
+ * messages would be written there.
+ */
 static void occupy_standard_descriptors(void)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)

@@ -50,8 +50,10 @@ struct operands {
 	size_t len;
 };
 
-/* Sets the option of that long name as a flag would. text, which may be NULL for a flag, is not
- * copied. */
+/*
+ * Sets the option of that long name as a flag would. text, which may be NULL for a flag, is not
+ * copied.
+ */
 struct error *options_set(const struct command_spec *command, const char *name, char *text,
                           void *values);
 /* Sets the members of `values` that argv names. On --help, prints it and exits. */

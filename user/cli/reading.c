@@ -59,7 +59,7 @@ void reading_options_free(struct reading_options *options)
 
 static struct error *add_drop(struct filter *filter, char *word)
 {
-	/* The first are in the order of enum dimension, and the rest are labels. */
+	/* The first names follow the order of enum dimension. The rest are the keys of labels. */
 	static const char *const names[] = { "pid",  "thread",  "load",      "cgroup", "timeline",
 		                             "host", "service", "container", "pod" };
 	size_t index = 0;
@@ -92,7 +92,7 @@ static struct error *resolve_lists(struct reading_options *options)
 			return error_usage("--build-id: '%s' is not the start of a build ID; "
 			                   "`tallyprof info` lists them",
 			                   *id);
-	/* `record` takes a cgroup's directory too. */
+	/* `record` accepts a cgroup's directory as well as its name, so the filter does too. */
 	vec_each (path, &filter->cgroups)
 		if (mount_point && !strncmp(*path, mount_point, strlen(mount_point)))
 			*path += strlen(mount_point);

@@ -11,7 +11,8 @@ struct reading_options {
 	const char *since, *until, *load;
 	struct input_options inputs;
 	struct import_options import;
-	bool keeps_all_types; /* of sample. A view must leave this off, or it would add them up. */
+	bool keeps_all_types; /* also other types of sample than the event's; a view would add them
+	                         up */
 };
 
 extern const struct option_spec filter_option_specs[]; /* of struct reading_options */

@@ -61,7 +61,9 @@ static const struct option_spec record_specs[] = {
 	{ 0 },
 };
 
-/* These continue the limits that the agent has too. */
+/*
+ * The limits that only `record` has. In the help they follow those that it shares with the agent.
+ */
 static const struct option_spec more_limit_specs[] = {
 	{ OPTION_SIZE, 0, "timeline-size", "SIZE", AT(sampling.collector.timeline_size),
 	  "beyond this, the timeline's period doubles\n(default 64M)", 16 * KIB, GIB },

@@ -74,7 +74,8 @@ static struct error *switch_sampling(const struct record_loop *loop, struct time
 	return was_delayed ? announce(loop) : NULL;
 }
 
-static struct error *obey(const struct record_loop *loop, struct timer *timers, bool *should_stop)
+static struct error *handle_commands(const struct record_loop *loop, struct timer *timers,
+                                     bool *should_stop)
 {
 	enum control_command command = control_next(loop->control);
 
@@ -147,7 +148,7 @@ struct error *record_loop_run(struct record_loop *loop)
 		TRY(wait_for_event(loop, timers));
 		if (watch_update(loop->watch) || timer_fired(&timers[TIMER_END]))
 			break;
-		TRY(obey(loop, timers, &should_stop));
+		TRY(handle_commands(loop, timers, &should_stop));
 		TRY(collector_poll(loop->collector));
 		if (timer_fired(&timers[TIMER_CHECKPOINT])) {
 			TRY(checkpoint(loop));

@@ -28,5 +28,5 @@ struct record_loop {
 /* Starts sampling, unless that is to wait. */
 struct error *record_loop_begin(const struct record_loop *loop);
 struct error *record_loop_run(struct record_loop *loop);
-/* Those that are new. They are kept, so that none is said twice. */
+/* Prints the notes that are new. The list keeps them, so that none is printed twice. */
 void record_loop_say_notes(struct record_loop *loop);

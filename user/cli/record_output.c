@@ -10,7 +10,9 @@
 #include "profile/capture/capture.h"
 #include "symbolize/source_lines.h"
 
-/* Fewer samples than this share of those expected deserves a word, once chance cannot explain it.
+/*
+ * Warn if fewer than this share of the expected samples came, but only when enough were expected to
+ * rule out chance.
  */
 #define SHORTFALL_SHARE 0.8
 #define SHORTFALL_MIN_EXPECTED 200
@@ -99,7 +101,10 @@ static struct error *write_capture(const struct record_output *output, struct pr
 	return capture_write(profile, output->path);
 }
 
-/* A recording cannot be made again, so try beside the output, then among the temporary files. */
+/*
+ * Saves the samples after the output has failed: beside the output if possible, and else in the
+ * temporary directory.
+ */
 static void rescue(const struct record_output *output, const struct profile *profile)
 {
 	const char *folder = getenv("TMPDIR");

@@ -88,7 +88,10 @@ struct error *parse_time(const char *text, uint64_t *epoch_ns)
 	if (parse_date(text, epoch_ns) ||
 	    (*text == '@' && !failed(parse_duration(text + 1, epoch_ns)) && *epoch_ns))
 		return NULL;
-	/* A bare number could as well be seconds since the epoch. */
+	/*
+	 * A bare number is not taken for a duration, since it could also mean seconds since the
+	 * epoch.
+	 */
 	if (text[strspn(text, "0123456789. ")] &&
 	    !failed(parse_duration(text + (*text == '-'), &ago))) {
 		*epoch_ns = ago < now ? now - ago : 1;

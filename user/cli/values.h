@@ -3,13 +3,15 @@
 
 #include "profile/query/filter.h"
 
-/* Cuts it out of a list with commas, or white space as pidof and pgrep print it. NULL at the end.
+/*
+ * Cuts it out of a list with commas, or white space as pidof and pgrep print it. NULL at the end.
  */
 char *next_word(char **rest);
 struct error *parse_pids(const text_list *lists, const char *option, pid_list *pids);
 /* "2", "2-8" or "9-". *max is 0 for no limit. */
 struct error *parse_load(const char *text, uint32_t *min, uint32_t *max);
-/* "2026-03-01", "2026-03-01T12:30:00+01:00" (UTC if no zone), "@SECONDS", or "7d" for so long ago.
+/*
+ * "2026-03-01", "2026-03-01T12:30:00+01:00" (UTC if no zone), "@SECONDS", or "7d" for so long ago.
  */
 struct error *parse_time(const char *text, uint64_t *epoch_ns);
 struct error *check_labels(const text_list *pairs);

@@ -88,7 +88,7 @@ static bool read_signals(struct watch *watch)
 			continue;
 		asked = true;
 		watch->stop_signal = (int)info.ssi_signo;
-		watch->command_got_it = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
+		watch->command_got_signal = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
 	}
 	return asked;
 }
@@ -109,9 +109,9 @@ bool watch_update(struct watch *watch)
 
 void watch_stop_command(struct watch *watch)
 {
-	if (command_has_ended(&watch->command) || watch->command_got_it)
+	if (command_has_ended(&watch->command) || watch->command_got_signal)
 		return;
-	watch->command_was_told = !watch->stop_signal;
+	watch->command_timed_out = !watch->stop_signal;
 	kill(watch->command.pid, watch->stop_signal ? watch->stop_signal : SIGTERM);
 }
 
@@ -128,6 +128,6 @@ int watch_await_command(struct watch *watch)
 			return 128 + watch->stop_signal;
 		}
 	}
-	/* To die of the signal that we sent when the time was up is no failure. */
-	return watch->command_was_told && command->status == 128 + SIGTERM ? 0 : command->status;
+	/* A command that dies of the SIGTERM that we sent when -d ran out has not failed. */
+	return watch->command_timed_out && command->status == 128 + SIGTERM ? 0 : command->status;
 }

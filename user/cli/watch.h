@@ -1,4 +1,5 @@
-/* What ends a recording, other than time: signals, the command's exit, or that of the -p targets.
+/*
+ * What ends a recording, other than time: signals, the command's exit, or that of the -p targets.
  */
 #pragma once
 
@@ -13,13 +14,14 @@ struct watch {
 	VEC(int) processes; /* pidfds; -1 once the process has ended */
 	struct command command;
 	bool has_command;
-	int switch_signal;     /* the last SIGUSR1 or SIGUSR2; the reader clears it */
-	int stop_signal;       /* 0 if none has come */
-	bool command_got_it;   /* the terminal sent it to the command too */
-	bool command_was_told; /* by us, that the time is up */
+	int switch_signal;       /* the last SIGUSR1 or SIGUSR2; the reader clears it */
+	int stop_signal;         /* 0 if none has come */
+	bool command_got_signal; /* the terminal sent it to the command too */
+	bool command_timed_out;  /* we sent it SIGTERM when -d ran out */
 };
 
-/* From here on, signals that would end us are queued for watch_update. Close it even if this fails.
+/*
+ * From here on, signals that would end us are queued for watch_update. Close it even if this fails.
  */
 struct error *watch_open(struct watch *watch);
 void watch_close(struct watch *watch);

@@ -51,7 +51,8 @@ bool collector_has_work(const struct collector *collector);
 struct error *collector_poll(struct collector *collector);
 /* Moves the kernel's counts into the profile. */
 struct error *collector_drain(struct collector *collector);
-/* Drains, brings every total in the profile up to date, and lets go of files that are not in use.
+/*
+ * Drains, brings every total in the profile up to date, and lets go of files that are not in use.
  */
 struct error *collector_checkpoint(struct collector *collector);
 /*

@@ -144,7 +144,7 @@ static bool opens_everywhere(const struct event *event)
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
 		auto_close int fd = event_open(event, cpu);
 
-		if (fd < 0 && errno != ENODEV) /* which is for an offline CPU too */
+		if (fd < 0 && errno != ENODEV) /* an offline CPU gives ENODEV */
 			return false;
 		has_opened |= fd >= 0;
 	}
@@ -156,7 +156,7 @@ static const char *taken_branch_event(void)
 #ifdef __x86_64__
 	if (__builtin_cpu_is("amd"))
 		return "rc4";
-	/* On Intel's small cores this code means something else. */
+	/* On Intel's Atom cores, raw event 0x20c4 does not count taken branches. */
 	if (access("/sys/bus/event_source/devices/cpu_atom", F_OK) &&
 	    !__builtin_cpu_is("silvermont") && !__builtin_cpu_is("goldmont") &&
 	    !__builtin_cpu_is("goldmont-plus") && !__builtin_cpu_is("tremont"))

@@ -21,8 +21,10 @@ struct event {
 /* A period of 0 is worked out from hz. The rate is lowered to the kernel's limit, with a note. */
 struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struct event *out,
                            struct notes *notes);
-/* The same with branch records, on `name` or, if that is NULL, on taken branches. Fails without the
- * hardware. */
+/*
+ * The same with branch records, on `name` or, if that is NULL, on taken branches. Fails without the
+ * hardware.
+ */
 struct error *event_choose_branches(const char *name, uint64_t hz, uint64_t period,
                                     struct event *out, struct notes *notes);
 /* Lowers the rate to a limit, if it is above it and may change. Says whether it did. */

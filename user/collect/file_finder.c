@@ -30,7 +30,10 @@ static int open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int 
 
 	if (failed(open_regular(root, path, &fd)) || failed(programs_key_of(bpf, fd, &key)))
 		return -1;
-	/* Through a live mapping it is the same inode, whose change time an unlink moves. */
+	/*
+	 * A file opened through a live mapping is certainly the right inode. Its ctime may differ,
+	 * since an unlink changes that.
+	 */
 	if (root == OWN_ROOT)
 		wanted.changed_ns = key.changed_ns;
 	return memcmp(&key, &wanted, sizeof(key)) != 0 ? -1 : take_fd(&fd);

@@ -29,7 +29,7 @@ struct cpu_totals generation_totals(const struct generation *generation);
 /* Whether it is half full. May be read while the sampler runs. */
 bool generation_wants_drain(const struct generation *generation);
 
-/* The rest is only for a generation that is not in use. */
+/* The functions below are only for a generation that the sampler is not writing to. */
 static inline const struct generation_header *generation_header(const struct generation *generation)
 {
 	return (const struct generation_header *)generation->memory;

@@ -94,7 +94,10 @@ void host_check_reach(struct checks *checks)
 		           "those of every user can be opened");
 }
 
-/* Lockdown takes this helper away. Its own file would tell too, but is often not mounted. */
+/*
+ * Confidentiality lockdown removes bpf_probe_read_kernel, so try to load a program that calls it.
+ * /sys/kernel/security/lockdown would tell too, but securityfs is often not mounted.
+ */
 static void check_lockdown(struct checks *checks)
 {
 	const struct bpf_insn read_nothing[] = {

@@ -6,7 +6,7 @@
 
 #include "os/clock.h"
 
-/* A check interrupts each CPU once, which is little beside this many samples. */
+/* A check sends each CPU one interrupt, which is cheap beside this many samples. */
 #define PERIODS_PER_CHECK 100
 #define MIN_INTERVAL_NS (500 * NS_PER_MS)
 

@@ -18,7 +18,7 @@ struct host_monitor {
 /* Set the other members first. */
 struct error *host_monitor_open(struct host_monitor *monitor, const struct event *event);
 void host_monitor_close(struct host_monitor *monitor);
-/* Says so once for each time that a check falls due. */
+/* True once each time that a check falls due. */
 bool host_monitor_is_due(const struct host_monitor *monitor);
 /*
  * Call while sampling, with the time spent sampling so far. If it has to slow the sampler down, it

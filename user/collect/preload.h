@@ -4,5 +4,8 @@
 #include "collect/target.h"
 #include "collect/unwind_store.h"
 
-/* What this misses gets its table when the sampler meets it. */
+/*
+ * Builds the tables of the files that the target is known to use. Any other file gets its table
+ * when the sampler meets it.
+ */
 void preload_target(struct unwind_store *store, const struct target *target);

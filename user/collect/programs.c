@@ -64,7 +64,7 @@ static struct error *check_against_ourselves(struct tallyprof_bpf *bpf)
 	TRY(programs_run(bpf->progs.learn_namespace, 0, &pid));
 	if (pid != (uint32_t)getpid())
 		return misread("process ids");
-	/* Under a file size limit the file stays empty, which serves too. */
+	/* Under RLIMIT_FSIZE the file stays empty. The check below works with that too. */
 	if (fd < 0 || (ftruncate(fd, size) && errno != EFBIG))
 		return error_os(errno, "make a memory file");
 	TRY(programs_key_of(bpf, fd, &key));
@@ -101,7 +101,9 @@ struct error *programs_load(struct settings settings, int generation, struct tal
 {
 	libbpf_set_print(print_if_debugging);
 
-	/* With a list of its own, libbpf also leaves the modules' alone, which need more privilege.
+	/*
+	 * Given a custom BTF file, libbpf also skips the modules' BTF, which only CAP_SYS_ADMIN may
+	 * read.
 	 */
 	auto_close int types = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
 

@@ -89,7 +89,10 @@ struct error *sampler_set_period(struct sampler *sampler, uint64_t period)
 	return NULL;
 }
 
-/* Waits for a CPU that is on its way up, since that accepts an event before it can run it. */
+/*
+ * Reading this file blocks while the CPU is coming online. That is wanted: such a CPU accepts a
+ * perf event before it can run it.
+ */
 static bool is_offline(int cpu)
 {
 	auto_free char *path = must_asprintf("/sys/devices/system/cpu/cpu%d/online", cpu);

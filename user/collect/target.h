@@ -8,6 +8,6 @@
 /* With no member set: everything in our PID namespace and those below it. */
 struct target {
 	pid_list pids;       /* these, and their descendants */
-	const char *command; /* what the one of them is about to run, or NULL */
+	const char *command; /* what the only process is about to exec, or NULL */
 	const char *cgroup;  /* or this cgroup, and those below it */
 };

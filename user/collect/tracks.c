@@ -2,7 +2,7 @@
 
 #include "profile/timeline.h"
 
-/* A track needs a few steps however long the period is. */
+/* Even at the longest period, a track takes about this much. That limits the number of tracks. */
 #define MIN_BYTES_PER_TRACK 1024
 #define MAX_PERIOD_NS (UINT64_C(1) << 50)
 
@@ -31,7 +31,7 @@ static void add_step(struct tracks *tracks, const struct step_slot *slot)
 	uint32_t index = track_of(tracks, slot->pid ? TRACK_PROCESS : TRACK_HOST, slot->pid, name);
 	struct track *track = &profile->tracks.at[index];
 
-	/* A process goes by its latest name. */
+	/* A process's track is named after its latest thread name. */
 	if (track->kind == TRACK_PROCESS && slot->end_ns > track->end_ns) {
 		track->end_ns = slot->end_ns;
 		track->name = name;

@@ -1,4 +1,5 @@
-/* Keeps a recording's timeline within its size, by doubling the period whenever it outgrows that.
+/*
+ * Keeps a recording's timeline within its size, by doubling the period whenever it outgrows that.
  */
 #pragma once
 

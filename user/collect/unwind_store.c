@@ -106,13 +106,13 @@ static void remove_table(void *argument, bool is_cancelled)
 		bpf_map_delete_elem(bpf_map__fd(job->store->bpf->maps.unwind_tables), &job->id);
 }
 
-/* Call after changing the map of files, so that no CPU goes on with what it remembers. */
+/* Call after changing the map of files. It makes every CPU drop its cache of mappings. */
 static void outdate_caches(const struct unwind_store *store)
 {
 	__atomic_fetch_add(&store->bpf->bss->files_version, 1, __ATOMIC_RELEASE);
 }
 
-/* Moves the entries that follow it. */
+/* Removes the entry and its table. Pointers to the entries after it go stale. */
 static void forget(struct unwind_store *store, struct entry *entry)
 {
 	bpf_map_delete_elem(bpf_map__fd(store->bpf->maps.files), &entry->key);
@@ -254,7 +254,9 @@ static void start_build(struct unwind_store *store, uint32_t id, uint64_t file_s
 	               job);
 }
 
-/* Says whether the caller is to start the build. */
+/*
+ * Adds an entry for the file if it has none. True if the caller must now start building its table.
+ */
 static bool enter(struct unwind_store *store, uint32_t id, const struct file_key *key, bool is_used,
                   bool is_open)
 {

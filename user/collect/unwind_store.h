@@ -19,7 +19,7 @@ void unwind_store_free(struct unwind_store *store);
 /* For a file that the sampler has announced. fd is -1 if it could not be opened; it is not kept. */
 void unwind_store_add(struct unwind_store *store, const struct file_event *event, int fd,
                       const struct file_place *place);
-/* For a file that the sampler has yet to meet. It never takes the room of another. */
+/* For a file that the sampler has not met yet. Its table never evicts another. */
 void unwind_store_preload(struct unwind_store *store, int fd, const struct file_place *place);
 /* Returns when every table asked for so far is in the kernel, or has been refused. */
 void unwind_store_wait(struct unwind_store *store);
@@ -28,5 +28,5 @@ void unwind_store_wait(struct unwind_store *store);
 void unwind_store_reannounce(struct unwind_store *store, uint32_t id);
 /* Call after each drain, with the files that its stacks went through. */
 void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids);
-/* Also says what went wrong. */
+/* Also moves the notes on tables that could not be loaded into `notes`. */
 struct unwind_totals unwind_store_totals(struct unwind_store *store, struct notes *notes);

@@ -6,7 +6,7 @@
 
 #define MAX_ATTRIBUTES 128
 #define MAX_UNITS (1U << 20)
-/* Summed over the units: so many, and one for each byte of .debug_info. */
+/* The limit on abbreviations over all units is this many, plus one for each byte of .debug_info. */
 #define FREE_ABBREVIATIONS (4U << 20)
 
 struct abbreviation_list {
@@ -14,7 +14,10 @@ struct abbreviation_list {
 	uint64_t count;
 };
 
-/* libdw ends a number after so many bytes, and we must stay in step with it. */
+/*
+ * libdw reads at most this many bytes of a LEB128 number. We must stop where it does, to see the
+ * same abbreviations.
+ */
 #define MAX_NUMBER_SIZE 10
 
 static uint64_t read_number(struct cursor *list)

@@ -44,8 +44,10 @@ static int compare_ranges(const void *left, const void *right)
 {
 	const struct unit_range *a = left, *b = right;
 
-	/* A search finds the last of equals, and the first unit's copy of shared code is the kept
-	 * one. */
+	/*
+	 * Among ranges with one start, the first unit sorts last, since a look-up finds the last.
+	 * The linker kept that unit's copy of the shared code.
+	 */
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->unit, a->unit);
 }
 
@@ -143,7 +145,8 @@ static void read_unit(struct debuginfo *info, struct unit *unit)
 
 	const char *producer = die_string(&unit->entries.unit, DW_AT_producer);
 
-	unit->is_from_llvm = producer && strstr(producer, "clang"); /* rustc says so too */
+	unit->is_from_llvm =
+		producer && strstr(producer, "clang"); /* rustc's producer string matches too */
 	cursor_bytes(&program, die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX));
 	line_table_read(&unit->lines, program, info->source.code, &info->work);
 	file_table_read(&unit->files, unit->lines.file_list, &info->main.parts,

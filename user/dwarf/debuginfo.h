@@ -45,5 +45,8 @@ void debuginfo_list_changes(struct debuginfo *info, const struct source_stack *s
                             address_list *out);
 /* Appends the first address of each unit's code. */
 void debuginfo_list_units(const struct debuginfo *info, address_list *out);
-/* Why some of the units looked into so far had no functions to offer, or not all; or NULL. */
+/*
+ * The first error met in the units read so far, which then lack some or all of their functions; or
+ * NULL.
+ */
 const char *debuginfo_first_error(const struct debuginfo *info);

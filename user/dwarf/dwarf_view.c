@@ -76,7 +76,7 @@ struct error *dwarf_view_open(const struct dwarf_parts *parts, struct dwarf_view
 	AUTO(dwarf_view) view = must_calloc(1, sizeof(*view));
 	auto_close int nowhere = memfd_create("dwarf", MFD_CLOEXEC);
 
-	/* Made in memory, and never written: libelf only wants some descriptor. */
+	/* The ELF file is built in memory and never written, but libelf insists on a descriptor. */
 	view->elf = elf_begin(nowhere, ELF_C_WRITE, NULL);
 	if (!gelf_newehdr(view->elf, parts->header.e_ident[EI_CLASS]) || !add_sections(view, parts))
 		return error_new("libelf failed: %s", elf_errmsg(-1));

@@ -45,7 +45,7 @@ struct work {
 	bool is_over_limit;
 };
 
-/* Adds what these parts could honestly need. */
+/* Adds to the budget as much work as a valid file with sections of these sizes could need. */
 void work_allow(struct work *work, const struct dwarf_parts *parts);
 
 static inline bool work_take(struct work *work, uint64_t steps)
@@ -66,6 +66,8 @@ DEFINE_AUTO(dwarf_view, dwarf_view_close)
 
 /* An entry's own attribute, or fallback. */
 uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t fallback);
-/* The entry's attribute, or else that of the declaration which it refers to. NULL if there is none,
- * or it is absurdly long. */
+/*
+ * The entry's attribute, or else that of the declaration which it refers to. NULL if there is none,
+ * or it is absurdly long.
+ */
 const char *die_string(Dwarf_Die *die, unsigned name);

@@ -6,7 +6,7 @@
 
 #define MAX_FILES_PER_UNIT (1U << 20)
 
-/* The copy of a section ends in a NUL. */
+/* Our copy of a section has a NUL appended, so the string always ends. */
 static const char *string_in(struct cursor section, uint64_t offset)
 {
 	return offset < section.left ? (const char *)section.at + offset : NULL;
@@ -77,7 +77,7 @@ static void read_described(struct file_list *list, const struct dwarf_parts *par
 	}
 }
 
-/* Before that, an empty name ends it. */
+/* Before DWARF 5, a list has fixed columns, and an empty name ends it. */
 static void read_plain(struct cursor *bytes, bool are_files, source_files *out)
 {
 	for (struct source_file entry = { 0 };

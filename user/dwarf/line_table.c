@@ -55,7 +55,10 @@ static void emit_row(struct machine *machine)
 {
 	__auto_type rows = &machine->unsorted.rows;
 
-	/* Of several rows for one address the last holds. One that steps back is damage. */
+	/*
+	 * If several rows have one address, the last wins. A row whose address goes backwards is
+	 * damage.
+	 */
 	while (rows->len > machine->first_row &&
 	       rows->at[rows->len - 1].address >= machine->row.address)
 		rows->len--;
@@ -166,7 +169,9 @@ void line_table_read(struct line_table *table, struct cursor program, const stru
 	table->has_discriminators = machine.unsorted.has_discriminators;
 	vec_sort(&machine.sequences, compare_sequences);
 	vec_each (sequence, &machine.sequences) {
-		/* Functions that the linker folded into one each keep a sequence. The first stands.
+		/*
+		 * Functions that the linker folded into one still have a sequence each. Keep the
+		 * first.
 		 */
 		if (sequence->start < covered)
 			continue;

@@ -22,7 +22,10 @@ struct walk {
 	bool is_too_deep;
 };
 
-/* Where an entry's range list is. From there libdw takes our word for the base address. */
+/*
+ * The offset of an entry's range list. When libdw starts from an offset, it uses the base address
+ * that we give it.
+ */
 static ptrdiff_t list_offset(Dwarf_Die *die, const struct unit_entries *entries)
 {
 	const uint64_t header_size = 12;
@@ -61,7 +64,7 @@ static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent, ui
 	live_ranges_of(die, walk->entries, &walk->ranges);
 	if (!walk->ranges.len)
 		return NO_SCOPE;
-	/* Of functions that the linker folded into one, the first stands. */
+	/* Of functions that the linker folded into one, keep the first. */
 	if (parent == NO_SCOPE &&
 	    table_intern(&walk->function_starts, walk->ranges.at[0].start) < functions)
 		return NO_SCOPE;
@@ -81,7 +84,10 @@ static void walk_children(struct walk *walk, Dwarf_Die *die, uint32_t scope, uin
 	if (dwarf_child(die, &child))
 		return;
 	if (depth > MAX_DIE_DEPTH) {
-		/* To get past them, libdw would go through the deeper ones again at every level. */
+		/*
+		 * Give up on the unit: to skip entries that are nested this deep, libdw would walk
+		 * them again at every level.
+		 */
 		walk->is_too_deep = walk->entries->work->is_over_limit = true;
 		return;
 	}

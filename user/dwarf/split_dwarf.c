@@ -143,7 +143,10 @@ static bool narrow_to_unit(struct cursor index, uint64_t id, struct dwarf_parts 
 	return true;
 }
 
-/* libdw sees the unit on its own, so it is given the binary's addresses as if they were its own. */
+/*
+ * libdw sees the split unit without its skeleton, so it gets the binary's address table as if that
+ * were the unit's own.
+ */
 static bool open_unit_in(struct split_dwarf *split, uint32_t index, Dwarf_Die *skeleton,
                          struct unit_entries *out)
 {

@@ -13,7 +13,7 @@
 #define SYSTEM_FOLDER "/usr/lib/debug"
 #define MAX_SUMMED_SIZE (4 * GIB)
 
-struct hunt {
+struct lookup {
 	const char *build_id; /* "" if there is none; then the checksum must match */
 	uint32_t checksum;
 	const char *link; /* the file's name, or NULL */
@@ -63,7 +63,7 @@ static bool has_checksum(const struct elf_file *file, uint32_t wanted)
 	return sum == wanted;
 }
 
-static bool PRINTF_LIKE(3) try_path(const struct hunt *hunt, int root, const char *format, ...)
+static bool PRINTF_LIKE(3) try_path(const struct lookup *lookup, int root, const char *format, ...)
 {
 	char id[2 * MAX_BUILD_ID + 1] = "";
 	auto_close int fd = -1;
@@ -77,62 +77,63 @@ static bool PRINTF_LIKE(3) try_path(const struct hunt *hunt, int root, const cha
 	AUTO(error) err = open_regular(root, path, &fd);
 
 	if (err && !err->os_code)
-		notes_add(hunt->notes, "%s, so it is not used for %s", err->message,
-		          hunt->place->path);
+		notes_add(lookup->notes, "%s, so it is not used for %s", err->message,
+		          lookup->place->path);
 	if (err || failed(elf_file_open(fd, &file)) ||
 	    !(elf_file_has_dwarf(file) || elf_file_section(file, ".symtab", NULL) ||
 	      elf_file_section(file, ".debug_str", NULL)))
 		return false;
 	build_id_of(file, id);
-	if (*hunt->build_id ? strcmp(id, hunt->build_id) != 0
-	                    : !has_checksum(file, hunt->checksum)) {
-		notes_add(hunt->notes, "%s is not used for %s: it is from another build", path,
-		          hunt->place->path);
+	if (*lookup->build_id ? strcmp(id, lookup->build_id) != 0
+	                      : !has_checksum(file, lookup->checksum)) {
+		notes_add(lookup->notes, "%s is not used for %s: it is from another build", path,
+		          lookup->place->path);
 		return false;
 	}
-	*hunt->found = (struct debug_file){ .fd = take_fd(&fd),
-		                            .path = take(path),
-		                            .is_inside = root != OWN_ROOT };
+	*lookup->found = (struct debug_file){ .fd = take_fd(&fd),
+		                              .path = take(path),
+		                              .is_inside = root != OWN_ROOT };
 	return true;
 }
 
-static bool try_build_id(const struct hunt *hunt, int root, const char *folder)
+static bool try_build_id(const struct lookup *lookup, int root, const char *folder)
 {
-	const char *id = hunt->build_id;
+	const char *id = lookup->build_id;
 
-	return *id && try_path(hunt, root, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
+	return *id && try_path(lookup, root, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
 }
 
-/* Where gdb would look. */
-static bool try_usual_places(const struct hunt *hunt, int root)
+/* Tries the places where gdb looks for a debug file. */
+static bool try_usual_places(const struct lookup *lookup, int root)
 {
-	auto_free char *folder = path_beside(hunt->place->path, "");
+	auto_free char *folder = path_beside(lookup->place->path, "");
 
-	if (try_build_id(hunt, root, SYSTEM_FOLDER))
+	if (try_build_id(lookup, root, SYSTEM_FOLDER))
 		return true;
-	return hunt->link && ((strcmp(hunt->link, path_base(hunt->place->path)) != 0 &&
-	                       try_path(hunt, root, "%s%s", folder, hunt->link)) ||
-	                      try_path(hunt, root, "%s.debug/%s", folder, hunt->link) ||
-	                      try_path(hunt, root, SYSTEM_FOLDER "/%s%s", folder, hunt->link));
+	return lookup->link &&
+	       ((strcmp(lookup->link, path_base(lookup->place->path)) != 0 &&
+	         try_path(lookup, root, "%s%s", folder, lookup->link)) ||
+	        try_path(lookup, root, "%s.debug/%s", folder, lookup->link) ||
+	        try_path(lookup, root, SYSTEM_FOLDER "/%s%s", folder, lookup->link));
 }
 
-static bool try_folder(const struct hunt *hunt, const char *folder)
+static bool try_folder(const struct lookup *lookup, const char *folder)
 {
-	const char *name = path_base(hunt->place->path);
+	const char *name = path_base(lookup->place->path);
 
-	return try_build_id(hunt, OWN_ROOT, folder) ||
-	       (hunt->link && try_path(hunt, OWN_ROOT, "%s/%s", folder, hunt->link)) ||
-	       (*hunt->build_id && (try_path(hunt, OWN_ROOT, "%s/%s.debug", folder, name) ||
-	                            try_path(hunt, OWN_ROOT, "%s/%s", folder, name)));
+	return try_build_id(lookup, OWN_ROOT, folder) ||
+	       (lookup->link && try_path(lookup, OWN_ROOT, "%s/%s", folder, lookup->link)) ||
+	       (*lookup->build_id && (try_path(lookup, OWN_ROOT, "%s/%s.debug", folder, name) ||
+	                              try_path(lookup, OWN_ROOT, "%s/%s", folder, name)));
 }
 
 /* In our own root, nothing is opened by a path that the binary's owner chose. */
-static bool try_our_places(const struct hunt *hunt, const struct debug_search *search)
+static bool try_our_places(const struct lookup *lookup, const struct debug_search *search)
 {
 	for (size_t i = 0; search && i < search->folders.len; i++)
-		if (try_folder(hunt, search->folders.at[i]))
+		if (try_folder(lookup, search->folders.at[i]))
 			return true;
-	return try_build_id(hunt, OWN_ROOT, SYSTEM_FOLDER);
+	return try_build_id(lookup, OWN_ROOT, SYSTEM_FOLDER);
 }
 
 bool debug_file_find(struct elf_file *binary, const struct file_place *place,
@@ -140,14 +141,14 @@ bool debug_file_find(struct elf_file *binary, const struct file_place *place,
 {
 	struct cursor link = elf_file_bytes(binary, ".gnu_debuglink");
 	char id[2 * MAX_BUILD_ID + 1] = "";
-	struct hunt hunt = { .build_id = id, .place = place, .notes = notes, .found = out };
+	struct lookup lookup = { .build_id = id, .place = place, .notes = notes, .found = out };
 
 	build_id_of(binary, id);
-	hunt.link = cursor_string(&link);
-	hunt.link = hunt.link ? path_base(hunt.link) : NULL;
+	lookup.link = cursor_string(&link);
+	lookup.link = lookup.link ? path_base(lookup.link) : NULL;
 	cursor_bytes(&link, link.left % 4);
-	hunt.checksum = cursor_uint(&link, 4);
-	return try_our_places(&hunt, search) || try_usual_places(&hunt, place->root);
+	lookup.checksum = cursor_uint(&link, 4);
+	return try_our_places(&lookup, search) || try_usual_places(&lookup, place->root);
 }
 
 bool debug_file_find_by_id(const char *build_id, const char *path,
@@ -155,12 +156,14 @@ bool debug_file_find_by_id(const char *build_id, const char *path,
                            struct debug_file *out)
 {
 	struct file_place place = { .root = OWN_ROOT, .path = path };
-	struct hunt hunt = { .build_id = build_id, .place = &place, .notes = notes, .found = out };
+	struct lookup lookup = {
+		.build_id = build_id, .place = &place, .notes = notes, .found = out
+	};
 
-	/* A capture could hold anything here, and it becomes part of a path. */
+	/* The ID may come from a damaged or hostile capture, and it becomes part of a path. */
 	if (strlen(build_id) < 4 || build_id[strspn(build_id, "0123456789abcdef")])
 		return false;
-	return try_our_places(&hunt, search) || debug_file_download(build_id, notes, out);
+	return try_our_places(&lookup, search) || debug_file_download(build_id, notes, out);
 }
 
 static const char *read_shared_link(struct elf_file *dwarf, struct buffer *id)
@@ -192,12 +195,12 @@ struct error *debug_file_find_shared(struct elf_file *dwarf, const struct file_p
 		return NULL;
 
 	auto_free char *path = path_beside(place->path, link);
-	struct hunt hunt = {
+	struct lookup lookup = {
 		.build_id = id.data, .link = path_base(link), .place = place, .found = out
 	};
 
-	if (try_path(&hunt, place->root, "%s", path) || try_our_places(&hunt, search) ||
-	    try_usual_places(&hunt, place->root))
+	if (try_path(&lookup, place->root, "%s", path) || try_our_places(&lookup, search) ||
+	    try_usual_places(&lookup, place->root))
 		return NULL;
 	return error_new("its shared dwz file %s is missing; put it there or in a --debug-dir",
 	                 path);
@@ -252,12 +255,13 @@ static char *download(const char *function, const char *build_id, struct notes *
 bool debug_file_download(const char *build_id, struct notes *notes, struct debug_file *out)
 {
 	auto_free char *path = download("debuginfod_find_debuginfo", build_id, notes);
-	struct hunt hunt = { .build_id = build_id,
-		             .place = &(struct file_place){ .root = OWN_ROOT, .path = build_id },
-		             .notes = notes,
-		             .found = out };
+	struct lookup lookup = { .build_id = build_id,
+		                 .place =
+		                         &(struct file_place){ .root = OWN_ROOT, .path = build_id },
+		                 .notes = notes,
+		                 .found = out };
 
-	return path && try_path(&hunt, OWN_ROOT, "%s", path);
+	return path && try_path(&lookup, OWN_ROOT, "%s", path);
 }
 
 char *executable_download(const char *build_id, struct notes *notes)

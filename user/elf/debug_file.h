@@ -1,4 +1,5 @@
-/* Finds the separate file that holds a binary's debug information, and proves that it is the one.
+/*
+ * Finds the separate file that holds a binary's debug information, and proves that it is the one.
  */
 #pragma once
 

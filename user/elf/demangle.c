@@ -62,7 +62,10 @@ static bool spell_base_variant(struct attempt *attempt, const char *name)
 		return false;
 	attempt->length = strlen(name);
 	memcpy(attempt->text, name, attempt->length + 1);
-	/* libiberty does not tell where the code is, and an identifier may look like it. */
+	/*
+	 * libiberty does not say where in the name this mangling code is, and an identifier may
+	 * contain the same letters. So try each place.
+	 */
 	for (char *at = attempt->text + 1; (at = strchr(at, '4')); *at++ = '4') {
 		*at = '2';
 		if (strchr("CID", at[-1]) &&

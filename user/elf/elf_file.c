@@ -38,7 +38,7 @@ static uint64_t uint_in(const struct elf_file *file, uint64_t offset, size_t siz
 #define MEMBER(is_wide, type, member)                                                              \
 	(is_wide ? offsetof(Elf64_##type, member) : offsetof(Elf32_##type, member))
 
-/* Before libelf sees the file, since it makes room for every section at once. */
+/* Call before libelf sees the file, since libelf allocates memory for every section at once. */
 static struct error *check_header(const struct elf_file *file)
 {
 	uint8_t start[EI_NIDENT] = { 0 };
@@ -154,7 +154,7 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return NULL;
 }
 
-/* A NUL follows it, so that not even a damaged string runs past the end. */
+/* The copy has a NUL appended, so that not even a damaged string runs past its end. */
 static struct error *new_copy(struct elf_file *file, uint64_t size, char **copy)
 {
 	if (size > MAX_COPY_SIZE || file->held + size > MAX_HELD_SIZE ||

@@ -14,7 +14,7 @@ typedef VEC(uint64_t) address_list;
 
 struct elf_file {
 	int fd;
-	uint64_t size, stored; /* the second is without the holes, which cost its maker nothing */
+	uint64_t size, stored; /* `stored` leaves out the holes of a sparse file */
 	Elf *elf;
 	GElf_Ehdr header;
 	size_t section_names;
@@ -40,7 +40,10 @@ struct cursor elf_file_at(struct elf_file *file, uint64_t address, uint64_t size
 /* Frees all copies, and so ends the life of every cursor. */
 void elf_file_drop_copies(struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
-/* Whether so many bytes could be a real part of the file, and not a pretence made of holes. */
+/*
+ * Whether a part of this size fits the data that the file really stores. A sparse file can claim
+ * gigabytes at no cost.
+ */
 bool elf_file_could_hold(const struct elf_file *file, uint64_t size);
 
 /* How many bytes of names a reading of the file's symbols may meet. Entries can share one name. */

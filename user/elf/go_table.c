@@ -52,7 +52,9 @@ static uint64_t pointer_at(struct elf_file *file, uint64_t address)
 /* Gives the table's address, or 0. */
 static uint64_t search_sections(struct elf_file *file, struct go_table *out)
 {
-	/* An external linker merges it into the last of these. */
+	/*
+	 * The sections that may hold the table. An external linker merges it into the last of them.
+	 */
 	static const char *const names[] = { ".gopclntab", ".data.rel.ro.gopclntab",
 		                             ".data.rel.ro" };
 	GElf_Shdr header;
@@ -109,8 +111,10 @@ static bool read_function(const struct go_table *table, uint64_t index, uint64_t
 
 void go_table_visit(const struct go_table *table, go_function_visitor visit, void *context)
 {
-	/* Bytes of names that may be read. Only a forged table, whose functions share one long
-	 * name, can use this up. */
+	/*
+	 * Bytes of names that may be read. Only a forged table, whose functions share one long
+	 * name, can use this up.
+	 */
 	uint64_t allowance = 2 * table->names.left;
 	struct go_function function;
 

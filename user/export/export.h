@@ -78,7 +78,8 @@ struct error *export_profile(struct profile *profile, const struct format *forma
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out);
 
-/* Checks that the view suits the profile, and improves its names from `given` and the debug files.
+/*
+ * Checks that the view suits the profile, and improves its names from `given` and the debug files.
  */
 struct error *export_prepare_view(struct profile *profile, const struct export_options *options,
                                   struct image *given, struct notes *notes);

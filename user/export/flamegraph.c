@@ -1,5 +1,7 @@
-/* One HTML file that needs nothing else: the page, the stacks as JSON, and the script that draws
- * them. */
+/*
+ * One HTML file that needs nothing else: the page, the stacks as JSON, and the script that draws
+ * them.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -15,7 +17,7 @@ struct box {
 	uint32_t parent, name;
 };
 
-/* The samples whose stacks end in one box, under one load. */
+/* The samples whose stacks end in one box of the graph, and were taken at one load. */
 struct leaf {
 	uint32_t box, running;
 	struct measure measure;
@@ -32,7 +34,9 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 {
 	AUTO(frames) frames = frames_new(profile, with_load_frames);
 	auto_vec frame_list stack = { 0 };
-	auto_vec VEC(uint32_t) names = { 0 }; /* the graph's, by those of frames */
+	auto_vec VEC(uint32_t) names = {
+		0
+	}; /* the graph's name index, for each name index of `frames` */
 
 	vec_each (sample, &profile->samples) {
 		const char *comm =
@@ -57,7 +61,7 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 	}
 }
 
-/* With no '<' in it, nothing can end the element that holds it. */
+/* Escapes '<' too, so that a name cannot close the script element that holds it. */
 static void add_string(struct buffer *out, const char *text)
 {
 	auto_buffer struct buffer plain = { 0 };

@@ -127,7 +127,9 @@ static void write_file(const struct line_profile *profile, bool is_version_3, st
 	add_word(out, 0);
 }
 
-/* The newest in .comment, where the C library's start files leave an older one. 0 if there is none.
+/*
+ * The newest GCC version in .comment; the C library's start files may add an older one. 0 if there
+ * is none.
  */
 static uint64_t version_in(const struct image *image)
 {

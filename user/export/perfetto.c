@@ -1,4 +1,5 @@
-/* The timeline as counter tracks of a Perfetto trace. Field numbers are from perfetto_trace.proto.
+/*
+ * The timeline as counter tracks of a Perfetto trace. Field numbers are from perfetto_trace.proto.
  */
 #include "base/proto.h"
 #include "export/export.h"

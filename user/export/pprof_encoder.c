@@ -21,7 +21,7 @@ enum {
 	PROFILE_DEFAULT_TYPE = 14,
 };
 
-/* Code that can be loaded anywhere gets a place of its own, this far from the last. */
+/* Each position-independent binary gets a made-up load address, this far from the one before. */
 #define MAPPING_SPACING (UINT64_C(1) << 36)
 #define PAGE_MASK UINT64_C(4095)
 
@@ -144,7 +144,7 @@ static uint32_t marker_id(struct writer *writer, uint32_t name)
 	return id;
 }
 
-/* Give a value or a number. */
+/* Set one of `value`, which is a string, and `number`. With neither, no label is added. */
 static void add_label(struct writer *writer, struct buffer *sample, uint32_t key, uint32_t value,
                       uint64_t number)
 {
@@ -254,7 +254,7 @@ static void add_tables(struct writer *writer)
 {
 	auto_buffer struct buffer message = { 0 };
 
-	/* The first mapping is taken for the main program. */
+	/* pprof takes the first mapping for the main program, so that one is written first. */
 	for (uint32_t rank = BINARY_LAUNCHED | BINARY_EXECUTABLE;
 	     rank <= (BINARY_LAUNCHED | BINARY_EXECUTABLE); rank--)
 		vec_each (mapping, &writer->mappings)

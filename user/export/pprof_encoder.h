@@ -6,7 +6,7 @@
 
 struct pprof_options {
 	struct view view;
-	/* CPU time alone, and no labels, of which a server would make series. */
+	/* Only CPU time, and no labels: a server would make a series of each label. */
 	bool is_for_push;
 	const uint32_t *samples; /* the rows to write; NULL for all */
 	size_t sample_count;

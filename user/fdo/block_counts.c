@@ -10,7 +10,7 @@
 #include <math.h>
 
 #define ROUNDS 3
-/* An instruction's samples are believed up to this many times those expected. */
+/* An instruction's samples are capped at this many times the number expected. */
 #define CAP 4
 #define CAP_SLACK 2
 /* The relative variance of one instruction's cost, and what is left of it in the longest block. */
@@ -21,8 +21,11 @@
 #define PRIOR_IF_RUN 0.1
 #define NEGLIGIBLE_COST 1e-8
 #define LAST_RESORT_COST 30
-/* So many samples would have come 95 times in 100. */
-#define TELLING_SAMPLES 3
+/*
+ * If this many samples are expected, at least one comes 95 times in 100. So getting none is
+ * evidence.
+ */
+#define SIGNIFICANT_SAMPLES 3
 #define COLD_SHARE 0.1
 
 struct evidence {
@@ -67,7 +70,10 @@ static double trust_after(const struct instruction *before)
 	                                   : 1;
 }
 
-/* With a flow of 0, nothing is known yet, and nothing is capped. */
+/*
+ * Sums a block's samples and costs. `flow` is the current estimate; while that is 0, nothing is
+ * capped.
+ */
 static struct evidence weigh_block(const struct block_counts *counts, const struct block *block,
                                    double flow)
 {
@@ -160,6 +166,6 @@ bool *block_counts_find_cold(const struct block_counts *counts)
 	for (size_t i = 0; i < routine->blocks.len; i++)
 		is_cold[i] = !counts->has_run[i] && arcs[i].flow < COLD_SHARE * ceilings[i] &&
 		             ceilings[i] * weigh_block(counts, &routine->blocks.at[i], 0).cost >=
-		                     TELLING_SAMPLES;
+		                     SIGNIFICANT_SAMPLES;
 	return is_cold;
 }

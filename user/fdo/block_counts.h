@@ -6,11 +6,11 @@
 
 #include "fdo/routine.h"
 
-/* A word on an arc's flow from outside the routine: samples / cost. */
+/* Evidence on an arc's flow from outside the routine. It suggests a flow of samples / cost. */
 struct hint {
 	uint32_t arc;
 	double samples, cost;
-	double variance; /* relative; what would be left however many samples there were */
+	double variance; /* relative; the part that more samples would not reduce */
 };
 
 struct block_counts {

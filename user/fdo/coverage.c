@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-/* A fault that touches fewer samples than this is not worth a line of the user's attention. */
+/* A problem that affects fewer than this percentage of the samples is not reported. */
 #define NOTEWORTHY_PERCENT 5
 
 /* The last three are parts of `used`. */

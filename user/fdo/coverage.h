@@ -3,7 +3,10 @@
 
 #include "fdo/line_profile.h"
 
-/* Notes both, and gives the samples that can be used. An error if none can. */
+/*
+ * Notes how many samples can be used, and why the others cannot. Gives the former; an error if
+ * there are none.
+ */
 struct error *coverage_report(const struct observed *observed, const struct program_source *source,
                               bool is_for_gcc, const char *path, struct notes *notes,
                               uint64_t *used);

@@ -132,7 +132,10 @@ static void find_sites(struct estimator *estimator)
 
 		if (callee)
 			callee->samples += (double)leaf->count;
-		/* Under a direct call to another function, it was reached by a tail call. */
+		/*
+		 * If the caller's instruction calls another function directly, the callee was
+		 * reached by a tail call, and this is not its call site.
+		 */
 		if (callee && !callee->is_part && call && call->transfer == TRANSFER_CALL &&
 		    (!call->target || call->target == callee->extent.start))
 			site_of(estimator, caller, call, callee)->samples += (double)leaf->count;
@@ -247,7 +250,7 @@ static void list_instructions(const struct estimator *estimator, const struct co
 				                        .count = count });
 		}
 	}
-	/* It was on a stack, so it was entered, however seldom. */
+	/* The function was on a stack, so it gets at least one entry. */
 	uint64_t entries = scaled(estimator, function->entries);
 
 	if (!function->is_part)
@@ -279,8 +282,10 @@ static void list_indirect_calls(const struct estimator *estimator, struct execut
 	vec_each (site, &estimator->sites) {
 		double all = table_row(&places, { .address = site->address })->entries,
 		       flow = arc_of(estimator, site)->flow;
-		/* Calls beyond the targets' entries went to functions that have no samples, or lie
-		 * elsewhere. */
+		/*
+		 * Calls beyond the targets' entries went to functions that have no samples, or lie
+		 * elsewhere.
+		 */
 		uint64_t count = site->is_direct || !(all > 0)
 		                         ? 0
 		                         : scaled(estimator,

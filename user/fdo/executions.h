@@ -20,7 +20,8 @@ struct executions {
 	                           instruction */
 };
 
-/* Measures if there are branch records. Estimating needs the code, and without it a note says so.
+/*
+ * Measures if there are branch records. Estimating needs the code, and without it a note says so.
  */
 struct error *executions_count(struct executions *out, const struct observed *observed,
                                const struct image *image, bool wants_raw, struct notes *notes);
@@ -31,6 +32,7 @@ void executions_estimate(struct executions *out, const struct observed *observed
                          struct elf_file *file, const struct symtab *symbols);
 void executions_measure(struct executions *out, const struct observed *observed,
                         struct elf_file *file, const struct symtab *symbols);
-/* Whether it is a part that the compiler split off, such as f.cold, and so is not entered by calls.
+/*
+ * Whether it is a part that the compiler split off, such as f.cold, and so is not entered by calls.
  */
 bool is_function_part(const char *symbol);

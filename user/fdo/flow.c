@@ -11,8 +11,10 @@
 
 #define MAX_STEPS 80
 #define TOLERANCE 1e-3
-/* A step goes at most this share of the way to 0. */
-#define BOLDNESS 0.9
+/*
+ * A Newton step takes a variable at most this fraction of the way to 0, so that it stays positive.
+ */
+#define MAX_STEP_FRACTION 0.9
 
 struct newton {
 	struct flow_graph *graph;
@@ -46,7 +48,7 @@ static void find_direction(const struct newton *newton)
 	}
 }
 
-/* True if it was the last that is needed. */
+/* Takes one Newton step. True if the solution has converged. */
 static bool take_step(const struct newton *newton)
 {
 	struct flow_graph *graph = newton->graph;
@@ -56,10 +58,12 @@ static bool take_step(const struct newton *newton)
 		double flow_change = newton->flow_steps[i] / graph->arcs.at[i].flow;
 		double price_change = newton->price_steps[i] / newton->prices[i];
 
-		flow_share =
-			flow_change * flow_share < -BOLDNESS ? -BOLDNESS / flow_change : flow_share;
-		price_share = price_change * price_share < -BOLDNESS ? -BOLDNESS / price_change
-		                                                     : price_share;
+		flow_share = flow_change * flow_share < -MAX_STEP_FRACTION
+		                     ? -MAX_STEP_FRACTION / flow_change
+		                     : flow_share;
+		price_share = price_change * price_share < -MAX_STEP_FRACTION
+		                      ? -MAX_STEP_FRACTION / price_change
+		                      : price_share;
 		largest = fmax(largest, fabs(flow_change));
 	}
 	for (size_t i = 0; i < graph->arcs.len; i++) {
@@ -94,7 +98,7 @@ bool flow_solve(struct flow_graph *graph)
 		prepare(graph);
 	vec_each (arc, &graph->arcs)
 		largest = fmax(largest, arc->samples);
-	/* Far from 0 in both flows and prices, the steps are long. */
+	/* Start with flows and prices well above 0. Near 0, the steps would have to be short. */
 	for (size_t i = 0; i < count; i++) {
 		graph->arcs.at[i].flow =
 			graph->system ? largest

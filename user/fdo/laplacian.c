@@ -3,7 +3,7 @@
 #include "base/table.h"
 #include "base/vec.h"
 
-/* Pairs of neighbours that one solution may go through. */
+/* The most pairs of neighbours that one solve may process. */
 #define MAX_WORK (4U << 20)
 
 typedef VEC(uint32_t) index_list;
@@ -66,7 +66,8 @@ static void eliminate(struct laplacian *system, struct elimination *state, uint3
 	vec_push(&system->pivots, { .node = node, .degree = system->neighbours.len - first });
 }
 
-/* Sweeps over the nodes that are left, and allows a higher degree whenever a sweep achieves little.
+/*
+ * Sweeps over the nodes that are left, and allows a higher degree whenever a sweep achieves little.
  */
 static bool eliminate_all(struct laplacian *system, struct elimination *state, uint32_t nodes)
 {
@@ -138,7 +139,8 @@ static double total_weight(const struct laplacian *system, const struct neighbou
 	return total;
 }
 
-/* Replacing a star by a mesh only adds positive terms, so weights of any sizes lose no precision.
+/*
+ * Replacing a star by a mesh only adds positive terms, so weights of any sizes lose no precision.
  */
 void laplacian_solve(struct laplacian *system, const double *conductances, double *values)
 {

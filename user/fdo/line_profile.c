@@ -81,7 +81,9 @@ static uint32_t add_name(struct line_profile *profile, const char *name)
 		profile->dialect.wants_base_variants ? base_variant_of(name) : NULL;
 
 	name = variant ? variant : name;
-	/* GCC cuts a name at its first dot, and of two that are then alike it would keep only one.
+	/*
+	 * GCC cuts a name at its first dot, and keeps only one of two that are then equal. So cut
+	 * them here, where their counts are summed.
 	 */
 	return strings_intern_bytes(&profile->names, name,
 	                            profile->dialect.is_for_gcc ? 1 + strcspn(name + 1, ".")

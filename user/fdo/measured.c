@@ -13,7 +13,10 @@ static bool leaves_for_certain(const struct instruction *instruction)
 	       instruction->transfer == TRANSFER_RETURN;
 }
 
-/* A range that runs through such an instruction comes of a lost record. */
+/*
+ * A range cannot run through an instruction that always transfers control. If one does, a branch
+ * record was lost.
+ */
 static bool is_possible(const struct instruction *first, const struct instruction *last)
 {
 	while (first && first < last && !leaves_for_certain(first))

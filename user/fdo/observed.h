@@ -1,4 +1,5 @@
-/* What a profile saw of one binary, by link-time address. Every list is in the order of addresses.
+/*
+ * What a profile saw of one binary, by link-time address. Every list is in the order of addresses.
  */
 #pragma once
 

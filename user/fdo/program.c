@@ -9,7 +9,7 @@
 
 /* A launched program with less than this share of the programs' samples is only a wrapper. */
 #define WRAPPER_SHARE 0.25
-/* Failing a launched program, one with this share is beyond doubt. */
+/* If no program was launched, one that has this share of the samples is chosen. */
 #define DOMINANT_SHARE 0.9
 #define MAX_LISTED 10
 

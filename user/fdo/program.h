@@ -9,7 +9,8 @@
 
 /* The launched or attached program. If that is ambiguous, the error lists the candidates. */
 struct error *program_choose(const struct profile *profile, uint32_t *binary, struct notes *notes);
-/* Opens the binary where it was when it ran, if that is still the same build; else its debug file.
+/*
+ * Opens the binary where it was when it ran, if that is still the same build; else its debug file.
  */
 struct error *program_reopen(const struct profile *profile, uint32_t binary,
                              const struct debug_search *search, struct notes *notes,

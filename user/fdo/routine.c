@@ -1,8 +1,8 @@
 #include "fdo/routine.h"
 
 #define OUTSIDE 0
-/* Where the jumps go whose targets are unknown. */
-#define SWITCHBOARD 1
+/* The node of the flow graph that receives the jumps whose targets are unknown. */
+#define UNKNOWN_TARGETS 1
 
 /* A jump's target; `from` is an instruction. */
 struct jump {
@@ -98,7 +98,7 @@ static void add_known_arcs(struct routine *routine, const jump_list *jumps)
 		add_arc(routine, BLOCK_OUT(routine_block_at(routine, &code->at[jump->from])),
 		        target     ? BLOCK_IN(routine_block_at(routine, target))
 		        : jump->to ? OUTSIDE
-		                   : SWITCHBOARD,
+		                   : UNKNOWN_TARGETS,
 		        false);
 	}
 }
@@ -126,7 +126,11 @@ static void mark_from(const struct flow_graph *graph, const struct search *searc
 	}
 }
 
-/* Gives a way in to landing pads and unknown cases, or a way out of endless loops and dead ends. */
+/*
+ * The flow solver needs every node to be reachable from the entry, and to reach the exit. This adds
+ * arcs into landing pads and unknown switch cases or, going backward, out of endless loops and dead
+ * ends.
+ */
 static void connect_strays(struct routine *routine, bool is_backward)
 {
 	struct flow_graph *graph = &routine->graph;
@@ -152,7 +156,7 @@ static void connect_strays(struct routine *routine, bool is_backward)
 
 		if (is_seen[node])
 			continue;
-		add_arc(routine, is_backward ? node : SWITCHBOARD, is_backward ? OUTSIDE : node,
+		add_arc(routine, is_backward ? node : UNKNOWN_TARGETS, is_backward ? OUTSIDE : node,
 		        is_backward || routine->blocks.at[i].is_padding);
 		mark_from(graph, &search, node);
 	}
@@ -170,9 +174,9 @@ bool routine_read(struct routine *routine, struct elf_file *file, uint64_t start
 	split_into_blocks(routine, &jumps);
 	routine->graph.nodes = BLOCK_IN(routine->blocks.len);
 	add_known_arcs(routine, &jumps);
-	add_arc(routine, SWITCHBOARD, OUTSIDE, false); /* a tail call */
+	add_arc(routine, UNKNOWN_TARGETS, OUTSIDE, false); /* a tail call */
 	connect_strays(routine, false);
-	add_arc(routine, OUTSIDE, SWITCHBOARD, true);
+	add_arc(routine, OUTSIDE, UNKNOWN_TARGETS, true);
 	connect_strays(routine, true);
 	return true;
 }

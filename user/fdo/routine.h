@@ -24,7 +24,8 @@ struct routine {
 #define BLOCK_OF(node) ((node) / 2 - 1)
 #define FIRST_BLOCK_NODE BLOCK_IN(0)
 
-/* False if there is no code. An arc's cost is left at 1 if it is only a last resort, and else at 0.
+/*
+ * False if there is no code. An arc's cost is left at 1 if it is only a last resort, and else at 0.
  */
 bool routine_read(struct routine *routine, struct elf_file *file, uint64_t start, uint64_t size);
 void routine_free(struct routine *routine);

@@ -32,7 +32,8 @@ struct agent {
 	struct slicer slicer;
 	struct courier couriers[SINK_COUNT];
 	struct timer window;
-	/* The samples of windows that could not be written. The next one that can counts them lost.
+	/*
+	 * The samples of windows that could not be written. The next one that can counts them lost.
 	 */
 	uint64_t unreported;
 	bool last_write_failed;

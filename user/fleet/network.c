@@ -122,8 +122,10 @@ static void report_crash(int channel)
 	channel_send(channel, &receipt, sizeof(receipt), -1);
 }
 
-/* Tells the agent how the start went, and then keeps a worker running for as long as the agent
- * lives. */
+/*
+ * Tells the agent how the start went, and then keeps a worker running for as long as the agent
+ * lives.
+ */
 static _Noreturn void supervise(const struct network_options *options, const struct network *ends)
 {
 	struct worker worker = { 0 };

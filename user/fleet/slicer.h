@@ -35,7 +35,8 @@ struct slicer {
 
 void slicer_free(struct slicer *slicer);
 
-/* Takes a slice now. Call it before the source is replaced, and the window goes on without a gap.
+/*
+ * Takes a slice now. Call it before the source is replaced, and the window goes on without a gap.
  */
 struct error *slicer_cut(struct slicer *slicer);
 /* Free *window. */

@@ -6,7 +6,10 @@
 
 static const struct importer *const importers[] = { &autofdo_text_importer };
 
-/* What no importer knows is taken for a capture, whose reader says best what is wrong with it. */
+/*
+ * An input that no importer recognizes is read as a capture, since that reader has the best error
+ * messages.
+ */
 static struct error *parse(struct cursor bytes, const struct import_options *options,
                            struct notes *notes, struct profile **out)
 {

@@ -5,9 +5,11 @@
 
 #define GENERAL_REGISTERS 16
 
-/* Follows "lea table(%rip), base; movslq (base, index, 4), r; add base, r; jmp *r" in address
- * order. */
-struct table_hunt {
+/*
+ * Follows "lea table(%rip), base; movslq (base, index, 4), r; add base, r; jmp *r" in address
+ * order.
+ */
+struct table_scan {
 	uint64_t last_address[GENERAL_REGISTERS]; /* that each register was given */
 	uint64_t table;                           /* of the last such load in this block */
 };
@@ -70,39 +72,39 @@ static enum work_kind work_of(const ZydisDecodedInstruction *decoded,
 	return work;
 }
 
-static uint64_t *address_in(struct table_hunt *hunt, ZydisRegister name)
+static uint64_t *address_in(struct table_scan *scan, ZydisRegister name)
 {
 	return name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15
-	               ? &hunt->last_address[name - ZYDIS_REGISTER_RAX]
+	               ? &scan->last_address[name - ZYDIS_REGISTER_RAX]
 	               : NULL;
 }
 
-static void hunt_table(struct table_hunt *hunt, const ZydisDecodedInstruction *decoded,
+static void hunt_table(struct table_scan *scan, const ZydisDecodedInstruction *decoded,
                        const ZydisDecodedOperand *operands, struct instruction *out)
 {
 	const ZydisDecodedOperand *first = &operands[0], *second = &operands[1];
 
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && second->mem.base == ZYDIS_REGISTER_RIP &&
-	    address_in(hunt, first->reg.value))
-		*address_in(hunt, first->reg.value) =
+	    address_in(scan, first->reg.value))
+		*address_in(scan, first->reg.value) =
 			out->address + out->size + second->mem.disp.value;
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_MOVSXD &&
 	    second->type == ZYDIS_OPERAND_TYPE_MEMORY && second->mem.scale == 4 &&
-	    address_in(hunt, second->mem.base))
-		hunt->table = *address_in(hunt, second->mem.base);
+	    address_in(scan, second->mem.base))
+		scan->table = *address_in(scan, second->mem.base);
 	if (out->transfer == TRANSFER_JUMP && first->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-		out->table = hunt->table;
+		out->table = scan->table;
 		out->entry_size = 4;
 	}
 	if (out->transfer == TRANSFER_JUMP && first->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 	    first->mem.scale == 8) {
-		out->table = first->mem.disp.value + (address_in(hunt, first->mem.base)
-		                                              ? *address_in(hunt, first->mem.base)
+		out->table = first->mem.disp.value + (address_in(scan, first->mem.base)
+		                                              ? *address_in(scan, first->mem.base)
 		                                              : 0);
 		out->entry_size = 8;
 	}
 	if (out->transfer != TRANSFER_NONE)
-		hunt->table = 0;
+		scan->table = 0;
 }
 
 void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out)
@@ -110,7 +112,7 @@ void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out)
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
 	ZydisDecoder decoder;
-	struct table_hunt hunt = { 0 };
+	struct table_scan scan = { 0 };
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	while (bytes.left && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left,
@@ -123,7 +125,7 @@ void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out)
 		address += decoded.length;
 		if (instruction.transfer && decoded.raw.imm[0].is_relative)
 			instruction.target = address + decoded.raw.imm[0].value.s;
-		hunt_table(&hunt, &decoded, operands, &instruction);
+		hunt_table(&scan, &decoded, operands, &instruction);
 		vec_push(out, instruction);
 		cursor_bytes(&bytes, decoded.length);
 	}

@@ -87,7 +87,10 @@ static struct error *write_stream(const char *path, const struct buffer *content
 	return write_all(fd, content);
 }
 
-/* A file beside its destination. It has no name while it is written, if the file system can. */
+/*
+ * A temporary file beside its destination. Where the file system has O_TMPFILE, it has no name
+ * until it is complete.
+ */
 struct draft {
 	int folder, fd;
 	char *name;
@@ -149,7 +152,10 @@ static struct error *draft_publish(struct draft *draft)
 	return draft->is_linked ? error_os(errno, "rename") : NULL;
 }
 
-/* False if the file stays root's, which is no reason to lose it. */
+/*
+ * False if the file stays root's. Callers go on regardless, since the output matters more than its
+ * owner.
+ */
 static bool give_to_sudo_user(int fd)
 {
 	uid_t user;

@@ -8,7 +8,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Begins the name that a file has for a moment, and keeps if we are killed just then. */
+/*
+ * The prefix of an output's temporary name. Such a file stays behind if we are killed just before
+ * the rename.
+ */
 #define DRAFT_PREFIX ".tallyprof-"
 
 enum output_access {

@@ -61,7 +61,10 @@ static struct error *follow(struct walk *walk, int folder, const char *name, int
 	char target[PATH_MAX] = "";
 	struct statfs system;
 
-	/* Such as /proc/PID/root, whose text does not say where it leads. */
+	/*
+	 * A magic link such as /proc/PID/root cannot be resolved from its text, so the kernel
+	 * follows it.
+	 */
 	if (!fstatfs(link, &system) && system.f_type == PROC_SUPER_MAGIC) {
 		*fd = openat(folder, name, flags | O_CLOEXEC);
 		return *fd < 0 ? error_os(errno, "open %s", walk->whole) : NULL;
@@ -91,7 +94,7 @@ static struct error *step(struct walk *walk, int folder, const char *name, int f
 
 	if (opened < 0 || fstat(opened, &entry))
 		return error_os(errno, "open %s", walk->whole);
-	if (is_planted(folder, &entry)) /* since the first check */
+	if (is_planted(folder, &entry)) /* it may have been planted since the first check */
 		return refuse(name, &entry);
 	*fd = take_fd(&opened);
 	return NULL;

@@ -7,7 +7,9 @@
 
 #include "base/error.h"
 
-/* Opens a path with these flags of open(2), through no planted link, and if it is no planted FIFO.
+/*
+ * Opens a path with these flags of open(2). Refuses a link or a FIFO that another user has planted
+ * in a shared directory.
  */
 struct error *shared_path_open(const char *path, int flags, int *fd);
 /* Opens a directory for reading under the same rule, making it and its parents if need be. */

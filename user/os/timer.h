@@ -17,7 +17,7 @@ static inline struct timer timer_every(uint64_t interval)
 		               .interval = interval };
 }
 
-/* Says so once for each time that it falls due. */
+/* True once each time that the timer falls due. */
 static inline bool timer_fired(struct timer *timer)
 {
 	if (clock_ns(CLOCK_MONOTONIC) < timer->due)

@@ -7,8 +7,10 @@ void profile_enforce_limit(struct profile *profile, uint64_t limit, struct notes
 {
 	size_t bytes = profile_bytes(profile);
 
-	/* A profile that could not be brought under the limit is tried again only once it has
-	 * grown by a third, or every addition would pay for a futile pass. */
+	/*
+	 * A profile that could not be brought under the limit is tried again only once it has grown
+	 * by a third, or every addition would pay for a futile pass.
+	 */
 	if (bytes <= limit || bytes <= profile->shortened_bytes / 3 * 4)
 		return;
 	notes_add(notes,

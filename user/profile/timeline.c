@@ -1,6 +1,6 @@
 #include "profile/timeline.h"
 
-/* Unsigned, since a capture could hold anything. */
+/* Adds as unsigned numbers, since the values of a damaged capture could overflow. */
 static void add_movement(struct movement *total, struct movement more, uint64_t extra_ns)
 {
 	total->change = (int64_t)((uint64_t)total->change + more.change);

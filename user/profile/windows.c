@@ -28,7 +28,7 @@ void window_ledger_free(struct window_ledger *ledger)
 	free(ledger);
 }
 
-/* Spans that overlap are equal. */
+/* Spans that overlap compare as equal, so a search of the tree finds any overlap. */
 static int compare_spans(const void *left, const void *right)
 {
 	const struct window_span *a = left, *b = right;

@@ -22,7 +22,10 @@ struct page {
 	bool real_time;
 };
 
-/* Gives the columns that it took. The text must be ours. */
+/*
+ * Returns the number of columns written. The text is not escaped, so it must not come from a
+ * profile.
+ */
 static int PRINTF_LIKE(3)
 	add_styled(const struct page *page, const char *style, const char *format, ...)
 {

@@ -11,7 +11,9 @@ DEFINE_AUTO(build_store, build_store_free)
 
 /* id is a build ID or a content hash. */
 bool build_store_has(const struct build_store *store, const char *id);
-/* The build's code with its debug file, each from the store or else from debuginfod. NULL if it has
- * neither. */
+/*
+ * The build's code with its debug file, each from the store or else from debuginfod. NULL if it has
+ * neither.
+ */
 struct image *build_store_find(const struct build_store *store, const char *id,
                                const struct debug_search *search, struct notes *notes);

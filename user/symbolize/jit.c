@@ -58,8 +58,11 @@ static void close_names(void *state)
 	free(names);
 }
 
-/* Anyone can make a file in /tmp, and an earlier process with this id may have left one. */
-static const char *objection_to(const struct stat *status, const struct jit_process *who)
+/*
+ * Why the map must not be used, or NULL. Anyone can create a file in /tmp, and an earlier process
+ * with the same id may have left one.
+ */
+static const char *reason_to_refuse(const struct stat *status, const struct jit_process *who)
 {
 	uint64_t started = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_BOOTTIME) - who->started_ns);
 
@@ -95,11 +98,11 @@ static void read_map(struct jit_names *names, struct process *process)
 	if (failed(open_regular(process->folder, name, &fd)) || fstat(fd, &status))
 		return;
 
-	const char *objection = objection_to(&status, &process->who);
+	const char *reason = reason_to_refuse(&status, &process->who);
 
-	if (objection) {
+	if (reason) {
 		notes_add(names->notes, "/tmp/%s is not used for process %u: %s", name,
-		          process->who.pid, objection);
+		          process->who.pid, reason);
 		return;
 	}
 	if (status.st_ino != process->inode || (uint64_t)status.st_size < process->read_to)
@@ -133,7 +136,7 @@ static int open_tmp_of(const struct jit_process *who)
 	auto_free char *root_path = must_asprintf("/proc/%u/root", who->pid);
 	auto_close int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	/* If it is gone already, and was in no container, its /tmp was ours. */
+	/* If the process has already exited, and was in no container, its /tmp is our own. */
 	return root >= 0                  ? open_handle(root, "/tmp")
 	       : who->own_pid == who->pid ? open_handle(OWN_ROOT, "/tmp")
 	                                  : -1;
@@ -221,7 +224,10 @@ static void forget_ended(void *state)
 	vec_each (process, &names->processes) {
 		auto_free char *path = must_asprintf("/proc/%" PRIu64, process->pid);
 
-		/* It had ended before this drain, so that held its last samples. */
+		/*
+		 * The process had already ended at the drain before, so this drain held its last
+		 * samples.
+		 */
 		if (process->has_ended) {
 			name_from_later_lines(names, process);
 			process_free(process);

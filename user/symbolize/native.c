@@ -5,7 +5,10 @@
 #include "elf/vdso.h"
 #include "symbolize/source_lines.h"
 
-/* A sweep is due once this many more files are held than after the last one. */
+/*
+ * A sweep closes the files that are idle. One is due once this many more are open than after the
+ * last.
+ */
 #define FILES_PER_SWEEP 256
 /* How often a file that we could not open is asked for again, from whichever process maps it. */
 #define MAX_RETRIES 4
@@ -25,7 +28,7 @@ struct known_id {
 	bool is_in_use;
 };
 
-struct file_registry {
+struct native_names {
 	const struct sampler_services *sampler;
 	struct profile *profile;
 	const struct debug_search *search;
@@ -37,19 +40,19 @@ struct file_registry {
 	size_t held, sweep_at;      /* how many ids are held, and how many call for a sweep */
 };
 
-static struct source *source_of(struct file_registry *registry, uint32_t binary)
+static struct source *source_of(struct native_names *names, uint32_t binary)
 {
-	while (registry->sources.len <= binary)
-		vec_push(&registry->sources, { 0 });
-	return &registry->sources.at[binary];
+	while (names->sources.len <= binary)
+		vec_push(&names->sources, { 0 });
+	return &names->sources.at[binary];
 }
 
 /* Takes over image, and gives its binary. Of two copies of one build, the richer is kept. */
-static uint32_t add_image(struct file_registry *registry, struct image *image)
+static uint32_t add_image(struct native_names *names, struct image *image)
 {
-	struct profile *profile = registry->profile;
+	struct profile *profile = names->profile;
 	uint32_t binary = profile_add_file(profile, &image->identity, image->path);
-	struct source *source = source_of(registry, binary);
+	struct source *source = source_of(names, binary);
 
 	if (source->image && !image_is_richer(image, source->image) &&
 	    !image_has_changed(source->image)) {
@@ -58,7 +61,7 @@ static uint32_t add_image(struct file_registry *registry, struct image *image)
 	}
 	image_close(source->image);
 	source->image = image;
-	if (registry->naming == NAME_BY_SYMBOLS)
+	if (names->naming == NAME_BY_SYMBOLS)
 		image_close_files(image);
 	profile->binaries.at[binary].path = profile_string(profile, image->path);
 	return binary;
@@ -66,89 +69,88 @@ static uint32_t add_image(struct file_registry *registry, struct image *image)
 
 static void *open_registry(const struct symbolizer_setup *setup)
 {
-	struct file_registry *registry = must_calloc(1, sizeof(*registry));
+	struct native_names *names = must_calloc(1, sizeof(*names));
 
-	*registry = (struct file_registry){ .sampler = &setup->sampler,
-		                            .profile = setup->profile,
-		                            .search = setup->search,
-		                            .notes = setup->notes,
-		                            .naming = setup->naming,
-		                            .sweep_at = FILES_PER_SWEEP };
-	table_init(&registry->ids, binary);
-	return registry;
+	*names = (struct native_names){ .sampler = &setup->sampler,
+		                        .profile = setup->profile,
+		                        .search = setup->search,
+		                        .notes = setup->notes,
+		                        .naming = setup->naming,
+		                        .sweep_at = FILES_PER_SWEEP };
+	table_init(&names->ids, binary);
+	return names;
 }
 
 static void close_registry(void *state)
 {
-	struct file_registry *registry = state;
+	struct native_names *names = state;
 
-	vec_each (source, &registry->sources) {
+	vec_each (source, &names->sources) {
 		image_close(source->image);
 		vec_free(&source->unfinished);
 	}
-	vec_free(&registry->sources);
-	vec_free(&registry->in_use);
-	table_free(&registry->ids);
-	free(registry);
+	vec_free(&names->sources);
+	vec_free(&names->in_use);
+	table_free(&names->ids);
+	free(names);
 }
 
-static void open_file(struct file_registry *registry, struct mapped_file *file,
-                      struct known_id *known)
+static void open_file(struct native_names *names, struct mapped_file *file, struct known_id *known)
 {
 	struct file_place place = { .root = file->root, .path = file->path };
 	struct image *image = NULL;
 
 	if (file->fd < 0 && known->failures++ < MAX_RETRIES)
-		registry->sampler->reannounce_file(registry->sampler->context, known->id);
+		names->sampler->reannounce_file(names->sampler->context, known->id);
 	if (file->fd >= 0)
-		error_free(image_adopt(take_fd(&file->fd), &place, registry->search,
-		                       registry->notes, &image));
-	known->binary = image ? add_image(registry, image)
-	                      : profile_add_local(registry->profile, file->path, file->path, 0);
+		error_free(image_adopt(take_fd(&file->fd), &place, names->search, names->notes,
+		                       &image));
+	known->binary = image ? add_image(names, image)
+	                      : profile_add_local(names->profile, file->path, file->path, 0);
 }
 
 void native_add_file(struct symbolizers *all, struct mapped_file *file)
 {
-	struct file_registry *registry = all->states[FRAME_KIND_NATIVE];
-	struct known_id *known = table_row(&registry->ids, { .id = file->id, .binary = NOT_FOUND });
+	struct native_names *names = all->states[FRAME_KIND_NATIVE];
+	struct known_id *known = table_row(&names->ids, { .id = file->id, .binary = NOT_FOUND });
 
-	if (known->binary == NOT_FOUND || !source_of(registry, known->binary)->image)
-		open_file(registry, file, known);
-	source_of(registry, known->binary)->is_wanted = true;
-	registry->held += !known->is_held;
+	if (known->binary == NOT_FOUND || !source_of(names, known->binary)->image)
+		open_file(names, file, known);
+	source_of(names, known->binary)->is_wanted = true;
+	names->held += !known->is_held;
 	known->is_held = true;
 	known->idle_sweeps = 0;
-	registry->profile->binaries.at[known->binary].flags |= file->flags;
+	names->profile->binaries.at[known->binary].flags |= file->flags;
 }
 
-static uint32_t binary_of(struct file_registry *registry, uint32_t id)
+static uint32_t binary_of(struct native_names *names, uint32_t id)
 {
-	struct known_id *known = table_row(&registry->ids, { .id = id, .binary = NOT_FOUND });
+	struct known_id *known = table_row(&names->ids, { .id = id, .binary = NOT_FOUND });
 	struct image *image = NULL;
 	int fd = -1;
 
 	if (!known->is_in_use)
-		vec_push(&registry->in_use, id);
+		vec_push(&names->in_use, id);
 	known->is_in_use = true;
 	known->idle_sweeps = 0;
-	if (known->binary == NOT_FOUND && id == registry->sampler->vdso_id &&
+	if (known->binary == NOT_FOUND && id == names->sampler->vdso_id &&
 	    !failed(open_vdso(&fd)) &&
 	    !failed(image_adopt(fd, &(struct file_place){ .root = -1, .path = "[vdso]" },
-	                        registry->search, NULL, &image)))
-		known->binary = add_image(registry, image);
+	                        names->search, NULL, &image)))
+		known->binary = add_image(names, image);
 	if (known->binary == NOT_FOUND)
-		return profile_add_local(registry->profile, "[unknown file]", "[unknown file]", 0);
+		return profile_add_local(names->profile, "[unknown file]", "[unknown file]", 0);
 	return known->binary;
 }
 
 static void report_use(void *state)
 {
-	struct file_registry *registry = state;
+	struct native_names *names = state;
 
-	registry->sampler->note_files_used(registry->sampler->context, &registry->in_use);
-	vec_each (id, &registry->in_use)
-		table_row(&registry->ids, { .id = *id })->is_in_use = false;
-	registry->in_use.len = 0;
+	names->sampler->note_files_used(names->sampler->context, &names->in_use);
+	vec_each (id, &names->in_use)
+		table_row(&names->ids, { .id = *id })->is_in_use = false;
+	names->in_use.len = 0;
 }
 
 /* The file offset of a frame. */
@@ -174,10 +176,10 @@ static uint32_t symbol_site(struct profile *profile, const struct image *image, 
 
 static uint32_t locate(void *state, const struct raw_frame *frame)
 {
-	struct file_registry *registry = state;
-	struct profile *profile = registry->profile;
-	uint32_t binary = binary_of(registry, frame->file_id);
-	struct source *source = source_of(registry, binary);
+	struct native_names *names = state;
+	struct profile *profile = names->profile;
+	uint32_t binary = binary_of(names, frame->file_id);
+	struct source *source = source_of(names, binary);
 	struct location location = { .offset = offset_in(source->image, frame),
 		                     .binary = binary,
 		                     .kind = LOCATION_NATIVE };
@@ -193,36 +195,36 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 	return index;
 }
 
-static void finish_source(struct file_registry *registry, struct source *source)
+static void finish_source(struct native_names *names, struct source *source)
 {
-	if (!source->image || !source->unfinished.len || registry->naming != NAME_BY_DWARF)
+	if (!source->image || !source->unfinished.len || names->naming != NAME_BY_DWARF)
 		return;
-	profile_symbolize(registry->profile, source - registry->sources.at, &source->unfinished,
-	                  source->image, registry->notes);
+	profile_symbolize(names->profile, source - names->sources.at, &source->unfinished,
+	                  source->image, names->notes);
 	vec_free(&source->unfinished);
 }
 
-static bool is_kept_for_good(const struct file_registry *registry, const struct known_id *known)
+static bool is_kept_for_good(const struct native_names *names, const struct known_id *known)
 {
-	return known->id == registry->sampler->vdso_id ||
-	       (registry->profile->binaries.at[known->binary].flags & BINARY_LAUNCHED);
+	return known->id == names->sampler->vdso_id ||
+	       (names->profile->binaries.at[known->binary].flags & BINARY_LAUNCHED);
 }
 
 /*
  * First the sampler is told to announce the file anew if it meets it again. Samples taken up to
  * then arrive with the next drain, so the id is forgotten, and its image closed, one sweep later.
  */
-static bool survives_sweep(struct file_registry *registry, struct known_id *known)
+static bool survives_sweep(struct native_names *names, struct known_id *known)
 {
 	if (known->binary == NOT_FOUND)
 		return false;
-	if (!known->idle_sweeps++ || is_kept_for_good(registry, known))
+	if (!known->idle_sweeps++ || is_kept_for_good(names, known))
 		return true;
 	if (!known->is_held)
 		return false;
-	registry->sampler->reannounce_file(registry->sampler->context, known->id);
+	names->sampler->reannounce_file(names->sampler->context, known->id);
 	known->is_held = false;
-	registry->held--;
+	names->held--;
 	return true;
 }
 
@@ -232,63 +234,63 @@ static bool survives_sweep(struct file_registry *registry, struct known_id *know
  */
 static void sweep(void *state)
 {
-	struct file_registry *registry = state;
-	__auto_type before = registry->ids;
+	struct native_names *names = state;
+	__auto_type before = names->ids;
 
-	table_init(&registry->ids, binary);
-	vec_each (source, &registry->sources)
+	table_init(&names->ids, binary);
+	vec_each (source, &names->sources)
 		source->is_wanted = false;
 	vec_each (known, &before) {
-		if (survives_sweep(registry, known)) {
-			table_intern(&registry->ids, *known);
-			source_of(registry, known->binary)->is_wanted = true;
+		if (survives_sweep(names, known)) {
+			table_intern(&names->ids, *known);
+			source_of(names, known->binary)->is_wanted = true;
 		}
 	}
 	table_free(&before);
-	vec_each (source, &registry->sources) {
+	vec_each (source, &names->sources) {
 		if (!source->is_wanted) {
-			finish_source(registry, source);
+			finish_source(names, source);
 			image_close(take(source->image));
 		}
 	}
-	registry->sweep_at = registry->held + FILES_PER_SWEEP;
+	names->sweep_at = names->held + FILES_PER_SWEEP;
 }
 
 bool native_needs_sweep(const struct symbolizers *all)
 {
-	const struct file_registry *registry = all->states[FRAME_KIND_NATIVE];
+	const struct native_names *names = all->states[FRAME_KIND_NATIVE];
 
-	return registry->held >= registry->sweep_at;
+	return names->held >= names->sweep_at;
 }
 
 /* The images stay open. */
 static void finish(void *state)
 {
-	struct file_registry *registry = state;
+	struct native_names *names = state;
 
-	vec_each (source, &registry->sources) {
-		uint32_t binary = source - registry->sources.at;
+	vec_each (source, &names->sources) {
+		uint32_t binary = source - names->sources.at;
 
-		finish_source(registry, source);
+		finish_source(names, source);
 		if (source->is_wanted && source->unfinished.len &&
-		    registry->profile->binaries.at[binary].id_kind == ID_LOCAL)
-			notes_add(registry->notes,
+		    names->profile->binaries.at[binary].id_kind == ID_LOCAL)
+			notes_add(names->notes,
 			          "%s could not be read as the ELF file that ran, so some of its "
 			          "frames are unnamed; `tallyprof doctor FILE` may say why",
-			          profile_path(registry->profile, binary));
+			          profile_path(names->profile, binary));
 	}
 }
 
-static uint32_t carry_over(struct file_registry *registry, struct source *source,
+static uint32_t carry_over(struct native_names *names, struct source *source,
                            const struct profile *old, const struct binary *binary)
 {
 	const char *path = profile_text(old, binary->path);
-	uint32_t index =
-		source->image ? profile_add_file(registry->profile, &source->image->identity, path)
-			      : profile_add_local(registry->profile, path, path, 0);
-	struct source *fresh = source_of(registry, index);
+	uint32_t index = source->image
+	                         ? profile_add_file(names->profile, &source->image->identity, path)
+	                         : profile_add_local(names->profile, path, path, 0);
+	struct source *fresh = source_of(names, index);
 
-	registry->profile->binaries.at[index].flags = binary->flags;
+	names->profile->binaries.at[index].flags = binary->flags;
 	fresh->image = source->image;
 	fresh->is_wanted = source->is_wanted;
 	return index;
@@ -297,23 +299,23 @@ static uint32_t carry_over(struct file_registry *registry, struct source *source
 /* Carries the files that are in use over to the emptied profile. */
 static void restart(void *state, const struct profile *old)
 {
-	struct file_registry *registry = state;
-	struct file_registry before = *registry;
+	struct native_names *names = state;
+	struct native_names before = *names;
 	auto_free uint32_t *binaries = must_calloc(before.sources.len, sizeof(*binaries));
 
-	registry->sources = (__typeof__(registry->sources)){ 0 };
-	table_init(&registry->ids, binary);
+	names->sources = (__typeof__(names->sources)){ 0 };
+	table_init(&names->ids, binary);
 	for (size_t i = 0; i < before.sources.len; i++) {
 		struct source *source = &before.sources.at[i];
 
 		binaries[i] = source->image || source->is_wanted
-		                      ? carry_over(registry, source, old, &old->binaries.at[i])
+		                      ? carry_over(names, source, old, &old->binaries.at[i])
 		                      : NOT_FOUND;
 		vec_free(&source->unfinished);
 	}
 	vec_each (known, &before.ids)
 		if (known->binary < before.sources.len && binaries[known->binary] != NOT_FOUND)
-			table_row(&registry->ids, *known)->binary = binaries[known->binary];
+			table_row(&names->ids, *known)->binary = binaries[known->binary];
 	vec_free(&before.sources);
 	table_free(&before.ids);
 }

@@ -8,10 +8,10 @@
 #include "base/vec.h"
 
 #define MAX_NAME_LENGTH 1024
-/* Past either, what was read so far is forgotten. */
+/* Beyond either limit, the entries read so far are dropped. */
 #define MAX_ENTRIES (4U << 20)
 #define MAX_NAMES_SIZE (256 * MIB)
-/* Past so many entries that could cover an address, it is left unnamed. */
+/* An address is left unnamed if finding its entry means checking more than this many. */
 #define MAX_CANDIDATES 65536
 
 struct entry {

@@ -7,7 +7,8 @@
 
 typedef VEC(uint32_t) location_list;
 
-/* Names locations of `binary` from image, a copy of that build. What it cannot name stays as it is.
+/*
+ * Names locations of `binary` from image, a copy of that build. What it cannot name stays as it is.
  */
 void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,
                        struct image *image, struct notes *notes);

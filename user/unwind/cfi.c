@@ -5,7 +5,10 @@
 #include "base/table.h"
 #include "unwind/cfi_program.h"
 
-/* Most have under 50 bytes. Long ones could overlap, and be run once for each function. */
+/*
+ * Most CIEs are under 50 bytes. Without a limit, a forged file could make us run a long one again
+ * for each function.
+ */
 #define MAX_CIE_SIZE 1024
 
 struct cie {

@@ -39,7 +39,10 @@ static struct unwind_rule frame_on_arm64(uint32_t depth, bool is_by_fp)
 
 static struct unwind_rule rule_at_depth(const struct go_function *function, uint32_t depth)
 {
-	/* It may be on another stack by now. Only its frame pointer, if it has one, leads back. */
+	/*
+	 * A function that writes the stack pointer may be on another stack by now. Only its frame
+	 * pointer, if it has one, leads to its caller.
+	 */
 	bool is_by_fp = function->flags & GO_WRITES_SP;
 	struct unwind_rule rule = (IS_ARM64 ? frame_on_arm64 : frame_on_x86)(depth, is_by_fp);
 

@@ -4,7 +4,7 @@
 #include "base/units.h"
 
 #define PAGE_SIZE (UINT64_C(1) << UNWIND_PAGE_BITS)
-/* Over 30 times those of libLLVM. */
+/* Over 30 times as many rows as libLLVM has. */
 #define MAX_ROWS (32U << 20)
 #define FREE_ROWS 65536
 /* The header comes before the rules, and the first of them is for code that has none. */

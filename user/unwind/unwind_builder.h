@@ -7,7 +7,10 @@
 
 struct unwind_builder;
 
-/* code must outlive the result. A file cannot honestly have more rules than file_size bytes. */
+/*
+ * code must outlive the result. A valid file has fewer rules than it has bytes, so file_size limits
+ * them.
+ */
 struct unwind_builder *unwind_builder_new(const struct identity *code, uint64_t file_size);
 void unwind_builder_free(struct unwind_builder *builder);
 DEFINE_AUTO(unwind_builder, unwind_builder_free)
@@ -16,7 +19,7 @@ DEFINE_AUTO(unwind_builder, unwind_builder_free)
 bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64_t size);
 /* The rule from address on. Addresses must not fall; those past the function are ignored. */
 void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct unwind_rule rule);
-/* Call after each source. */
+/* Call after each source of rules. From then on, later sources cannot override its functions. */
 void unwind_builder_settle(struct unwind_builder *builder);
 /* Whether it was given too many rules. It then takes no more, and cannot be packed. */
 bool unwind_builder_is_full(const struct unwind_builder *builder);

@@ -28,7 +28,10 @@ enum tag {
 };
 
 #define MAX_COLUMNS 24
-/* A value takes a byte at least, and 8 in memory. The rest is for columns that a writer lacked. */
+/*
+ * The most that a table's rows may take in memory for each byte in the file. A value takes 8 times
+ * as much at most; the rest allows for columns that an older writer lacked.
+ */
 #define MAX_EXPANSION 16
 
 struct column {
@@ -56,7 +59,8 @@ struct section {
 #define SINCE_2(type, member, tag) COLUMN(type, member, .refers_to = tag, .since = 2)
 #define AT(member) offsetof(struct profile, member)
 
-/* In file order, after the strings. A section refers only to earlier ones, or to its earlier rows.
+/*
+ * In file order, after the strings. A section refers only to earlier ones, or to its earlier rows.
  */
 static const struct section sections[] = {
 	{ TAG_RECORDING,

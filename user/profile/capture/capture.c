@@ -37,7 +37,10 @@ void capture_encode(const struct profile *profile, struct buffer *out)
 	size_t packed_size = pack(&body, Z_DEFAULT_COMPRESSION, packed);
 	size_t start = out->len;
 
-	/* What shrinks so far that a reader would take it for a bomb is stored as it is. */
+	/*
+	 * A body that compresses so well that a reader would refuse it as a bomb is stored
+	 * uncompressed.
+	 */
 	if (body.len > inflate_limit(packed_size))
 		packed_size = pack(&body, Z_NO_COMPRESSION, packed);
 	buffer_add(out, MAGIC, MAGIC_SIZE);

@@ -73,7 +73,7 @@ static char *spell_frame(const struct walk *walk, const struct frame *frame)
 	return must_strdup(name);
 }
 
-/* Give one of frame and context. */
+/* Either frame or context is NULL, depending on what the breakdown groups by. */
 static uint32_t group_of(struct walk *walk, uint64_t key, const struct frame *frame,
                          const struct context *context)
 {

@@ -79,7 +79,10 @@ static void order_timeline(struct profile *profile, rank_list *ranks)
 	reorder(&profile->steps.base, ranks, NULL);
 }
 
-/* A merge copies rows in the order in which it meets them, so order those that it starts from. */
+/*
+ * A merge copies rows in the order in which it meets them. So sort the tables that it starts from,
+ * and merge into an empty profile.
+ */
 struct profile *profile_canonical(struct profile *profile)
 {
 	struct profile *copy = profile_new();

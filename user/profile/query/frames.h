@@ -19,7 +19,8 @@ DEFINE_AUTO(frames, frames_free)
 
 /* Replaces out with a sample's frames, leaf first. `[cut:REASON]` stands for missing callers. */
 void frames_of_sample(struct frames *frames, const struct sample *sample, frame_list *out);
-/* The name of one function at a location; site is the location's own, or one that it is inlined at.
+/*
+ * The name of one function at a location; site is the location's own, or one that it is inlined at.
  */
 uint32_t frames_name_at(struct frames *frames, uint32_t location, uint32_t site);
 /* Appends the markers that stand beyond a sample's outermost frame. */

@@ -92,7 +92,7 @@ static struct error *list_path(struct reading *reading, char *path)
 	return NULL;
 }
 
-/* Whatever could contain an input comes before it. */
+/* Orders the inputs so that a sum comes before any of the windows that it may contain. */
 static int compare_inputs(const void *left, const void *right)
 {
 	const struct input *a = left, *b = right;
