@@ -1,6 +1,6 @@
 # The tests, the guest tests and the linters. Included by the Makefile.
 
-.PHONY: tools-and-workloads test test-full test-vm test-programs gate-programs full-programs gate-guest pprof unit-programs clang14-build lint format
+.PHONY: tools-and-workloads test test-full test-vm test-programs gate-programs full-programs gate-guest pprof unit-programs clang14-build lint tidy format
 
 # Everything that works without a kernel.
 LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect/%),$(OBJECTS))
@@ -94,7 +94,7 @@ test: | $(AFTER_DEPS)
 	$(Q)tests/run.sh $(BUILD) gate
 
 test-full: | $(AFTER_DEPS)
-	+$(Q)$(PARALLEL_MAKE) full-programs
+	+$(Q)$(PARALLEL_MAKE) full-programs tidy ANALYZER_NODES=225000
 	$(Q)tests/run.sh $(BUILD) full
 
 test-vm: | $(AFTER_DEPS)
@@ -102,18 +102,25 @@ test-vm: | $(AFTER_DEPS)
 	$(Q)tests/run.sh $(BUILD) guests
 
 C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.h include/* vmlinux/* user/*/*.[ch] user/*/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
-SHELL_FILES := .ci/run $(wildcard deploy/*.bash tools/*.sh tests/*.sh tests/*.bash tests/*/*.sh tests/*/*.bats)
+SHELL_FILES := .ci/run $(wildcard deploy/*.bash tools/*.sh tests/*.sh tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*.bats)
 PYTHON_FILES := $(wildcard tools/*/*.py tests/*/*.py)
-TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
-$(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
+# How many states the static analyzer explores in a function. clang's default, 225000, takes several
+# times as long, and so is left to `make test-full`.
+ANALYZER_NODES ?= 20000
+TIDIED := $(patsubst %,$(BUILD)/lint/$(ANALYZER_NODES)/%.ok,$(filter %.c,$(C_FILES)))
+
+tidy: $(TIDIED)
+
+$(BUILD)/lint/$(ANALYZER_NODES)/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
 	@echo "  TIDY    $<"
 	$(Q)mkdir -p $(@D)
 	$(Q)clang-tidy-19 --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	$(Q)touch $@
 
-lint: $(TIDIED) $(BUILD)/python/ready
+lint: tidy $(BUILD)/python/ready
 	$(Q)tools/check_layers.sh
 	$(Q)clang-tidy-19 --quiet bpf/tallyprof.bpf.c -- $(subst ARCH_x86,ARCH_arm64,$(BPF_FLAGS))
 	$(Q)$(BUILD)/python/bin/ruff check --quiet --no-cache $(PYTHON_FILES)

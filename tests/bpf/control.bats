@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Keeping log-in and warm-up out of a profile, and recording through a pipe.
 # bats file_tags=any-kernel
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 
 load ../helpers
 load ../exact
@@ -49,14 +49,14 @@ setup_file() {
 @test "signals start and pause it, and --ready tells whom to send them" {
 	mkfifo ctl ack
 	serve app
-	start "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" --paused --ready who --control fifo:ctl,ack -p "$pid"
+	start "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" --paused --ready ready --control fifo:ctl,ack -p "$pid"
 	recorder=$pid
-	eventually test -e who
+	eventually test -e ready
 	order app a=300
-	kill -USR1 "$(<who)"
+	kill -USR1 "$(<ready)"
 	sync_recorder
 	order app b=100
-	kill -USR2 "$(<who)"
+	kill -USR2 "$(<ready)"
 	sync_recorder
 	finish_recorded app a=300
 	counts_a_and_b 0 100
@@ -83,7 +83,7 @@ setup_file() {
 @test "when the reader goes away, the recording ends, and leaves the target running and no file" {
 	start "$WORKLOADS/spin" 600000
 	mkdir device
-	TMPDIR=device run -1 bash -o pipefail -c '"$0" record -p $1 -d 1h -o - | sleep 1' "$TALLYPROF" "$pid"
+	TMPDIR=device run -1 bash -o pipefail -c '"$0" record -p $1 -d 1h --ready ready -o - | until [[ -e ready ]]; do sleep 0.1; done' "$TALLYPROF" "$pid"
 	says "reader has gone"
 	kill -0 "$pid"
 	[[ ! $(ls -A device) ]]

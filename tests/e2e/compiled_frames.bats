@@ -15,8 +15,8 @@ setup_file() {
 		compile ${compiler%% *} app steps.c ${compiler#* } -fPIE -pie
 		walks_rightly ./app generated
 		# In this layout a file offset is an address. gcc's rules for the epilogue of `realigned` are stale.
-		sed -n 's/^no_rule: app+\([^ ]*\).*/\1/p' walks | addr2line -f -e app | sed -n '1~2p' | sort -u >cut
-		run -1 grep -vxE '_init|_fini|frame_dummy|(de)?register_tm_clones|__do_global_dtors_aux|realigned' cut
+		sed -n 's/^no_rule: app+\([^ ]*\).*/\1/p' walks | addr2line -f -e app | sed -n '1~2p' | sort -u >functions
+		run -1 grep -vxE '_init|_fini|frame_dummy|(de)?register_tm_clones|__do_global_dtors_aux|realigned' functions
 		run -1 grep -vE '^(no_rule: app\+|whole=)' walks
 	done
 }

@@ -76,6 +76,15 @@ merge() {
 	holds "[.binaries[].path] == [\"two\"] and .samples == $(info .samples two.tally)" sum
 }
 
+@test "samples of another type go through a merge, and a view leaves them out and says so" {
+	MADE_TYPE=waiting made_up waits.tally <<<"500 1 1 1 main start common"
+	merge sum 1-0.tally waits.tally
+	run -0 fold sum
+	says waiting
+	between 11 "$(count .)" 11
+	holds '.samples == 11 and .taken == 11' sum
+}
+
 @test "a damaged input is named and fails the merge, unless --skip-damaged" {
 	truncate -s 60 1-1.tally
 	run -1 merge sum .

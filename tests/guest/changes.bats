@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The machine changes under a recording.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2034,SC2154
 
 load ../helpers
 load ../exact

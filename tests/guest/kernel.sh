@@ -18,7 +18,7 @@ esac
 
 mkdir -p "$folder"
 [[ ${3:-} ]] || "$(dirname "$0")/../../tools/unpack.sh" "${from[@]}"
-version=${series/newest/*}.*
+version="${series/newest/*}.*"
 xz -dcf "$(find "$unpacked" -path "*/modules/$version" -name 'overlay.ko*')" >"$folder/overlay.ko"
 cp "$(find "$unpacked" -type f \( -name "vmlinuz-$version" -o -path "*/modules/$version/vmlinuz" \) | head -n 1)" "$folder/vmlinuz"
 rm -rf "$folder/package"

@@ -1,7 +1,7 @@
 /*
  * make_stacks OUT [START-SECONDS [RUN FIRST LAST]]: a capture at 1000 Hz from lines on standard
  * input: "COUNT RUNNING RUNNABLE PID THREAD\tOUTERMOST\t...\tLEAF". In a name, | stands for a line
- * break.
+ * break. With MADE_TYPE in the environment, the samples are of that type.
  */
 #include <stdio.h>
 #include <string.h>
@@ -52,8 +52,12 @@ static void add_line(struct profile *profile, char *line)
 			table_intern(&profile->locations, location);
 	}
 	stack.locations = locations + MAX_STACK_DEPTH - stack.depth;
+	if (getenv("MADE_TYPE"))
+		error_free(
+			builder_add_type(profile, getenv("MADE_TYPE"), "nanoseconds", &stack.type));
+	else
+		profile->recording.taken += count;
 	builder_add_stack(profile, &stack);
-	profile->recording.taken += count;
 }
 
 int main(int argc, char **argv)

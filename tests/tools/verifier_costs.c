@@ -32,8 +32,7 @@ static long callee_of(const struct code *code, long i)
 	const struct bpf_insn *insn = &code->at[i];
 	bool refers = insn->code == (BPF_JMP | BPF_CALL)
 	                      ? insn->src_reg == BPF_PSEUDO_CALL
-	                      : insn->code == (BPF_LD | BPF_DW | BPF_IMM) &&
-	                                insn->src_reg == BPF_PSEUDO_FUNC;
+	                      : insn->code == (BPF_LD | BPF_DW) && insn->src_reg == BPF_PSEUDO_FUNC;
 
 	return refers ? i + 1 + insn->imm : 0;
 }

@@ -48,15 +48,15 @@ static struct error *check_suits_format(struct format_options *options, const st
 {
 	struct export_options *export = &options->export;
 	const struct {
-		bool is_given;
 		const char *name;
 		enum format_option option;
+		bool is_given;
 	} specifics[] = {
-		{ export->legacy_addresses, "--legacy-addresses", TAKES_LEGACY_ADDRESSES },
-		{ export->gcc_version, "--gcc-version", TAKES_GCC_VERSION },
-		{ export->binary_dir, "--binary-dir", TAKES_BINARY_DIR },
-		{ options->counts, "--counts", TAKES_COUNTS },
-		{ export->min_samples, "--min-samples", TAKES_MIN_SAMPLES },
+		{ "--legacy-addresses", TAKES_LEGACY_ADDRESSES, export->legacy_addresses },
+		{ "--gcc-version", TAKES_GCC_VERSION, export->gcc_version },
+		{ "--binary-dir", TAKES_BINARY_DIR, export->binary_dir },
+		{ "--counts", TAKES_COUNTS, options->counts },
+		{ "--min-samples", TAKES_MIN_SAMPLES, export->min_samples },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(specifics); i++) {

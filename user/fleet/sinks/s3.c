@@ -129,14 +129,15 @@ static struct error *read_aws_file(const char *path, struct credentials *out)
 	for (char *rest = text.data ? text_skip_mark(text.data) : NULL, *value;
 	     (value = strsep(&rest, "\r\n"));) {
 		const char *key = text_trim(strsep(&value, "="));
-		char *field = !strcasecmp(key, "aws_access_key_id")       ? out->user
-		              : !strcasecmp(key, "aws_secret_access_key") ? out->secret
-		              : !strcasecmp(key, "aws_session_token")     ? out->token
-		                                                          : NULL;
 
-		is_inside = *key == '[' ? !strcmp(key, wanted) : is_inside;
-		if (field && is_inside)
-			TRY(secret_set(field, value, path));
+		if (*key == '[')
+			is_inside = !strcmp(key, wanted);
+		else if (is_inside && !strcasecmp(key, "aws_access_key_id"))
+			TRY(secret_set(out->user, value, path));
+		else if (is_inside && !strcasecmp(key, "aws_secret_access_key"))
+			TRY(secret_set(out->secret, value, path));
+		else if (is_inside && !strcasecmp(key, "aws_session_token"))
+			TRY(secret_set(out->token, value, path));
 	}
 	return *out->user && *out->secret
 	               ? NULL

@@ -24,7 +24,7 @@ enum tag {
 	TAG_STEPS = 27,
 	TAG_WINDOWS = 29,
 	TAG_SAMPLE_TYPES = 31,
-	TAG_LIMIT,
+	TAG_LIMIT = 32,
 };
 
 #define MAX_COLUMNS 24
