@@ -163,17 +163,17 @@ VERIFIED_ONCE int announce_file(struct announcement *pending, __u64 task_address
 	if (!pending->path_is_whole || pending->event.path_size > MAX_PATH)
 		pending->event.path_size = pending->event.inside_size = 0;
 
+	/* Linux 6.1 takes no map key from a global function's argument, so copy it to the stack. */
+	struct file_key key = pending->event.key;
+	/* Found before the event is sent, since the loader may answer that by replacing the entry.
+	 */
+	struct file_entry *entry = bpf_map_lookup_elem(&files, &key);
 	__u64 size = __builtin_offsetof(struct file_event, path) + pending->event.path_size;
 
 	if (!AT_MOST(size, sizeof(pending->event)) ||
 	    bpf_ringbuf_output(&file_events, &pending->event, size, 0))
 		return false;
-
-	/* Linux 6.1 takes no map key from a global function's argument, so copy it to the stack. */
-	struct file_key key = pending->event.key;
-	struct file_entry *entry = bpf_map_lookup_elem(&files, &key);
-
-	if (entry)
+	if (entry && entry->id == pending->event.id)
 		entry->announced_roles = pending->event.roles;
 	return true;
 }

@@ -23,7 +23,9 @@ arm64: $(ARM64)/sysroot/ready
 # gcc lays out frames unlike clang: the record is at the bottom, and rules count from the stack pointer.
 $(ARM64)/tests/workloads/%-gcc: tests/workloads/%.c $(wildcard tests/workloads/*.h) $(ARM64)/sysroot/ready
 	$(Q)mkdir -p $(@D)
-	$(Q)aarch64-linux-gnu-gcc $(filter-out --target=%,$(ARM64_FLAGS)) -D_GNU_SOURCE -O2 -g -o $@ $<
+	$(Q)aarch64-linux-gnu-gcc $(filter-out --target=%,$(ARM64_FLAGS)) -D_GNU_SOURCE -O2 -g $(LINKING) -o $@ $<
+
+$(ARM64)/tests/workloads/steps-gcc: LINKING := -static
 
 $(ARM64)/tests/workloads/busy-go: tests/parts/busy.go | $(AFTER_DEPS)
 	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache GOFLAGS= GOTOOLCHAIN=local GOARCH=arm64 \

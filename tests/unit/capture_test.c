@@ -122,8 +122,18 @@ static void an_unknown_section_is_skipped_only_if_it_says_so(void **state)
 	assert_fails_with(try_body(&body), "use a newer one");
 }
 
-RUN_TESTS(TEST(a_profile_comes_back_the_same), TEST(any_changed_byte_or_cut_is_noticed),
-          TEST(what_shrinks_like_a_bomb_still_comes_back),
+static void a_value_must_agree_with_its_count(void **state)
+{
+	AUTO(profile) profile = random_profile(3, 5, 1000);
+	auto_buffer struct buffer body = { 0 };
+
+	profile->samples.at[0].sums.value++;
+	capture_body_encode(profile, &body);
+	assert_fails_with(try_body(&body), "not count x period");
+}
+
+RUN_TESTS(TEST(a_value_must_agree_with_its_count), TEST(a_profile_comes_back_the_same),
+          TEST(any_changed_byte_or_cut_is_noticed), TEST(what_shrinks_like_a_bomb_still_comes_back),
           TEST(rows_of_one_byte_cannot_claim_much_memory),
           TEST(a_garbled_body_is_refused_or_harmless),
           TEST(an_unknown_section_is_skipped_only_if_it_says_so))

@@ -17,6 +17,14 @@
 #define CALLEE_SAVED_REGISTERS "rbx", "r12", "r13", "r14", "r15"
 #endif
 
+#ifdef __aarch64__
+/*
+ * A load-exclusive loop never ends when it is single-stepped. In a static build, this makes the C
+ * library use atomic instructions from the start, and not only once its constructors have run.
+ */
+bool __aarch64_have_lse_atomics = true;
+#endif
+
 static volatile long sink;
 
 KEEP void leaf(void)

@@ -45,7 +45,7 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 			&graph->boxes,
 			{ .parent = 0,
 		          .name = strings_intern(&graph->names, *comm ? comm : "[unnamed]") });
-		struct measure measure = measure_sample(sample);
+		struct measure measure = measure_sample(profile, sample);
 
 		frames_of_sample(frames, sample, &stack);
 		while (!names.at || names.len < frames_count_names(frames))

@@ -1,4 +1,4 @@
-/* A gzipped profile.proto with every sample type and label. */
+/* A gzipped profile.proto with every measure and label of the samples. */
 #include "export/export.h"
 #include "export/pprof_encoder.h"
 

@@ -181,7 +181,7 @@ static void add_labels(struct writer *writer, const struct sample *sample, struc
 static void add_sample(struct writer *writer, const struct sample *sample)
 {
 	const struct profile *profile = writer->profile;
-	struct measure measure = measure_sample(sample);
+	struct measure measure = measure_sample(writer->profile, sample);
 	auto_buffer struct buffer message = { 0 };
 	auto_buffer struct buffer numbers = { 0 };
 	auto_vec frame_list markers = { 0 };

@@ -19,8 +19,9 @@ void profile_enforce_limit(struct profile *profile, uint64_t limit, struct notes
 	          format_size(limit).text);
 	/* Go well below the limit, so that the next addition need not do this again. */
 	profile_shorten(profile, limit / 4 * 3);
-	profile->shortened_bytes = profile_bytes(profile);
-	if (profile->shortened_bytes > limit)
+	bytes = profile_bytes(profile);
+	profile->shortened_bytes = bytes > limit ? bytes : 0;
+	if (bytes > limit)
 		notes_add(notes,
 		          "leaves, callers and names alone exceed the memory limit; they are kept");
 }

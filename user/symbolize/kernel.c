@@ -34,7 +34,9 @@ struct owner {
 struct kernel_names {
 	const struct sampler_services *sampler;
 	struct profile *profile;
-	struct kernel_text image; /* empty until it is first needed */
+	/* Each is empty until it is first needed: */
+	struct kernel_text image;
+	char image_id[2 * MAX_BUILD_ID + 1];
 	/* For one drain, since modules and BPF programs come and go: */
 	TABLE(struct known_address) known;
 	TABLE(struct owner) owners;
@@ -149,9 +151,9 @@ static void identify_owner(struct kernel_names *names, struct owner *owner)
 	struct profile *profile = names->profile;
 	const char *path = profile_text(profile, owner->path);
 	bool is_image = !strcmp(path, IMAGE_PATH);
-	char id[2 * MAX_BUILD_ID + 1];
+	char module_id[2 * MAX_BUILD_ID + 1], *id = is_image ? names->image_id : module_id;
 
-	if (is_image ? read_build_id("/sys/kernel/notes", id)
+	if (is_image ? *id || read_build_id("/sys/kernel/notes", id)
 	             : identify_module(names, path, id, &owner->text)) {
 		owner->binary =
 			table_intern(&profile->binaries, { .id = profile_string(profile, id),

@@ -90,7 +90,7 @@ static uint32_t group_of(struct walk *walk, uint64_t key, const struct frame *fr
 
 static void add_to_group(struct walk *walk, uint32_t index, uint32_t sample, bool is_leaf)
 {
-	struct measure measure = measure_sample(&walk->profile->samples.at[sample]);
+	struct measure measure = measure_sample(walk->profile, &walk->profile->samples.at[sample]);
 	struct group *group = &walk->breakdown->groups.at[index];
 
 	while (walk->last_sample.len <= index)

@@ -3,16 +3,21 @@
 #include <stdio.h>
 #include <string.h>
 
-struct measure measure_sample(const struct sample *sample)
+struct measure measure_sample(const struct profile *profile, const struct sample *sample)
 {
 	const struct sums *sums = &sample->sums;
-	double each = (double)sums->value / (double)sums->count; /* what one sample stands for */
+	/* What one sample stands for. For the event, the period gives that even if `value` has
+	 * wrapped. */
+	double each = sample->type == EVENT_SAMPLE_TYPE
+	                      ? (double)profile->contexts.at[sample->context].period
+	                      : (double)sums->value / (double)sums->count;
+	double all = each * (double)sums->count;
 
 	return (struct measure){
 		.samples = sums->count,
-		.cpu = (double)sums->value,
+		.cpu = all,
 		.real = each * ((double)sums->real_time / REAL_TIME_UNIT),
-		.loaded = sums->running ? (double)sums->value : 0,
+		.loaded = sums->running ? all : 0,
 		.running = each * (double)sums->running,
 		.runnable = each * (double)sums->runnable,
 		.busy = each * (double)sums->busy,
@@ -35,7 +40,7 @@ struct measure measure_profile(const struct profile *profile)
 	struct measure total = { 0 };
 
 	vec_each (sample, &profile->samples) {
-		struct measure measure = measure_sample(sample);
+		struct measure measure = measure_sample(profile, sample);
 
 		measure_add(&total, &measure);
 	}
@@ -58,7 +63,7 @@ struct load measure_load(const struct measure *measure, bool real_time)
 
 double sample_weight(const struct profile *profile, const struct sample *sample, bool real_time)
 {
-	struct measure measure = measure_sample(sample);
+	struct measure measure = measure_sample(profile, sample);
 
 	return measure_time(&measure, real_time) / (double)profile->recording.period;
 }

@@ -23,7 +23,7 @@ struct load {
 	double running, runnable, busy;
 };
 
-struct measure measure_sample(const struct sample *sample);
+struct measure measure_sample(const struct profile *profile, const struct sample *sample);
 struct measure measure_profile(const struct profile *profile);
 void measure_add(struct measure *total, const struct measure *more);
 
