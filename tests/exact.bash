@@ -146,7 +146,7 @@ walks_rightly() {
 	local totals="^whole=([0-9]+) cut=([0-9]+) wrong=$wrong signals=2 deepest=3[01][0-9]\$"
 	"$BUILD/tests/tools/replay_stacks" "$@" >walks
 	[[ $(tail -n 1 walks) =~ $totals ]] && between 5000 "${BASH_REMATCH[1]}" 1000000 &&
-		between 0 "${BASH_REMATCH[2]}" 40 && return
+		between 0 "${BASH_REMATCH[2]}" 40 && ! grep -qvE '^(no_rule: |wrong: |whole=)' walks && return
 	cut -c 1-300 walks
 	return 1
 }

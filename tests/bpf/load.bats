@@ -20,13 +20,14 @@ need_two_cpus() {
 	reports 'function("hot_a").self | .samples == 100 and .running == 1 and .runnable == 4' --comm counted profile.tally
 }
 
-@test "so they are from the first sample after an attach" {
+# With so many, most have not had the CPU since the attach, and the hooks have not seen them.
+@test "runnable threads are counted from the first sample after an attach" {
 	serve app
-	order app crowd=3 a=0
+	order app crowd=59 a=0
 	start_counting profile.tally -p "$pid"
 	order app a=100
 	stop_counting
-	holds '[.load[] | .running, .samples, .mean_runnable] == [1, 102, 4] and .load[0].mean_busy_cpus >= 1'
+	holds '[.load[] | .running, .samples, .mean_runnable] == [1, 102, 60] and .load[0].mean_busy_cpus >= 1'
 }
 
 @test "a sample beside a second running thread is half as much real time, and --load 1 leaves it out" {

@@ -21,7 +21,8 @@ load_is() {
 
 @test "so they do when attaching midway, from the first sample" {
 	serve app
-	order app helpers=7 a=0
+	# After this round the helpers take no more faults, by which the sampler would see them running.
+	order app helpers=7 together=1
 	start_counting profile.tally -p "$pid" --checkpoint 1h
 	order app together=10
 	stop_counting
