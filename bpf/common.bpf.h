@@ -29,10 +29,14 @@ enum {
  * Whether the 64-bit `variable` is at most `max`; if not, it becomes 0. The assembly bounds the
  * very register that later code uses. Left alone, clang may test one copy and index with another,
  * or index before it tests, and the verifier rejects both.
+ *
+ * The barrier keeps clang from testing a 32-bit value from which `variable` was computed.
+ * Linux 6.18 derives an empty range for that one, and logs a kernel warning.
  */
 #define AT_MOST(variable, max)                                                                     \
 	({                                                                                         \
 		__u64 max_ = (max);                                                                \
+		barrier_var(variable);                                                             \
 		bool within_ = (variable) <= max_;                                                 \
 		asm volatile("if %0 <= %1 goto +1; %0 = 0" : "+r"(variable) : "r"(max_));          \
 		within_;                                                                           \
