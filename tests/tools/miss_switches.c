@@ -6,9 +6,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/units.h"
-#include "collect/collector.h"
 #include "os/input.h"
+#include "own_collector.h"
 #include "profile/capture/capture.h"
 
 #define MAX_DESCRIPTOR 256
@@ -33,19 +32,14 @@ static struct error *remove_switch_hook(void)
 
 static struct error *run(const char *output, char **argv)
 {
-	pid_t self = getpid();
-	struct collector_options options = {
-		.target = { .pids = { .at = &self, .len = 1 }, .command = argv[0] },
-		.map_size = MIB,
-		.memory_limit = GIB,
-		.unwind_memory = DEFAULT_UNWIND_MEMORY,
-		.count_load = true,
-	};
+	struct collector_options options = { .target.command = argv[0],
+		                             .map_size = MIB,
+		                             .count_load = true };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 
 	TRY(event_choose("page-faults", 0, 1, &options.event, NULL));
-	TRY(collector_open(&options, profile, NULL, &collector));
+	TRY(open_own_collector(&options, profile, &collector));
 	TRY(remove_switch_hook());
 	TRY(collector_enable(collector, true));
 

@@ -8,10 +8,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/units.h"
-#include "collect/collector.h"
 #include "collect/programs.h"
 #include "isa/decode.h"
+#include "own_collector.h"
 #include "profile/capture/capture.h"
 #include "stepping.h"
 
@@ -74,12 +73,7 @@ static struct error *single_step(struct tracer *tracer, char **argv)
 
 static struct error *run(const char *output, char **argv)
 {
-	pid_t self = getpid();
-	struct collector_options options = {
-		.target.pids = { .at = &self, .len = 1, .capacity = 1 },
-		.memory_limit = GIB,
-		.replay = REPLAY_BRANCHES
-	};
+	struct collector_options options = { .replay = REPLAY_BRANCHES };
 	AUTO(profile) profile = profile_new();
 	AUTO(image) image = NULL;
 	AUTO(elf_file) file = NULL;
@@ -97,7 +91,7 @@ static struct error *run(const char *output, char **argv)
 	         (off_t)(text->offset - slack)) == MAP_FAILED)
 		return error_new("cannot map %s where it was linked", argv[0]);
 	TRY(event_choose("cpu-clock", 1, 0, &options.event, NULL));
-	TRY(collector_open(&options, profile, NULL, &collector));
+	TRY(open_own_collector(&options, profile, &collector));
 	TRY(single_step(
 		&(struct tracer){ .collector = collector, .file = file, .code = &image->identity },
 		argv));

@@ -10,17 +10,18 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/units.h"
-#include "collect/collector.h"
 #include "collect/programs.h"
 #include "os/input.h"
+#include "own_collector.h"
+#include "pin_tracee.h"
 #include "profile/totals.h"
 #include "shadow_stack.h"
 
-struct mapped_code {
+struct mapped_range {
 	uint64_t start, end;
 	uint64_t offset;  /* in its file; the address itself if it has none */
 	uint64_t file_id; /* as the BPF code first gave it, or 0 */
+	bool is_code, is_writable;
 	char name[64];
 };
 
@@ -32,7 +33,7 @@ struct reported_place {
 struct checker {
 	struct tracee tracee;
 	shadow_stack shadow;
-	VEC(struct mapped_code) mappings;
+	VEC(struct mapped_range) mappings;
 	TABLE(struct reported_place) reported;
 	uint64_t whole, cut, wrong, signals, deepest;
 };
@@ -40,29 +41,19 @@ struct checker {
 /* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
 static void add_mapping(struct checker *checker, char *line)
 {
-	struct mapped_code code = { .start = strtoull(line, &line, 16) };
+	struct mapped_range range = { .start = strtoull(line, &line, 16) };
 	const char *name = strrchr(line, '/') ? strrchr(line, '/') + 1 : strchr(line, '[');
 
-	code.end = strtoull(line + 1, &line, 16);
-	code.offset = name ? strtoull(line + 5, NULL, 16) : code.start;
-	snprintf(code.name, sizeof(code.name), "%s", name ? name : "[anonymous]");
-	if (line[3] == 'x')
-		vec_push(&checker->mappings, code);
+	range.end = strtoull(line + 1, &line, 16);
+	range.offset = name ? strtoull(line + 5, NULL, 16) : range.start;
+	snprintf(range.name, sizeof(range.name), "%s", name ? name : "[anonymous]");
+	range.is_writable = line[2] == 'w';
+	range.is_code = line[3] == 'x';
+	vec_push(&checker->mappings, range);
 }
 
-static struct mapped_code *known_mapping(const struct checker *checker, uint64_t address)
+static void read_mappings(struct checker *checker)
 {
-	vec_each (code, &checker->mappings)
-		if (address >= code->start && address < code->end)
-			return code;
-	return NULL;
-}
-
-static struct mapped_code *mapping_of(struct checker *checker, uint64_t address)
-{
-	if (known_mapping(checker, address))
-		return known_mapping(checker, address);
-
 	auto_free char *path = must_asprintf("/proc/%d/maps", checker->tracee.pid);
 	auto_buffer struct buffer maps = { 0 };
 
@@ -70,6 +61,20 @@ static struct mapped_code *mapping_of(struct checker *checker, uint64_t address)
 	checker->mappings.len = 0;
 	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n")) && *line;)
 		add_mapping(checker, line);
+}
+
+static struct mapped_range *known_mapping(const struct checker *checker, uint64_t address)
+{
+	vec_each (range, &checker->mappings)
+		if (range->is_code && address >= range->start && address < range->end)
+			return range;
+	return NULL;
+}
+
+static struct mapped_range *mapping_of(struct checker *checker, uint64_t address)
+{
+	if (!known_mapping(checker, address))
+		read_mappings(checker);
 	return known_mapping(checker, address);
 }
 
@@ -80,12 +85,12 @@ static uint64_t offset_of(uint64_t frame)
 
 static bool is_frame_of(struct checker *checker, uint64_t frame, uint64_t address)
 {
-	struct mapped_code *code = mapping_of(checker, address);
+	struct mapped_range *range = mapping_of(checker, address);
 
-	if (code && !code->file_id)
-		code->file_id = frame >> FRAME_OFFSET_BITS;
-	return code && code->file_id == frame >> FRAME_OFFSET_BITS &&
-	       offset_of(frame) == address - code->start + code->offset;
+	if (range && !range->file_id)
+		range->file_id = frame >> FRAME_OFFSET_BITS;
+	return range && range->file_id == frame >> FRAME_OFFSET_BITS &&
+	       offset_of(frame) == address - range->start + range->offset;
 }
 
 static void report(struct checker *checker, const struct replayed_stack *walked, bool is_wrong)
@@ -98,10 +103,10 @@ static void report(struct checker *checker, const struct replayed_stack *walked,
 		       i + 1 < walked->depth ? "" : ", not");
 	for (size_t i = 0; i <= checker->shadow.len; i++) {
 		uint64_t address = shadow_address(&checker->shadow, &checker->tracee, i);
-		const struct mapped_code *code = mapping_of(checker, address);
+		const struct mapped_range *range = mapping_of(checker, address);
 
-		printf(" %s+0x%" PRIx64, code ? code->name : "",
-		       code ? address - code->start + code->offset : address);
+		printf(" %s+0x%" PRIx64, range ? range->name : "",
+		       range ? address - range->start + range->offset : address);
 	}
 	putchar('\n');
 }
@@ -120,19 +125,41 @@ static void compare(struct checker *checker, const struct replayed_stack *walked
 		report(checker, walked, is_wrong);
 }
 
+/* The program's stacks must lie in what is writable when it starts, and that within 1 MiB. */
+static struct error *pin_stacks(struct checker *checker, int pipe)
+{
+	read_mappings(checker);
+	vec_each (mapping, &checker->mappings)
+		if (mapping->is_writable)
+			TRY(pin_tracee(&checker->tracee, pipe, mapping->start,
+			               mapping->end - mapping->start));
+	return NULL;
+}
+
+static struct error *read_walk(int results, struct replayed_stack *out)
+{
+	return bpf_map_lookup_elem(results, &(uint32_t){ 0 }, out)
+	               ? error_new("cannot read the walked stack")
+	               : NULL;
+}
+
 static struct error *check_each_step(struct checker *checker, int results, char **argv)
 {
 	struct replayed_stack walked;
+	int pins[2];
 
+	if (pipe(pins) || fcntl(pins[1], F_SETPIPE_SZ, MIB) < 0)
+		return error_new("cannot make a pipe");
 	TRY(tracee_start(&checker->tracee, argv));
+	TRY(read_walk(results, &walked));
+	TRY(pin_stacks(checker, pins[1])); /* after that read, since it moves the program */
 	for (;;) {
 		struct tracee before = checker->tracee;
 
-		if (bpf_map_lookup_elem(results, &(uint32_t){ 0 }, &walked))
-			return error_new("cannot read the walked stack");
 		compare(checker, &walked);
 		if (!tracee_step(&checker->tracee))
 			return checker->tracee.status ? error_new("%s failed", argv[0]) : NULL;
+		TRY(read_walk(results, &walked));
 		shadow_update(&checker->shadow, &before, &checker->tracee);
 		checker->signals += checker->tracee.entered_handler;
 	}
@@ -140,18 +167,12 @@ static struct error *check_each_step(struct checker *checker, int results, char 
 
 static struct error *run(struct checker *checker, char **argv)
 {
-	pid_t self = getpid();
-	struct collector_options options = {
-		.target = { .pids = { .at = &self, .len = 1 }, .command = argv[0] },
-		.memory_limit = GIB,
-		.unwind_memory = DEFAULT_UNWIND_MEMORY,
-		.replay = REPLAY_STACKS,
-	};
+	struct collector_options options = { .target.command = argv[0], .replay = REPLAY_STACKS };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 
 	TRY(event_choose("cpu-clock", 1, 0, &options.event, NULL));
-	TRY(collector_open(&options, profile, NULL, &collector));
+	TRY(open_own_collector(&options, profile, &collector));
 
 	struct tallyprof_bpf *bpf = collector_bpf(collector);
 

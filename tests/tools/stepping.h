@@ -20,6 +20,14 @@ struct tracee {
 	int status;           /* from waitpid */
 };
 
+/* `request` is PTRACE_GETREGSET or PTRACE_SETREGSET. Either waits until it has left its CPU. */
+static inline void tracee_registers(const struct tracee *tracee, int request,
+                                    struct user_regs_struct *registers)
+{
+	ptrace(request, tracee->pid, (void *)NT_PRSTATUS,
+	       &(struct iovec){ .iov_base = registers, .iov_len = sizeof(*registers) });
+}
+
 /* False if the program has ended. */
 static inline bool tracee_wait(struct tracee *tracee)
 {
@@ -27,9 +35,7 @@ static inline bool tracee_wait(struct tracee *tracee)
 
 	if (waitpid(tracee->pid, &tracee->status, 0) < 0 || !WIFSTOPPED(tracee->status))
 		return false;
-	/* This also waits until the program has left its CPU. */
-	ptrace(PTRACE_GETREGSET, tracee->pid, (void *)NT_PRSTATUS,
-	       &(struct iovec){ .iov_base = &registers, .iov_len = sizeof(registers) });
+	tracee_registers(tracee, PTRACE_GETREGSET, &registers);
 #ifdef __aarch64__
 	tracee->ip = registers.pc;
 	tracee->sp = registers.sp;

@@ -34,10 +34,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define END_OF_PATH hot_a
+
 #include "generated.h"
+#include "paths.h"
+#include "pin.h"
 #include "spinners.h"
 
-#define PATH_DEPTH 14
 /* Two paths, since they differ in the functions that they pass. */
 #define REHEARSALS 2
 
@@ -46,23 +49,24 @@ static char counted_name[16] = "counted";
 static char source[256] = "/dev/zero";
 static long levels;
 
-/* The next write to the page faults. */
+/* The next use of the page faults. */
 static void drop_page(void)
 {
 	madvise((void *)page, 1, MADV_DONTNEED);
 }
 
+/* These only read, and so get the kernel's page of zeros, which never moves. See pin.h. */
 KEEP void hot_a(void)
 {
-	*page = 'a';
+	(void)page[0];
 }
 
 KEEP void hot_b(void)
 {
-	*page = 'b';
+	(void)page[1];
 }
 
-/* Calls `fault` with 0, 1, 2 and so on. Each call must write to the page once. */
+/* Calls `fault` with 0, 1, 2 and so on. Each call must use the page once. */
 KEEP void take(long count, void (*fault)(long))
 {
 	/*
@@ -101,32 +105,9 @@ KEEP void in_deep(long i)
 	NO_TAIL_CALL();
 }
 
-void left(long path, int depth);
-void right(long path, int depth);
-
-/* The bits of `path` choose the frames. */
-#define TURN(path, depth)                                                                          \
-	do {                                                                                       \
-		if ((depth) == PATH_DEPTH)                                                         \
-			hot_a();                                                                   \
-		else                                                                               \
-			((path) >> (depth) & 1 ? right : left)(path, (depth) + 1);                 \
-		NO_TAIL_CALL();                                                                    \
-	} while (0)
-
-KEEP void left(long path, int depth)
-{
-	TURN(path, depth);
-}
-
-KEEP void right(long path, int depth)
-{
-	TURN(path, depth);
-}
-
 KEEP void in_path(long i)
 {
-	TURN(i, 0);
+	FOLLOW_PATH(i, 0);
 }
 
 KEEP void in_kernel(long i)
@@ -180,6 +161,7 @@ static void generate(bool is_careless)
 
 KEEP void *thread_main(void *count)
 {
+	pin_thread(pthread_self()); /* the C library keeps it at the top of the stack */
 	take((long)count, in_a);
 	NO_TAIL_CALL();
 	return NULL;
@@ -196,10 +178,12 @@ static void take_in_thread(long count)
 KEEP void take_in_child(long count)
 {
 	if (!fork()) {
+		pin_program();
 		take(count, in_a);
 		_exit(0);
 	}
 	wait(NULL);
+	pin_program();
 }
 
 /*
@@ -298,6 +282,7 @@ KEEP int faults_main(int argc, char **argv)
 	 * Merged with a neighbour, it could become part of a huge page, which a drop would split.
 	 */
 	madvise((void *)page, 1, MADV_NOHUGEPAGE);
+	pin_program();
 	move_to_last_cpu();
 	for (; i < argc && strcmp(argv[i], "-") != 0; i++)
 		obey(argv[i]);

@@ -2,13 +2,11 @@
  * paths MS: spends MS of CPU spread over 16,384 call paths, then as much again on one hot path.
  * A path is `walk`, 14 frames each of which is `left` or `right`, and `leaf`.
  */
-#include "workload.h"
+#define END_OF_PATH leaf
 
-#define DEPTH 14
+#include "paths.h"
+
 #define HOT_PATH 0x2aaa
-
-void left(unsigned path, int depth);
-void right(unsigned path, int depth);
 
 KEEP void leaf(void)
 {
@@ -17,28 +15,9 @@ KEEP void leaf(void)
 	BURN(20000 + frame);
 }
 
-#define DESCEND(path, depth)                                                                       \
-	do {                                                                                       \
-		if ((depth) == DEPTH)                                                              \
-			leaf();                                                                    \
-		else                                                                               \
-			((path) >> (depth) & 1 ? right : left)(path, (depth) + 1);                 \
-		NO_TAIL_CALL();                                                                    \
-	} while (0)
-
-KEEP void left(unsigned path, int depth)
-{
-	DESCEND(path, depth);
-}
-
-KEEP void right(unsigned path, int depth)
-{
-	DESCEND(path, depth);
-}
-
 KEEP void walk(unsigned path)
 {
-	DESCEND(path, 0);
+	FOLLOW_PATH(path, 0);
 }
 
 int main(int argc, char **argv)

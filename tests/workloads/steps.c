@@ -96,7 +96,7 @@ KEEP void handler(int number)
 /* One signal arrives on another stack, and the second inside the first's handler. */
 KEEP void take_signals(void)
 {
-	static char other_stack[1 << 20];
+	static char other_stack[1 << 18];
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
 
 	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);

@@ -1,0 +1,20 @@
+/* For tools that run the real collector on themselves and their children. */
+#pragma once
+
+#include <unistd.h>
+
+#include "base/units.h"
+#include "collect/collector.h"
+
+/* Fills in the processes and the limits. The options must outlive the collector. */
+static inline struct error *open_own_collector(struct collector_options *options,
+                                               struct profile *profile, struct collector **out)
+{
+	static pid_t self;
+
+	self = getpid();
+	options->target.pids = (pid_list){ .at = &self, .len = 1 };
+	options->memory_limit = GIB;
+	options->unwind_memory = DEFAULT_UNWIND_MEMORY;
+	return collector_open(options, profile, NULL, out);
+}
