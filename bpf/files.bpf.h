@@ -165,8 +165,7 @@ VERIFIED_ONCE int announce_file(struct announcement *pending, __u64 task_address
 
 	/* Linux 6.1 takes no map key from a global function's argument, so copy it to the stack. */
 	struct file_key key = pending->event.key;
-	/* Found before the event is sent, since the loader may answer that by replacing the entry.
-	 */
+	/* Look it up before sending the event, which may make the loader replace the entry. */
 	struct file_entry *entry = bpf_map_lookup_elem(&files, &key);
 	__u64 size = __builtin_offsetof(struct file_event, path) + pending->event.path_size;
 

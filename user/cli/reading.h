@@ -11,8 +11,8 @@ struct reading_options {
 	const char *since, *until, *load;
 	struct input_options inputs;
 	struct import_options import;
-	bool keeps_all_types; /* also other types of sample than the event's; a view would add them
-	                         up */
+	/* Else only the event's samples are read, since a view would add up unlike types. */
+	bool keeps_all_types;
 };
 
 extern const struct option_spec filter_option_specs[]; /* of struct reading_options */

@@ -4,7 +4,8 @@
 #include "profile/query/filter.h"
 
 /*
- * Cuts it out of a list with commas, or white space as pidof and pgrep print it. NULL at the end.
+ * Cuts the next word out of a list that commas or white space separate, as pidof and pgrep print
+ * it. NULL at the end.
  */
 char *next_word(char **rest);
 struct error *parse_pids(const text_list *lists, const char *option, pid_list *pids);

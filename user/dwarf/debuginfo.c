@@ -145,8 +145,8 @@ static void read_unit(struct debuginfo *info, struct unit *unit)
 
 	const char *producer = die_string(&unit->entries.unit, DW_AT_producer);
 
-	unit->is_from_llvm =
-		producer && strstr(producer, "clang"); /* rustc's producer string matches too */
+	/* rustc's producer string names clang too. */
+	unit->is_from_llvm = producer && strstr(producer, "clang");
 	cursor_bytes(&program, die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX));
 	line_table_read(&unit->lines, program, info->source.code, &info->work);
 	file_table_read(&unit->files, unit->lines.file_list, &info->main.parts,

@@ -20,8 +20,8 @@ struct elf_file {
 	size_t section_names;
 	VEC(void *) copies;
 	uint64_t held; /* in the copies */
-	struct error
-		*section_error; /* why the first section that could not be read came out empty */
+	/* Why the first section that could not be read came out empty. */
+	struct error *section_error;
 };
 
 /* fd stays the caller's, and must outlive the result. */

@@ -26,9 +26,11 @@ struct error *export_profile(struct profile *profile, const struct format *forma
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out)
 {
-	__attribute__((cleanup(builds_free))) struct export_job job = { .profile = profile,
-		                                                        .options = options,
-		                                                        .notes = notes };
+	__attribute__((cleanup(builds_free))) struct export_job job = {
+		.profile = profile,
+		.options = options,
+		.notes = notes,
+	};
 
 	if (format->input == INPUT_PROGRAM) {
 		TRY(check_samples(profile, &options->view));

@@ -34,9 +34,8 @@ static void add_stacks(struct graph *graph, const struct profile *profile, bool 
 {
 	AUTO(frames) frames = frames_new(profile, with_load_frames);
 	auto_vec frame_list stack = { 0 };
-	auto_vec VEC(uint32_t) names = {
-		0
-	}; /* the graph's name index, for each name index of `frames` */
+	/* The graph's name index, for each name index of `frames`. */
+	auto_vec VEC(uint32_t) names = { 0 };
 
 	vec_each (sample, &profile->samples) {
 		const char *comm =

@@ -79,8 +79,8 @@ static uint64_t *address_in(struct table_scan *scan, ZydisRegister name)
 	               : NULL;
 }
 
-static void hunt_table(struct table_scan *scan, const ZydisDecodedInstruction *decoded,
-                       const ZydisDecodedOperand *operands, struct instruction *out)
+static void scan_for_table(struct table_scan *scan, const ZydisDecodedInstruction *decoded,
+                           const ZydisDecodedOperand *operands, struct instruction *out)
 {
 	const ZydisDecodedOperand *first = &operands[0], *second = &operands[1];
 
@@ -125,7 +125,7 @@ void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out)
 		address += decoded.length;
 		if (instruction.transfer && decoded.raw.imm[0].is_relative)
 			instruction.target = address + decoded.raw.imm[0].value.s;
-		hunt_table(&scan, &decoded, operands, &instruction);
+		scan_for_table(&scan, &decoded, operands, &instruction);
 		vec_push(out, instruction);
 		cursor_bytes(&bytes, decoded.length);
 	}

@@ -67,7 +67,7 @@ static uint32_t add_image(struct native_names *names, struct image *image)
 	return binary;
 }
 
-static void *open_registry(const struct symbolizer_setup *setup)
+static void *open_names(const struct symbolizer_setup *setup)
 {
 	struct native_names *names = must_calloc(1, sizeof(*names));
 
@@ -81,7 +81,7 @@ static void *open_registry(const struct symbolizer_setup *setup)
 	return names;
 }
 
-static void close_registry(void *state)
+static void close_names(void *state)
 {
 	struct native_names *names = state;
 
@@ -326,8 +326,8 @@ struct image *native_image(struct symbolizers *all, uint32_t binary)
 }
 
 const struct symbolizer_ops native_symbolizer = {
-	.open = open_registry,
-	.close = close_registry,
+	.open = open_names,
+	.close = close_names,
 	.locate = locate,
 	.on = { [SYMBOLIZE_DRAINED] = report_use,
 	        [SYMBOLIZE_SWEEP] = sweep,

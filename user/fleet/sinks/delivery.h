@@ -8,8 +8,7 @@
 /* Comes with the window's file. */
 struct delivery {
 	uint64_t serial;     /* counts from 1; its receipts repeat it */
-	uint64_t parts_done; /* requests that an earlier try got through, and that are to be skipped
-	                      */
+	uint64_t parts_done; /* requests to skip, since an earlier try got them through */
 	char name[MAX_WINDOW_NAME];
 	struct credentials credentials;
 };

@@ -207,11 +207,12 @@ static struct error *conclude(const struct reading *reading)
 struct error *inputs_read(char *const *paths, size_t count, const struct input_options *options,
                           struct notes *notes, struct profile **out)
 {
-	__attribute__((
-		cleanup(reading_free))) struct reading reading = { .options = options,
-		                                                   .notes = notes,
-		                                                   .ledger = window_ledger_new(),
-		                                                   .total = profile_new() };
+	__attribute__((cleanup(reading_free))) struct reading reading = {
+		.options = options,
+		.notes = notes,
+		.ledger = window_ledger_new(),
+		.total = profile_new(),
+	};
 
 	for (size_t i = 0; i < count; i++)
 		TRY(list_path(&reading, paths[i]));

@@ -6,8 +6,7 @@
 struct measure measure_sample(const struct profile *profile, const struct sample *sample)
 {
 	const struct sums *sums = &sample->sums;
-	/* What one sample stands for. For the event, the period gives that even if `value` has
-	 * wrapped. */
+	/* What one sample stands for. The period is right even if `value` has overflowed. */
 	double each = sample->type == EVENT_SAMPLE_TYPE
 	                      ? (double)profile->contexts.at[sample->context].period
 	                      : (double)sums->value / (double)sums->count;
