@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "exit_status.h"
 #include "symbolize/image.h"
 
 static struct error *print_chains(const char *path)
@@ -39,9 +40,5 @@ static struct error *print_chains(const char *path)
 
 int main(int argc, char **argv)
 {
-	AUTO(error) err = argc == 2 ? print_chains(argv[1]) : error_new("wrong arguments");
-
-	if (err)
-		fprintf(stderr, "inline_chains: %s\n", err->message);
-	return err != NULL;
+	return exit_status(argc == 2 ? print_chains(argv[1]) : error_new("wrong arguments"));
 }

@@ -3,6 +3,7 @@
  */
 #include <stdio.h>
 
+#include "exit_status.h"
 #include "profile/builder.h"
 #include "profile/capture/capture.h"
 #include "symbolize/source_lines.h"
@@ -45,9 +46,6 @@ static struct error *make_capture(const char *binary_path, const char *output)
 
 int main(int argc, char **argv)
 {
-	AUTO(error) err = argc == 3 ? make_capture(argv[1], argv[2]) : error_new("wrong arguments");
-
-	if (err)
-		fprintf(stderr, "make_capture: %s\n", err->message);
-	return err != NULL;
+	return exit_status(argc == 3 ? make_capture(argv[1], argv[2])
+	                             : error_new("wrong arguments"));
 }

@@ -2,10 +2,10 @@
  * miss_switches OUT PROGRAM ARGUMENT...: records every page fault of a program, as if the kernel
  * reported no context switch at all.
  */
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "exit_status.h"
 #include "os/input.h"
 #include "own_collector.h"
 #include "profile/capture/capture.h"
@@ -34,6 +34,7 @@ static struct error *run(const char *output, char **argv)
 {
 	struct collector_options options = { .target.command = argv[0],
 		                             .map_size = MIB,
+		                             .unwind_memory = DEFAULT_UNWIND_MEMORY,
 		                             .count_load = true };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
@@ -56,9 +57,5 @@ static struct error *run(const char *output, char **argv)
 
 int main(int argc, char **argv)
 {
-	AUTO(error) err = argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments");
-
-	if (err)
-		fprintf(stderr, "miss_switches: %s\n", err->message);
-	return err != NULL;
+	return exit_status(argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments"));
 }

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "collect/collector.h"
 
-/* Fills in the processes and the limits. The options must outlive the collector. */
+/* Fills in the processes and the memory limit. The options must outlive the collector. */
 static inline struct error *open_own_collector(struct collector_options *options,
                                                struct profile *profile, struct collector **out)
 {
@@ -15,6 +15,5 @@ static inline struct error *open_own_collector(struct collector_options *options
 	self = getpid();
 	options->target.pids = (pid_list){ .at = &self, .len = 1 };
 	options->memory_limit = GIB;
-	options->unwind_memory = DEFAULT_UNWIND_MEMORY;
 	return collector_open(options, profile, NULL, out);
 }

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "collect/programs.h"
+#include "exit_status.h"
 #include "isa/decode.h"
 #include "own_collector.h"
 #include "profile/capture/capture.h"
@@ -101,9 +102,5 @@ static struct error *run(const char *output, char **argv)
 
 int main(int argc, char **argv)
 {
-	AUTO(error) err = argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments");
-
-	if (err)
-		fprintf(stderr, "replay_branches: %s\n", err->message);
-	return err != NULL;
+	return exit_status(argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments"));
 }

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "collect/programs.h"
+#include "exit_status.h"
 #include "os/input.h"
 #include "own_collector.h"
 #include "pin_tracee.h"
@@ -167,7 +168,9 @@ static struct error *check_each_step(struct checker *checker, int results, char 
 
 static struct error *run(struct checker *checker, char **argv)
 {
-	struct collector_options options = { .target.command = argv[0], .replay = REPLAY_STACKS };
+	struct collector_options options = { .target.command = argv[0],
+		                             .unwind_memory = DEFAULT_UNWIND_MEMORY,
+		                             .replay = REPLAY_STACKS };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 
@@ -186,12 +189,10 @@ int main(int argc, char **argv)
 
 	table_init(&checker.reported, times);
 
-	AUTO(error) err = argc > 1 ? run(&checker, argv + 1) : error_new("wrong arguments");
+	int status = exit_status(argc > 1 ? run(&checker, argv + 1) : error_new("wrong arguments"));
 
-	if (err)
-		fprintf(stderr, "replay_stacks: %s\n", err->message);
 	printf("whole=%" PRIu64 " cut=%" PRIu64 " wrong=%" PRIu64 " signals=%" PRIu64
 	       " deepest=%" PRIu64 "\n",
 	       checker.whole, checker.cut, checker.wrong, checker.signals, checker.deepest);
-	return err != NULL;
+	return status;
 }

@@ -3,8 +3,7 @@
  * and writes the capture that a perfect timer would give on a CPU where every instruction takes
  * equally long. So the samples are the same on every run. Frames outside the program are left out.
  */
-#include <stdio.h>
-
+#include "exit_status.h"
 #include "profile/builder.h"
 #include "profile/capture/capture.h"
 #include "shadow_stack.h"
@@ -68,9 +67,5 @@ static struct error *run(const char *output, char **argv)
 
 int main(int argc, char **argv)
 {
-	AUTO(error) err = argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments");
-
-	if (err)
-		fprintf(stderr, "sample_steps: %s\n", err->message);
-	return err != NULL;
+	return exit_status(argc > 2 ? run(argv[1], argv + 2) : error_new("wrong arguments"));
 }

@@ -7,6 +7,7 @@
 
 #include "collect/generation.h"
 #include "collect/programs.h"
+#include "exit_status.h"
 
 /* Linux 6.1 rounds each function's stack up to this. */
 #define STACK_UNIT 32
@@ -129,11 +130,9 @@ static struct error *load(int frames, int branches, int counting, int target)
 
 int main(void)
 {
-	AUTO(error) err = NULL;
+	struct error *err = NULL;
 
 	for (int set = 0; !err && set < 2 * 2 * 3 * 3; set++)
 		err = load(set % 2, set / 2 % 2, set / 4 % 3, set / 12);
-	if (err)
-		fprintf(stderr, "verifier_costs: %s\n", err->message);
-	return err != NULL;
+	return exit_status(err);
 }

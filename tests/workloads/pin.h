@@ -89,8 +89,7 @@ static inline void pin_thread(uintptr_t top)
 	pin(top - PINNED_STACK_SIZE, top, PROT_READ | PROT_WRITE);
 }
 
-/* Pins the program, its libraries and its main thread. After a fork, both sides must do so again.
- */
+/* Pins the program, its libraries and its main thread. After a fork, call it on both sides. */
 static inline void pin_program(void)
 {
 	dl_iterate_phdr(pin_module, NULL);
