@@ -10,18 +10,19 @@ IN_B="$TO_ORDER;take;in_b;hot_b"
 # The workload moves to the last CPU, so the recorder gets the first.
 ON_FIRST_CPU=(taskset -c "$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)")
 EVERY_FAULT=(-e page-faults -c 1 --map-size 1M)
+RECORD_FAULTS=("${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}")
 # Runs a tallyprof that takes each page fault for a tick of its timer.
 FAULTS_FOR_TIME=("${ON_FIRST_CPU[@]}" env "LD_PRELOAD=$WORKLOADS/faults_for_time.so")
 
 record_faults() {
-	"${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" "$@"
+	"${RECORD_FAULTS[@]}" "$@"
 }
 
 # start_counting OUTPUT ARGUMENT...: record_faults in the background. Sets $recorder, and returns once
 # it has begun.
 start_counting() {
 	local pid ready=$BATS_TEST_TMPDIR/$RANDOM$RANDOM.ready
-	start "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" --checkpoint 200ms --ready "$ready" -o "$@"
+	start "${RECORD_FAULTS[@]}" --checkpoint 200ms --ready "$ready" -o "$@"
 	recorder=$pid
 	eventually test -e "$ready" >&2
 }

@@ -50,6 +50,10 @@ eventually() {
 	done
 }
 
+is_asleep() {
+	grep -q '^State.*sleeping' "/proc/$1/status"
+}
+
 record() {
 	"$TALLYPROF" record -F "$HZ" "$@"
 }

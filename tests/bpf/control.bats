@@ -13,7 +13,7 @@ setup_file() {
 @test "-D leaves out the start" {
 	mkfifo ctl ack
 	open_orders app
-	start "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" -D 1h --control fifo:ctl,ack -- \
+	start "${RECORD_FAULTS[@]}" -D 1h --control fifo:ctl,ack -- \
 		"$FAULTS" - <>app.in 1<>app.out
 	recorder=$pid
 	order app a=300
@@ -49,7 +49,7 @@ setup_file() {
 @test "signals start and pause it, and --ready tells whom to send them" {
 	mkfifo ctl ack
 	serve app
-	start "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" --paused --ready ready --control fifo:ctl,ack -p "$pid"
+	start "${RECORD_FAULTS[@]}" --paused --ready ready --control fifo:ctl,ack -p "$pid"
 	recorder=$pid
 	eventually test -e ready
 	order app a=300

@@ -76,7 +76,7 @@ are_unloaded() {
 # bats test_tags=any-kernel
 @test "no samples is never a silent success" {
 	start sleep 60
-	eventually grep -q '^State.*sleeping' "/proc/$pid/status"
+	eventually is_asleep "$pid"
 	run -0 record -p "$pid" -d 100ms
 	says "no samples were recorded"
 	run -1 record -p "$pid" -d 100ms -f llvm -o idle.prof

@@ -56,7 +56,7 @@ setup_file() {
 @test "-p never stops its target" {
 	start "$WORKLOADS/threads" 1 600000 >ready
 	eventually test -s ready
-	eventually grep -q '^State.*sleeping' "/proc/$pid/status"
+	eventually is_asleep "$pid"
 	before=$(grep -h ^voluntary "/proc/$pid/status")
 	record -p "$pid" -d 300ms
 	[[ $(grep -h ^voluntary "/proc/$pid/status") == "$before" ]]
@@ -84,7 +84,7 @@ setup_file() {
 	start unshare --pid --fork --mount-proc --kill-child bash -c '
 		"$0" - <>inside.in 1<>inside.out &
 		unshare --pid --fork "$0" - <>below.in 1<>below.out &
-		"$@"' "$FAULTS" "${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}" -a --checkpoint 200ms --control fifo:ctl,ack
+		"$@"' "$FAULTS" "${RECORD_FAULTS[@]}" -a --checkpoint 200ms --control fifo:ctl,ack
 	await_tables inside
 	order inside a=300
 	order below b=100

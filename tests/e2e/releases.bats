@@ -71,7 +71,7 @@ keeps_json() {
 	start_pyroscope
 	start sleep 600
 	target=$pid
-	eventually grep -q '^State.*sleeping' "/proc/$target/status"
+	eventually is_asleep "$target"
 	for version in "${VERSIONS[@]}"; do
 		rm -rf spool pushed
 		cp -r "$version/spool" spool
