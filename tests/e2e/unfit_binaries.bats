@@ -54,12 +54,6 @@ export_llvm() {
 	says "clang did not build"
 }
 
-@test "pseudo-probes are refused" {
-	build_and_capture clang-19 -g -fpseudo-probe-for-profiling
-	run -1 export_llvm
-	says "pseudo-probes"
-}
-
 @test "a missing binary, then a copy of it" {
 	build_and_capture clang-19 -g -fdebug-info-for-profiling
 	mv app copy

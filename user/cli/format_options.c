@@ -23,7 +23,7 @@ const struct option_spec format_option_specs[] = {
 	  "describes, matched by build ID (default: the one\n"
 	  "launched); otherwise, a copy to take names from" },
 	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(export.binary_dir),
-	  "llvm, gcc: sum the builds that are in DIR or on\ndebuginfod, by source line" },
+	  "llvm, gcc: sum the builds that are in DIR or on\ndebuginfod, by line or probe" },
 	{ OPTION_TEXT, 0, "counts", "estimate|raw", AT(counts),
 	  "llvm, gcc, bolt: execution counts estimated from\nthe samples (default), or the samples "
 	  "themselves" },

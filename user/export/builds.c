@@ -4,9 +4,13 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "fdo/coverage.h"
 #include "symbolize/build_store.h"
 #include "symbolize/source_lines.h"
+
+/* A text profile cannot say this of itself, and clang would not match the discriminators. */
+#define FLOW_SENSITIVE_ADVICE "the profile is flow-sensitive; use it with " FLOW_SENSITIVE_FLAGS
 
 static struct build *add_build(struct export_job *job, uint32_t binary)
 {
@@ -137,6 +141,8 @@ struct error *builds_choose(struct export_job *job, const struct format *format,
 void builds_free(struct export_job *job)
 {
 	vec_each (build, &job->builds) {
+		probe_table_close(build->probes);
+		error_free(build->probe_error);
 		if (build->owns_image)
 			image_close(build->image);
 		error_free(build->open_error);
@@ -154,36 +160,75 @@ struct error *builds_check_samples(const struct export_job *job, uint64_t sample
 	                 samples, job->options->min_samples);
 }
 
-static struct error *add_lines(const struct export_job *job, const struct build *build,
-                               struct line_profile *profile, uint64_t *used)
+/* For messages. Free it. */
+static char *name_of(const struct export_job *job, const struct build *build)
 {
+	return job->options->binary_dir
+	               ? must_asprintf("build %.12s, %s", build->image->identity.id,
+	                               build->image->path)
+	               : must_strdup(build->image->path);
+}
+
+static struct error *count_executions(const struct export_job *job, const struct build *build,
+                                      struct executions *out)
+{
+	TRY(executions_count(out, &build->observed, build->image, job->options->raw_counts,
+	                     job->notes));
+	if (job->builds.len > 1 && out->method == COUNTS_RAW && !job->options->raw_counts)
+		return error_new("its plain samples cannot be added to estimated counts; add the "
+		                 "program itself to %s",
+		                 job->options->binary_dir);
+	return NULL;
+}
+
+/* Adds one build to a profile, and gives how many of its samples could be used. */
+typedef struct error *(*build_adder)(const struct export_job *job, struct build *build,
+                                     void *profile, uint64_t *used);
+
+static struct error *add_lines(const struct export_job *job, struct build *build, void *context,
+                               uint64_t *used)
+{
+	struct line_profile *profile = context;
 	auto_program_source struct program_source source = { 0 };
 	auto_executions struct executions executions = { 0 };
-	auto_free char *name = job->options->binary_dir
-	                               ? must_asprintf("build %.12s, %s", build->image->identity.id,
-	                                               build->image->path)
-	                               : must_strdup(build->image->path);
+	auto_free char *name = name_of(job, build);
 
 	TRY(program_source_open(&source, build->image, job->notes));
 	TRY(coverage_report(&build->observed, &source, profile->dialect.is_for_gcc, name,
 	                    job->notes, used));
-	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts,
-	                     job->notes));
-	if (job->builds.len > 1 && executions.method == COUNTS_RAW && !job->options->raw_counts)
-		return error_new("its plain samples cannot be added to estimated counts; add the "
-		                 "program itself to %s",
-		                 job->options->binary_dir);
+	TRY(count_executions(job, build, &executions));
 	line_profile_add(profile, &executions, &source);
+	if (source.is_flow_sensitive && !profile->dialect.is_for_gcc)
+		notes_add(job->notes, FLOW_SENSITIVE_ADVICE);
 	return NULL;
 }
 
-struct error *builds_add_lines(const struct export_job *job, struct line_profile *profile)
+static struct error *add_probes(const struct export_job *job, struct build *build, void *profile,
+                                uint64_t *used)
 {
-	uint64_t total = 0;
+	auto_executions struct executions executions = { 0 };
+	auto_free char *name = name_of(job, build);
 
+	TRY(take(build->probe_error));
+	if (!build->probes)
+		return error_new("it has no pseudo-probes, and counts by line cannot be added to "
+		                 "those by probe");
+	TRY(count_executions(job, build, &executions));
+	TRY(coverage_report_probes(&build->observed, build->probes, executions.method, name,
+	                           job->notes, used));
+	probe_profile_add(profile, &executions, build->probes);
+	if (probe_table_is_flow_sensitive(build->probes))
+		notes_add(job->notes, FLOW_SENSITIVE_ADVICE);
+	return NULL;
+}
+
+/* One of several builds that cannot be used is left out with a note. */
+static struct error *add_each(const struct export_job *job, build_adder add, void *profile,
+                              uint64_t *total)
+{
 	vec_each (build, &job->builds) {
 		uint64_t used = 0;
-		AUTO(error) err = add_lines(job, build, profile, &used);
+		AUTO(error) err = add(job, build, profile, &used);
 
 		if (err && job->builds.len == 1)
 			return take(err);
@@ -191,9 +236,61 @@ struct error *builds_add_lines(const struct export_job *job, struct line_profile
 			notes_add(job->notes, "left out the %" PRIu64 " samples of build %s: %s",
 			          build->observed.in_binary, build->image->identity.id,
 			          err->message);
-		total += err ? 0 : used;
+		*total += err ? 0 : used;
 	}
+	return NULL;
+}
+
+struct error *builds_add_lines(const struct export_job *job, struct line_profile *profile)
+{
+	uint64_t used = 0;
+
+	TRY(add_each(job, add_lines, profile, &used));
 	if (!profile->lines.len)
 		return error_new("no sample could be given a source line");
-	return builds_check_samples(job, total);
+	return builds_check_samples(job, used);
+}
+
+struct error *builds_add_probes(const struct export_job *job, struct probe_profile *profile)
+{
+	uint64_t used = 0;
+
+	TRY(add_each(job, add_probes, profile, &used));
+	TRY(probe_profile_finish(profile, job->notes));
+	return builds_check_samples(job, used);
+}
+
+static uint64_t count_lines_alone(const struct build *build)
+{
+	auto_program_source struct program_source source = { 0 };
+
+	if (build->probe_error || failed(program_source_open(&source, build->image, NULL)))
+		return 0;
+	return coverage_by_lines_alone(&build->observed, build->probes, &source);
+}
+
+bool builds_choose_probes(const struct export_job *job)
+{
+	uint64_t all = 0, by_probes = 0, by_lines = 0;
+	bool has_any = false;
+
+	vec_each (build, &job->builds) {
+		build->probe_error = probe_table_open(build->image, job->notes, &build->probes);
+		has_any |= build->probes || build->probe_error;
+		all += coverage_all(&build->observed);
+		by_probes +=
+			build->probes ? coverage_by_probes(&build->observed, build->probes) : 0;
+	}
+	/* Only otherwise is it worth reading the DWARF. */
+	if (!has_any || by_probes >= all - by_probes)
+		return has_any;
+	vec_each (build, &job->builds)
+		by_lines += count_lines_alone(build);
+	if (by_lines > by_probes)
+		notes_add(
+			job->notes,
+			"the profile is by source line, since only %.1f%% of the program's samples "
+			"are in code with pseudo-probes; build all of it with " PROBE_FLAGS,
+			percent((double)by_probes, (double)all));
+	return by_lines <= by_probes;
 }

@@ -23,7 +23,9 @@ struct build {
 	struct observed observed;
 	struct image *image;
 	bool owns_image;
-	struct error *open_error; /* why there is no image */
+	struct error *open_error;   /* why there is no image */
+	struct probe_table *probes; /* NULL if it has none, or until builds_choose_probes */
+	struct error *probe_error;  /* why those that it has cannot be read */
 };
 
 /* What a format's writer is given. */

@@ -1,4 +1,4 @@
-/* LLVM's text sample profile, for clang -fprofile-sample-use. */
+/* LLVM's text sample profile, by line or by pseudo-probe, for clang -fprofile-sample-use. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -25,9 +25,16 @@ static void write_place(struct buffer *out, int depth, struct line_key line)
 	buffer_puts(out, ": ");
 }
 
-static void write_body(const struct listing *listing, uint32_t instance, int depth,
+struct writer {
+	const struct line_profile *profile;
+	const struct probe_profile *probes; /* NULL for a profile by line */
+	struct listing listing;
+};
+
+static void write_body(const struct writer *writer, uint32_t instance, int depth,
                        struct buffer *out)
 {
+	const struct listing *listing = &writer->listing;
 	struct listed_span lines = listing_lines(listing, instance),
 			   callees = listing_instances(listing, instance);
 
@@ -46,8 +53,30 @@ static void write_body(const struct listing *listing, uint32_t instance, int dep
 		write_place(out, depth, callee->line);
 		write_name(out, callee);
 		buffer_putc(out, '\n');
-		write_body(listing, callee->index, depth + 1, out);
+		write_body(writer, callee->index, depth + 1, out);
 	}
+	if (writer->probes)
+		buffer_printf(out, "%*s!CFGChecksum: %" PRIu64 "\n", depth, "",
+		              probe_profile_checksum(writer->probes,
+		                                     writer->profile->instances.at[instance].name));
+}
+
+static void write_functions(const struct line_profile *profile, const struct probe_profile *probes,
+                            struct buffer *out)
+{
+	struct writer writer = { .profile = profile, .probes = probes };
+
+	listing_init(&writer.listing, profile);
+
+	struct listed_span functions = listing_instances(&writer.listing, NOT_FOUND);
+
+	vec_each (function, &functions) {
+		write_name(out, function);
+		buffer_printf(out, ":%" PRIu64 "\n",
+		              profile->instances.at[function->index].entries);
+		write_body(&writer, function->index, 1, out);
+	}
+	listing_free(&writer.listing);
 }
 
 static struct error *write_llvm(const struct export_job *job, struct buffer *out)
@@ -56,19 +85,16 @@ static struct error *write_llvm(const struct export_job *job, struct buffer *out
 	profile = line_profile_new((struct line_dialect){ .is_for_gcc = false,
 	                                                  .has_line_discriminators = true,
 	                                                  .has_call_discriminators = true });
-	auto_listing struct listing listing = { 0 };
+	AUTO(probe_profile) probes = builds_choose_probes(job) ? probe_profile_new(profile) : NULL;
 
-	TRY(builds_add_lines(job, profile));
-	listing_init(&listing, profile);
-
-	struct listed_span functions = listing_instances(&listing, NOT_FOUND);
-
-	vec_each (function, &functions) {
-		write_name(out, function);
-		buffer_printf(out, ":%" PRIu64 "\n",
-		              profile->instances.at[function->index].entries);
-		write_body(&listing, function->index, 1, out);
-	}
+	TRY(probes ? builds_add_probes(job, probes) : builds_add_lines(job, profile));
+	write_functions(profile, probes, out);
+	/* With that flag, a static function's name holds a hash of its source file's path. */
+	if (probes)
+		notes_add(
+			job->notes,
+			"the profile is by pseudo-probe; use it with -fpseudo-probe-for-profiling, "
+			"and give clang the source files by the same paths as before");
 	return NULL;
 }
 

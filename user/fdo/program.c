@@ -117,12 +117,7 @@ struct error *program_source_open(struct program_source *source, struct image *i
 		                 ", or give an unstripped copy with --binary FILE",
 		                 image->path);
 	TRY(elf_file_open(image_debug_fd(image), &file));
-	if (elf_file_section(file, ".pseudo_probe", NULL))
-		return error_new(
-			"%s was built with pseudo-probes, whose profiles tallyprof does "
-			"not write; replace -fpseudo-probe-for-profiling with " AUTOFDO_FLAGS,
-			image->path);
-	source->is_flow_sensitive = elf_file_defines(file, "__llvm_fs_discriminator__");
+	source->is_flow_sensitive = elf_file_defines(file, FLOW_SENSITIVE_SYMBOL);
 	return NULL;
 }
 

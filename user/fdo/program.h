@@ -6,6 +6,9 @@
 #include "symbolize/image.h"
 
 #define AUTOFDO_FLAGS "-g -fdebug-info-for-profiling"
+#define FLOW_SENSITIVE_FLAGS "-mllvm -enable-fs-discriminator -mllvm -profile-isfs"
+/* Defined in a binary that was built with -mllvm -enable-fs-discriminator. */
+#define FLOW_SENSITIVE_SYMBOL "__llvm_fs_discriminator__"
 
 /* The launched or attached program. If that is ambiguous, the error lists the candidates. */
 struct error *program_choose(const struct profile *profile, uint32_t *binary, struct notes *notes);
