@@ -123,14 +123,25 @@ clang_applies() {
 	clang_applies 22
 }
 
-@test "a coroutine's parts are counted under its own name, where clang finds them" {
-	probed clang++-19 app
+# coroutine_is_found VERSION FLAG...
+coroutine_is_found() {
+	probed "clang++-$1" app
 	count_everywhere app resume
 	from_counts app
-	run -0 probed clang++-19 tuned -fprofile-sample-use=ours.prof -Rpass-analysis=sample-profile
+	run -0 probed "clang++-$1" tuned -fprofile-sample-use=ours.prof -Rpass-analysis=sample-profile "${@:2}"
 	[[ $(grep ' _Z5twistl:[0-9]*$' ours.prof) =~ ^\ ([0-9]+):\ ([1-9][0-9]*) ]]
 	says "Applied ${BASH_REMATCH[2]} samples from profile (ProbeId=${BASH_REMATCH[1]},"
 	run -1 grep '^\S*\.resume:' ours.prof
+}
+
+@test "a coroutine's parts are counted under its own name, where clang finds them" {
+	# Without this flag clang 19 passes over the coroutine, whatever the profile holds.
+	coroutine_is_found 19 -mllvm -use-profiled-call-graph=false
+}
+
+# bats test_tags=slow
+@test "clang 22 finds them with no further flag" {
+	coroutine_is_found 22
 }
 
 @test "line tables alone, or no DWARF left, give the same profile; no -g gives a flat one" {
