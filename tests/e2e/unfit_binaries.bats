@@ -54,6 +54,72 @@ export_llvm() {
 	says "clang did not build"
 }
 
+@test "DWARF in the start files alone, or in a small part of the code, is not enough" {
+	echo 'void _start(void) { for (;;) __asm__ volatile(".fill 4000, 1, 0x90"); }' >start.c
+	echo 'int small(int x) { for (int i = 0; i < x; i++) x ^= x / 3; return x; }' >small.c
+	gcc -O2 -g -c start.c
+	clang-19 "${PROFILING_FLAGS[@]}" -c small.c
+	compile clang-19 app inlined.c -O2 -nostartfiles start.o
+	run -1 "$TALLYPROF" doctor app
+	says "in 0.0% of the code"
+	says "$FLAGS"
+	compile clang-19 app inlined.c -O2 small.o
+	run -1 "$TALLYPROF" doctor app
+	[[ $output =~ FAIL\ +source\ lines ]]
+}
+
+@test "a flow-sensitive profile needs the flags that doctor and export name" {
+	build_and_capture clang-19 -g -fdebug-info-for-profiling -mllvm -enable-fs-discriminator
+	flags=(-mllvm -enable-fs-discriminator -mllvm -profile-isfs)
+	run -0 "$TALLYPROF" doctor app
+	says "${flags[*]}"
+	run -0 export_llvm
+	says "use it with ${flags[*]}"
+	applied() {
+		compile clang-19 app.o inlined.c -O2 -g -c -fprofile-sample-use=app.prof \
+			-Rpass-analysis='sample-profile|fs-profile' "$@" 2>&1 | grep -c 'Applied [1-9]'
+	}
+	(($(applied "${flags[@]}") > $(applied "${flags[@]:0:2}")))
+}
+
+@test "doctor knows pseudo-probes, which need line tables while compiling and symbols afterwards" {
+	compile clang-19 app inlined.c -O2 -gline-tables-only -fpseudo-probe-for-profiling
+	strip --strip-debug app
+	run -0 "$TALLYPROF" doctor app
+	says "pseudo-probes   in 100.0% of the code"
+	strip app
+	run -1 "$TALLYPROF" doctor app
+	says "without its symbols"
+	compile clang-19 app inlined.c -O2 -fpseudo-probe-for-profiling
+	run -1 "$TALLYPROF" doctor app
+	says "-gline-tables-only -fpseudo-probe-for-profiling"
+	compile clang-19 app inlined.c -O2 -g -fpseudo-probe-for-profiling -fbasic-block-sections=all
+	run -1 "$TALLYPROF" doctor app
+	says "build without -fsplit-machine-functions"
+}
+
+@test "pseudo-probes that are too old, damaged or over a limit are refused with the cause" {
+	build_and_capture clang-14 -g -fpseudo-probe-for-profiling
+	run -1 export_llvm
+	says "build with a later clang"
+
+	build_and_capture clang-19 -g -fpseudo-probe-for-profiling -Wl,--build-id
+	# refuses SECTION PYTHON-BYTES MESSAGE
+	refuses() {
+		python3 -c "import sys; sys.stdout.buffer.write($2)" >section
+		objcopy --update-section "$1=section" app forged
+		run -1 export_llvm --binary forged
+		says "section $1: $3"
+		run -1 "$TALLYPROF" doctor forged
+		says "$3"
+	}
+	refuses .pseudo_probe 'bytes(8) + b"\xff\xff\xff\xff\x7f\0"' "a record is cut short"
+	refuses .pseudo_probe 'bytes(8) + b"\1\0\1\x87\0"' "a probe has the unknown type 7"
+	refuses .pseudo_probe '(bytes(8) + b"\0\1\1") * 600' "its inlining is over 512 calls deep"
+	refuses .pseudo_probe_desc 'bytes(17)' "a function's name is empty"
+	refuses .pseudo_probe_desc 'bytes(16) + b"\x81\x80\4" + b"a" * 65537' "a function's name is over 64"
+}
+
 @test "a missing binary, then a copy of it" {
 	build_and_capture clang-19 -g -fdebug-info-for-profiling
 	mv app copy

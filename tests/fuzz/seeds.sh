@@ -4,7 +4,7 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,perf_map,text_samples,parts}
+mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,perf_map,probes,text_samples,parts}
 cd "$1/parts"
 cp "$here/specimen.c" "$here/go_table.s" .
 
@@ -68,6 +68,17 @@ make_unwinding() {
 	objcopy --dump-section .gopclntab=../go_table/two_functions go unwanted
 }
 
+make_probes() {
+	local flags=(-gline-tables-only -fpseudo-probe-for-profiling)
+	build probed "${flags[@]}"
+	build flow "${flags[@]}" -mllvm -enable-fs-discriminator
+	build flat -fpseudo-probe-for-profiling
+	build sections "${flags[@]}" -fbasic-block-sections=all
+	for name in probed flow flat sections; do
+		objcopy --strip-debug $name ../probes/$name
+	done
+}
+
 make_text() {
 	local code
 	code=$(readelf -lW full | awk '$1 == "LOAD" && /E/ { print $2 }')
@@ -84,4 +95,5 @@ make_text() {
 make_dwarf
 make_elf
 make_unwinding
+make_probes
 make_text

@@ -1,4 +1,5 @@
 #include "base/cursor.h"
+#include "base/md5.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -105,7 +106,25 @@ static void strings_keep_their_indexes_as_the_pool_grows(void **state)
 	strings_free(&pool);
 }
 
+/* The values are from Python's hashlib. Past 55 bytes, the length needs a block of its own. */
+static void md5_is_right_on_both_sides_of_each_block_boundary(void **state)
+{
+	static const struct {
+		size_t size;
+		uint64_t hash;
+	} cases[] = {
+		{ 0, 0x4b2008fd98c1dd4 },   { 55, 0x22a1f9dfb67217ef }, { 56, 0xb028f803c78a0c3b },
+		{ 63, 0x18d65391f32165b0 }, { 64, 0x4971b580d4424801 }, { 120, 0x44ac4cadccc0615f },
+	};
+	char text[120];
+
+	memset(text, 'a', sizeof(text));
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+		assert_int_equal(md5_low_half(text, cases[i].size), cases[i].hash);
+}
+
 RUN_TESTS(TEST(durations_and_sizes_read_as_typed), TEST(malformed_numbers_are_refused),
           TEST(hostile_text_stays_text), TEST(trimming_takes_no_break_spaces_too),
           TEST(a_cursor_reads_what_a_buffer_wrote_and_stops_at_the_end),
-          TEST(strings_keep_their_indexes_as_the_pool_grows))
+          TEST(strings_keep_their_indexes_as_the_pool_grows),
+          TEST(md5_is_right_on_both_sides_of_each_block_boundary))

@@ -303,7 +303,6 @@ struct error *probe_table_open(struct image *image, struct notes *notes, struct 
 	if (file == table->binary && image_has_changed(image))
 		return error_new("%s was overwritten after it ran", image->path);
 	TRY(error_about(image->path, read_table(table, file)));
-	table->has_calls |= image->has_dwarf;
 	*out = take(table);
 	return NULL;
 }
