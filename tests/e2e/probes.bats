@@ -17,7 +17,7 @@ count_everywhere() {
 		/^[0-9a-f]+ </ { inside = FNR != NR && $2 ~ wanted }
 		!inside || !/^ +[0-9a-f]+:/ { next }
 		{ at = substr($1, 1, length($1) - 1); count = 1 + ++n * 7919 % 1000 }
-		n % 5 { print at "-" at ":" count >"ranges" }
+		n % 5 || $2 ~ /^(callq|jmp|blr?|b)$/ { print at "-" at ":" count >"ranges" }
 		$2 ~ /^(callq|jmp|bl|b)$/ && $3 ~ /^0x/ { print at "->" substr($3, 3) ":" count + n % 2 >"branches" }
 		$2 ~ /^(callq|blr)$/ && $3 !~ /^0x/ { print at "->" last ":7\n" at "->" second ":5" >"branches" }
 	' code code
@@ -126,8 +126,7 @@ clang_applies() {
 # coroutine_is_found VERSION FLAG...
 coroutine_is_found() {
 	probed "clang++-$1" app
-	count_everywhere app resume
-	from_counts app
+	equals_profgen "$1" app
 	run -0 probed "clang++-$1" tuned -fprofile-sample-use=ours.prof -Rpass-analysis=sample-profile "${@:2}"
 	[[ $(grep ' _Z5twistl:[0-9]*$' ours.prof) =~ ^\ ([0-9]+):\ ([1-9][0-9]*) ]]
 	says "Applied ${BASH_REMATCH[2]} samples from profile (ProbeId=${BASH_REMATCH[1]},"
@@ -142,6 +141,16 @@ coroutine_is_found() {
 # bats test_tags=slow
 @test "clang 22 finds them with no further flag" {
 	coroutine_is_found 22
+}
+
+@test "an unknown count is left out and not 0, but a function that ran has an entry" {
+	probed clang++-19 app
+	capture_everywhere app app.tally 'resume'
+	before_first_suspension() {
+		"$TALLYPROF" export -f llvm --counts "$1" app.tally | line_counts - | grep -E '^_Z7numbersli [12]: ' | paste -sd,
+	}
+	[[ $(before_first_suspension raw) == '_Z7numbersli 1: 0,_Z7numbersli 2: 0' ]]
+	[[ $(before_first_suspension estimate) == '_Z7numbersli 1: 1' ]]
 }
 
 @test "line tables alone, or no DWARF left, give the same profile; no -g gives a flat one" {

@@ -167,6 +167,14 @@ static void add_code(struct reader *reader, const struct probed_code *code)
 		add_probe(reader, probe, code->address + probe->offset);
 }
 
+static bool has_counts(const struct reader *reader, const struct probed_code *code)
+{
+	const struct address_count *last =
+		vec_floor(&reader->instructions, code->address + code->size - 1);
+
+	return last && last->address >= code->address;
+}
+
 void probe_profile_add(struct probe_profile *profile, const struct executions *executions,
                        const struct probe_table *table)
 {
@@ -178,15 +186,14 @@ void probe_profile_add(struct probe_profile *profile, const struct executions *e
 	vec_each (row, &executions->instructions)
 		vec_push(&reader.instructions, *row);
 	vec_sort(&reader.instructions, compare_leading_u64);
-	vec_each (code, &codes) {
-		const struct address_count *last =
-			vec_floor(&reader.instructions, code->address + code->size - 1);
-
-		if (last && last->address >= code->address)
-			table_intern(&ran, code->function->guid);
-	}
+	/* Stray probes alone would make a misleading profile of their function, so they only add to
+	 * one. */
 	vec_each (code, &codes)
-		if (table_find(&ran, code->function->guid) != NOT_FOUND)
+		if (!code->is_stray && has_counts(&reader, code))
+			table_intern(&ran, code->function->guid);
+	vec_each (code, &codes)
+		if (table_find(&ran, code->function->guid) != NOT_FOUND &&
+		    (!code->is_stray || has_counts(&reader, code)))
 			add_code(&reader, code);
 	table_free(&ran);
 	vec_free(&reader.instructions);

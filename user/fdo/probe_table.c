@@ -32,6 +32,7 @@ struct tree_entry {
 	uint64_t symbol, function; /* GUIDs */
 	size_t offset;             /* in the section */
 	uint64_t reach;            /* the largest offset of a probe */
+	bool has_calls;            /* inlined or not */
 };
 typedef VEC(struct tree_entry) tree_index;
 
@@ -72,11 +73,12 @@ static struct error *index_trees(struct probe_table *table, tree_index *index)
 		TRY(probe_tree_read(&rest, &tree));
 		entry.symbol = tree.symbol;
 		entry.function = tree.nodes.at[0].guid;
-		table->has_calls |= tree.nodes.len > 1;
+		entry.has_calls = tree.nodes.len > 1;
 		vec_each (probe, &tree.probes) {
 			entry.reach = probe->offset > entry.reach ? probe->offset : entry.reach;
-			table->has_calls |= probe->is_call;
+			entry.has_calls |= probe->is_call;
 		}
+		table->has_calls |= entry.has_calls;
 		vec_push(index, entry);
 	}
 	return NULL;
@@ -204,7 +206,7 @@ static void read_symbols(struct probe_table *table)
  * function.
  */
 static bool join(struct probe_table *table, struct code_symbol *symbols, size_t symbol_count,
-                 const struct tree_entry *trees, size_t tree_count)
+                 const struct tree_entry *trees, size_t tree_count, bool symbol_has_calls)
 {
 	const struct described_function *function = find_function(table, trees->function);
 
@@ -217,12 +219,38 @@ static bool join(struct probe_table *table, struct code_symbol *symbols, size_t 
 			return false;
 	for (size_t i = 0; i < tree_count; i++) {
 		symbols[i].presence = PROBES_PRESENT;
-		vec_push(&table->codes, { .address = symbols[i].address,
-		                          .size = symbols[i].size,
-		                          .tree = trees[i].offset,
-		                          .function = &function->descriptor });
+		vec_push(&table->codes,
+		         { .address = symbols[i].address,
+		           .size = symbols[i].size,
+		           .tree = trees[i].offset,
+		           .function = &function->descriptor,
+		           .is_stray = symbol_has_calls &&
+		                       function != find_function(table, symbols->guid) });
 	}
 	return true;
+}
+
+/* Takes all the symbols of one name, and all the trees under it, which are sorted by function. */
+static void join_name(struct probe_table *table, struct code_symbol *symbols, size_t symbol_count,
+                      const struct tree_entry *trees, size_t tree_count)
+{
+	const struct described_function *function = find_function(table, symbols->guid);
+	enum probe_presence otherwise =
+		function && function->is_split ? PROBES_MISPLACED : PROBES_ABSENT;
+	bool has_calls = false;
+
+	for (size_t i = 0; i < tree_count; i++)
+		has_calls |= trees[i].has_calls;
+	for (size_t first = 0, end = 0; otherwise != PROBES_MISPLACED && first < tree_count;
+	     first = end) {
+		while (end < tree_count && trees[end].function == trees[first].function)
+			end++;
+		if (!join(table, symbols, symbol_count, &trees[first], end - first, has_calls))
+			otherwise = PROBES_AMBIGUOUS;
+	}
+	for (size_t i = 0; i < symbol_count; i++)
+		if (symbols[i].presence == PROBES_ABSENT)
+			symbols[i].presence = otherwise;
 }
 
 /* Both lists are sorted by the symbol's GUID. */
@@ -233,26 +261,16 @@ static void join_all(struct probe_table *table, const tree_index *index)
 
 	for (size_t first = 0, end = 0; first < table->symbols.len; first = end) {
 		uint64_t guid = symbols[first].guid;
-		const struct described_function *function = find_function(table, guid);
-		bool is_split = function && function->is_split, is_ambiguous = false;
+		size_t trees = 0;
 
 		while (end < table->symbols.len && symbols[end].guid == guid)
 			end++;
 		while (tree < index->len && index->at[tree].symbol < guid)
 			tree++;
-		while (!is_split && tree < index->len && index->at[tree].symbol == guid) {
-			const struct tree_entry *trees = &index->at[tree];
-
-			while (tree < index->len && index->at[tree].symbol == guid &&
-			       index->at[tree].function == trees->function)
-				tree++;
-			is_ambiguous |= !join(table, &symbols[first], end - first, trees,
-			                      &index->at[tree] - trees);
-		}
-		for (size_t i = first; (is_split || is_ambiguous) && i < end; i++)
-			if (symbols[i].presence == PROBES_ABSENT)
-				symbols[i].presence =
-					is_split ? PROBES_MISPLACED : PROBES_AMBIGUOUS;
+		while (tree + trees < index->len && index->at[tree + trees].symbol == guid)
+			trees++;
+		join_name(table, &symbols[first], end - first, trees ? &index->at[tree] : NULL,
+		          trees);
 	}
 }
 

@@ -17,6 +17,12 @@ struct probed_code {
 	uint64_t address, size;
 	size_t tree;                             /* its offset in the section */
 	const struct probe_descriptor *function; /* at the root of the tree */
+	/*
+	 * A few probes of an inlined function that lost their inline context in optimization. Not
+	 * so in code that was built without any -g flag, where no probe has one and each such tree
+	 * is whole.
+	 */
+	bool is_stray;
 };
 
 struct probed_codes {
