@@ -30,7 +30,9 @@ for goal in "${goals[@]}"; do
 		;;
 	bench-fdo)
 		packages+=(python3 time g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind
-			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core)
+			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core
+			dpkg-dev util-linux perl bison flex cmake libarchive-dev libexpat1-dev libjsoncpp-dev
+			librhash-dev libuv1-dev libcrypt-dev)
 		;;
 	test-vm)
 		packages+=("${guest[@]}" "${arm64_guest[@]}")

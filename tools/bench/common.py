@@ -15,10 +15,12 @@ ROOT = Path(__file__).resolve().parents[2]
 Command = Sequence[str | Path | int]
 
 
-def run(*command: str | Path | int, stdin: str | None = None) -> str:
+def run(*command: str | Path | int, stdin: str | None = None, cwd: Path | None = None) -> str:
     """Gives the standard output. A failure ends the benchmark."""
     words = [str(word) for word in command]
-    done = subprocess.run(words, input=stdin, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        words, input=stdin, cwd=cwd, capture_output=True, text=True, errors="replace"
+    )
     if done.returncode:
         sys.exit(f"failed: {' '.join(words)}\n{done.stderr[-2000:]}")
     return done.stdout
