@@ -12,7 +12,7 @@ class Perl(DebianProgram):
     name = "Perl"
     package = "perl"
     configure_options = ["-Dcc=clang-19", "-Doptimize=-O0", "-Uuseshrplib", "-Uusedl"]
-    training_rounds, timing_rounds = 60, 10
+    training_rounds, timing_rounds = 60, 8
 
     def configure(self) -> Recipe:
         # -E and then -S skip `make depend`, which takes long and is of no use here.

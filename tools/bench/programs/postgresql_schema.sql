@@ -88,10 +88,9 @@ BEGIN
 		points := points + CASE WHEN line.total > 500 THEN 5 ELSE 1 END;
 		result := result || format('%s: %s; ', to_char(line.placed, 'DD Mon'), line.total);
 	END LOOP;
-	BEGIN
-		RETURN result || 100 / points;
-	EXCEPTION WHEN division_by_zero THEN
+	IF NOT FOUND THEN
 		RETURN 'no orders';
-	END;
+	END IF;
+	RETURN result || points || ' points';
 END $$;
 
