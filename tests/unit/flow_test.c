@@ -49,7 +49,8 @@ static void estimated_counts_conserve_flow(void **state)
 
 		if (!symtab_lookup(image->symbols, text->address + random_below(&seed, text->size),
 		                   &function) ||
-		    !routine_read(&counts.routine, file, function.start, function.size))
+		    !routine_read(&counts.routine, file,
+		                  &(extent_list){ .at = &function, .len = 1 }, NULL))
 			continue;
 		block_counts_init(&counts);
 		for (uint32_t hits = random_below(&seed, 60); hits; hits--)
@@ -60,6 +61,70 @@ static void estimated_counts_conserve_flow(void **state)
 		block_counts_free(&counts);
 		tried++;
 	}
+}
+
+/* Its jump could lead anywhere, and the code does not show that it leads to either label. */
+extern const char indirect_jump[], near_label[], far_label[], after_labels[];
+#ifdef __x86_64__
+#define JUMP_TO_ARGUMENT "jmp *%rdi"
+#else
+#define JUMP_TO_ARGUMENT "br x0"
+#endif
+__asm__(".pushsection .text\n .balign 4\n indirect_jump: " JUMP_TO_ARGUMENT "\n"
+        "near_label: nop\n far_label: ret\n after_labels: .popsection");
+
+static void the_known_targets_of_an_indirect_jump_become_arcs(void **state)
+{
+	extern const char __executable_start[];
+	AUTO(image) image = NULL;
+	AUTO(elf_file) file = NULL;
+	struct routine routine;
+
+	assert_ok(image_open("/proc/self/exe", NULL, NULL, &image));
+	assert_ok(elf_file_open(image->fd, &file));
+
+	uint64_t bias = (uintptr_t)__executable_start - image->identity.base_address;
+	uint64_t jump = (uintptr_t)indirect_jump - bias, near = (uintptr_t)near_label - bias,
+		 far = (uintptr_t)far_label - bias, end = (uintptr_t)after_labels - bias;
+	struct symbol_extent whole = { .start = jump, .size = end - jump };
+	/* The first is another function's, and the last starts at no jump. */
+	struct transfer taken[] = { { .from = jump - 8, .to = near },
+		                    { .from = jump, .to = far },
+		                    { .from = jump, .to = end },
+		                    { .from = far, .to = near } };
+	const uint64_t wanted[][2] = { { 0, UNKNOWN_TARGETS },
+		                       { far, BLOCK_IN(2) },
+		                       { end, OUTSIDE } };
+
+	assert_true(routine_read(&routine, file, &(extent_list){ .at = &whole, .len = 1 },
+	                         &(transfer_list){ .at = taken, .len = ARRAY_LEN(taken) }));
+	assert_int_equal(routine.jumps.len, ARRAY_LEN(wanted));
+	vec_each (known, &routine.jumps) {
+		assert_int_equal(known->to, wanted[known - routine.jumps.at][0]);
+		assert_int_equal(routine_jump_arc(&routine, known)->from, BLOCK_OUT(0));
+		assert_int_equal(routine_jump_arc(&routine, known)->to,
+		                 wanted[known - routine.jumps.at][1]);
+	}
+	routine_free(&routine);
+}
+
+static void only_the_suffixes_of_parts_are_cut_from_a_name(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "f.cold", "f" },
+		{ "f.cold.12", "f" },
+		{ "f.__part.3", "f" },
+		{ "f.eh", "f" },
+		{ "f.warm", "f" },
+		{ "f.cold.cold.0", "f" },
+		{ "f.part.0.cold", "f.part.0" },
+		{ "main.coldStart", "main.coldStart" },
+		{ "f.cold2", "f.cold2" },
+		{ ".cold", ".cold" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+		assert_int_equal(symbol_stem_length(cases[i][0]), strlen(cases[i][1]));
 }
 
 static void arm64_branches_are_decoded(void **state)
@@ -77,7 +142,7 @@ static void arm64_branches_are_decoded(void **state)
 		                             { TRANSFER_NONE } };
 	auto_vec instruction_list code = { 0 };
 
-	decode_arm64(cursor_over(words, sizeof(words)), 0x1000, &code);
+	decode_arm64(cursor_over(words, sizeof(words)), 0x1000, &(struct table_scan){ 0 }, &code);
 	assert_int_equal(code.len, ARRAY_LEN(words));
 	vec_each (instruction, &code) {
 		const int64_t *expected = wanted[instruction - code.at];
@@ -90,4 +155,5 @@ static void arm64_branches_are_decoded(void **state)
 }
 
 RUN_TESTS(TEST(arcs_in_a_row_pool_their_samples), TEST(estimated_counts_conserve_flow),
-          TEST(arm64_branches_are_decoded))
+          TEST(the_known_targets_of_an_indirect_jump_become_arcs),
+          TEST(only_the_suffixes_of_parts_are_cut_from_a_name), TEST(arm64_branches_are_decoded))

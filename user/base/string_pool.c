@@ -40,3 +40,13 @@ uint32_t strings_intern_bytes(struct strings *pool, const char *text, size_t siz
 			return index;
 	}
 }
+
+uint32_t strings_find(const struct strings *pool, const char *text)
+{
+	for (uint64_t hash = XXH3_64bits(text, strlen(text));; hash++) {
+		uint32_t index = table_find(&pool->rows, { .hash = hash });
+
+		if (index == NOT_FOUND || !strcmp(strings_get(pool, index), text))
+			return index;
+	}
+}

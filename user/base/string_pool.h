@@ -19,6 +19,8 @@ void strings_free(struct strings *pool);
 uint32_t strings_intern(struct strings *pool, const char *text);
 /* Takes at most size bytes, and stops at a NUL. */
 uint32_t strings_intern_bytes(struct strings *pool, const char *text, size_t size);
+/* NOT_FOUND if the pool lacks it. */
+uint32_t strings_find(const struct strings *pool, const char *text);
 
 static inline const char *strings_get(const struct strings *pool, uint32_t index)
 {

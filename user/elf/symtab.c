@@ -1,5 +1,6 @@
 #include "elf/symtab.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -16,7 +17,7 @@ struct symbol {
 };
 
 struct symtab {
-	VEC(struct symbol) symbols;
+	VEC(struct symbol) symbols, aliases;
 	struct buffer names;
 };
 
@@ -30,6 +31,7 @@ void symtab_free(struct symtab *tab)
 	if (!tab)
 		return;
 	vec_free(&tab->symbols);
+	vec_free(&tab->aliases);
 	buffer_free(&tab->names);
 	free(tab);
 }
@@ -86,12 +88,48 @@ bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, v
 	return false;
 }
 
-static bool add_function(const GElf_Sym *symbol, const char *name, void *tab)
+/* The length of the first `length` bytes of a name, less one suffix of a part if they end in one.
+ */
+static size_t without_part_suffix(const char *name, size_t length)
+{
+	static const char *const suffixes[] = { ".cold", ".warm", ".eh", ".__part" };
+	size_t end = length;
+
+	while (end && isdigit((unsigned char)name[end - 1]))
+		end--;
+	end = end && end < length && name[end - 1] == '.' ? end - 1 : length;
+	for (size_t i = 0; i < ARRAY_LEN(suffixes); i++) {
+		size_t size = strlen(suffixes[i]);
+
+		if (end > size && !memcmp(name + end - size, suffixes[i], size))
+			return end - size;
+	}
+	return length;
+}
+
+size_t symbol_stem_length(const char *name)
+{
+	size_t length = strlen(name), shorter;
+
+	while ((shorter = without_part_suffix(name, length)) < length)
+		length = shorter;
+	return length;
+}
+
+bool symbol_is_code(const GElf_Sym *symbol, const char *name)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
+
+	/* clang gives the parts of a function a size, but no type. */
+	return type == STT_FUNC || type == STT_GNU_IFUNC ||
+	       (type == STT_NOTYPE && name[symbol_stem_length(name)]);
+}
+
+static bool add_function(const GElf_Sym *symbol, const char *name, void *tab)
+{
 	auto_free char *unversioned = NULL;
 
-	if (type != STT_FUNC && type != STT_GNU_IFUNC)
+	if (!symbol_is_code(symbol, name))
 		return false;
 	if (strchr(name, '@')) {
 		unversioned = must_asprintf("%.*s", (int)strcspn(name, "@"), name);
@@ -135,10 +173,32 @@ void symtab_seal(struct symtab *tab)
 		return;
 	qsort_r(tab->symbols.at, tab->symbols.len, sizeof(struct symbol), compare_symbols,
 	        tab->names.data);
-	vec_each (symbol, &tab->symbols)
-		if (!kept || tab->symbols.at[kept - 1].address != symbol->address)
+	vec_each (symbol, &tab->symbols) {
+		const struct symbol *best = kept ? &tab->symbols.at[kept - 1] : NULL;
+
+		if (!best || best->address != symbol->address)
 			tab->symbols.at[kept++] = *symbol;
+		else if (strcmp(tab->names.data + best->name, tab->names.data + symbol->name) != 0)
+			vec_push(&tab->aliases, *symbol);
+	}
 	tab->symbols.len = kept;
+}
+
+static struct symbol_extent extent_of(const struct symbol *symbol)
+{
+	return (struct symbol_extent){ .start = symbol->address, .size = symbol->size };
+}
+
+void symtab_visit(const struct symtab *tab, name_visitor visit, void *context)
+{
+	vec_each (symbol, &tab->symbols)
+		visit(tab->names.data + symbol->name, extent_of(symbol), context);
+}
+
+void symtab_visit_aliases(const struct symtab *tab, name_visitor visit, void *context)
+{
+	vec_each (symbol, &tab->aliases)
+		visit(tab->names.data + symbol->name, extent_of(symbol), context);
 }
 
 size_t symtab_count(const struct symtab *tab)
@@ -153,8 +213,7 @@ const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct sym
 	for (int i = 0; symbol && i <= MAX_NESTED; i++) {
 		if (address - symbol->address < symbol->size) {
 			if (extent)
-				*extent = (struct symbol_extent){ .start = symbol->address,
-					                          .size = symbol->size };
+				*extent = extent_of(symbol);
 			return tab->names.data + symbol->name;
 		}
 		symbol = symbol > tab->symbols.at ? symbol - 1 : NULL;

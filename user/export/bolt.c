@@ -5,11 +5,14 @@
 #include "base/text.h"
 #include "export/builds.h"
 
+#define LOCK_PREFIX 0xf0
+
 struct symbol {
 	uint64_t address;
 	uint32_t name;
-	uint32_t number; /* BOLT tells local symbols of one name apart by their order; 0 for a
-	                    global one */
+	/* BOLT tells local symbols of one name apart by their order; 0 for a global one. */
+	uint32_t number;
+	bool is_code;
 };
 
 struct namer {
@@ -22,21 +25,44 @@ static bool add_symbol(const GElf_Sym *symbol, const char *name, void *context)
 {
 	struct namer *namer = context;
 
-	if (*name && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
+	if (*name && GELF_ST_TYPE(symbol->st_info) != STT_FILE)
 		vec_push(&namer->symbols, { .address = symbol->st_value,
 		                            .name = strings_intern(&namer->names, name),
-		                            .number = GELF_ST_BIND(symbol->st_info) == STB_LOCAL });
+		                            .number = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
+		                            .is_code = symbol_is_code(symbol, name) });
 	return false;
 }
 
+/* BOLT has names of its own for the stubs, which we call FUNCTION@plt. */
+static void add_stub(const char *name, struct symbol_extent extent, void *context)
+{
+	struct namer *namer = context;
+	const char *suffix = strrchr(name, '@');
+
+	if (!suffix || strcmp(suffix, "@plt") != 0)
+		return;
+
+	auto_free char *renamed = must_asprintf("%.*s@PLT", (int)(suffix - name), name);
+
+	vec_push(&namer->symbols, { .address = extent.start,
+	                            .name = strings_intern(&namer->names, renamed),
+	                            .is_code = true });
+}
+
+/* Data takes up numbers too, and is dropped only afterwards. */
 static void number_locals(struct namer *namer)
 {
 	auto_free uint32_t *uses = must_calloc(namer->names.rows.len, sizeof(*uses));
+	size_t kept = 0;
 
 	vec_sort(&namer->symbols, compare_leading_u64);
-	vec_each (symbol, &namer->symbols)
+	vec_each (symbol, &namer->symbols) {
 		if (symbol->number)
 			symbol->number = ++uses[symbol->name];
+		if (symbol->is_code)
+			namer->symbols.at[kept++] = *symbol;
+	}
+	namer->symbols.len = kept;
 }
 
 static const struct symbol *symbol_at(const struct namer *namer, uint64_t address)
@@ -54,6 +80,10 @@ static void write_place(const struct namer *namer, uint64_t address, struct buff
 {
 	const struct symbol *symbol = symbol_at(namer, address);
 
+	if (!symbol) {
+		buffer_puts(out, "0 [unknown] 0 ");
+		return;
+	}
 	buffer_puts(out, "1 ");
 	text_add_escaped(out, strings_get(&namer->names, symbol->name), " ");
 	if (symbol->number)
@@ -65,13 +95,31 @@ static void write_transfers(const struct namer *namer, const transfer_list *tran
                             struct buffer *out)
 {
 	vec_each (transfer, transfers) {
-		if (!symbol_at(namer, transfer->from) || !symbol_at(namer, transfer->to))
+		if (!symbol_at(namer, transfer->from) && !symbol_at(namer, transfer->to))
 			continue;
 		write_place(namer, transfer->from, out);
 		write_place(namer, transfer->to, out);
 		buffer_printf(out, "%" PRIu64 " %" PRIu64 "\n", transfer->mispredicted,
 		              transfer->count);
 	}
+}
+
+/*
+ * To BOLT, x86's lock prefix is an instruction of its own. So a block that ends in a locked
+ * instruction is left from the byte after the prefix.
+ */
+static struct error *skip_lock_prefixes(const struct image *image, transfer_list *fall_throughs)
+{
+	AUTO(elf_file) file = NULL;
+
+	TRY(elf_file_open(image->fd, &file));
+	vec_each (edge, fall_throughs) {
+		if (file->header.e_machine == EM_X86_64 &&
+		    cursor_uint_at(elf_file_at(file, edge->from, 1), 0, 1) == LOCK_PREFIX)
+			edge->from++;
+		elf_file_drop_copies(file);
+	}
+	return NULL;
 }
 
 /* Entries that no listed call accounts for. */
@@ -93,7 +141,7 @@ static void write_other_entries(const struct namer *namer, struct executions *ex
 	vec_each (balance, &balances) {
 		if (balance->entries <= 0 || !symbol_at(namer, balance->address))
 			continue;
-		buffer_puts(out, "0 [unknown] 0 ");
+		write_place(namer, 0, out);
 		write_place(namer, balance->address, out);
 		buffer_printf(out, "0 %" PRId64 "\n", balance->entries);
 	}
@@ -134,13 +182,17 @@ static struct error *write_bolt(const struct export_job *job, struct buffer *out
 	TRY(builds_check_samples(job, build->observed.in_binary));
 	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts,
 	                     job->notes));
+	TRY(skip_lock_prefixes(build->image, &executions.fall_throughs));
 	strings_init(&namer.names);
 	elf_file_visit_symbols(file, add_symbol, &namer);
+	symtab_visit(namer.extents, add_stub, &namer);
 	number_locals(&namer);
 	if (executions.method == COUNTS_RAW)
 		write_samples(&namer, job, &executions.instructions, out);
 	write_transfers(&namer, &executions.branches, out);
+	write_transfers(&namer, &executions.fall_throughs, out);
 	write_transfers(&namer, &executions.calls, out);
+	write_transfers(&namer, &executions.crossings, out);
 	write_other_entries(&namer, &executions, out);
 	strings_free(&namer.names);
 	vec_free(&namer.symbols);

@@ -1,13 +1,6 @@
 #include "fdo/executions.h"
 
-#include <string.h>
-
 #include "isa/decode.h"
-
-bool is_function_part(const char *symbol)
-{
-	return strstr(symbol, ".cold") || strstr(symbol, ".__part.");
-}
 
 struct error *executions_count(struct executions *out, const struct observed *observed,
                                const struct image *image, bool wants_raw, struct notes *notes)
@@ -42,8 +35,11 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 		          "from; give the program "
 		          "itself with --binary FILE, and its debug file with --debug-dir DIR",
 		          image->path);
+	vec_sort(&out->instructions, compare_leading_u64);
 	transfers_settle(&out->calls);
 	transfers_settle(&out->branches);
+	transfers_settle(&out->fall_throughs);
+	transfers_settle(&out->crossings);
 	return NULL;
 }
 
@@ -53,4 +49,6 @@ void executions_free(struct executions *executions)
 	vec_free(&executions->entries);
 	vec_free(&executions->calls);
 	vec_free(&executions->branches);
+	vec_free(&executions->fall_throughs);
+	vec_free(&executions->crossings);
 }

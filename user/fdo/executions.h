@@ -18,6 +18,13 @@ struct executions {
 	transfer_list calls;    /* to the starts of functions, by jumps too */
 	transfer_list branches; /* inside functions; one that is not taken leads to the next
 	                           instruction */
+	/* From a block that ends in no branch, or in a call, on into the next block. */
+	transfer_list fall_throughs;
+	/*
+	 * Calls and jumps that leave the binary, and those that enter the middle of a function from
+	 * outside it, as at a landing pad. An end that is outside or unknown is 0.
+	 */
+	transfer_list crossings;
 };
 
 /*
@@ -32,7 +39,3 @@ void executions_estimate(struct executions *out, const struct observed *observed
                          struct elf_file *file, const struct symtab *symbols);
 void executions_measure(struct executions *out, const struct observed *observed,
                         struct elf_file *file, const struct symtab *symbols);
-/*
- * Whether it is a part that the compiler split off, such as f.cold, and so is not entered by calls.
- */
-bool is_function_part(const char *symbol);

@@ -1,102 +1,188 @@
 /* Executions from branch records: an instruction ran once for each range that covers it. */
-#include "fdo/executions.h"
-#include "isa/decode.h"
+#include <math.h>
 
-/* Where an instruction's count differs from that of the one before it. */
-struct change {
-	int64_t running, passing; /* ranges that cover it; those that also go on past it */
+#include "fdo/code_map.h"
+#include "fdo/executions.h"
+#include "fdo/routine.h"
+
+/* What the records say of one instruction. */
+struct tally {
+	/* The change, from the instruction before, in the ranges that cover it and that go on past
+	 * it. */
+	int64_t running, passing;
+	uint64_t starts; /* ranges that begin at it */
+	uint64_t jumps;  /* to it, from its own function */
 };
 
-static bool leaves_for_certain(const struct instruction *instruction)
-{
-	return instruction->transfer == TRANSFER_JUMP || instruction->transfer == TRANSFER_CALL ||
-	       instruction->transfer == TRANSFER_RETURN;
-}
+/* The branches to one address. */
+struct arrival {
+	uint64_t address, count;
+};
+
+struct measurer {
+	const struct observed *observed;
+	struct code_map map;
+	TABLE(struct arrival) arrivals;
+	struct executions *out;
+};
 
 /*
  * A range cannot run through an instruction that always transfers control. If one does, a branch
  * record was lost.
  */
-static bool is_possible(const struct instruction *first, const struct instruction *last)
+static bool is_possible(const instruction_list *code, const struct instruction *first,
+                        const struct instruction *last)
 {
-	while (first && first < last && !leaves_for_certain(first))
-		first++;
+	while (first && first < last && first->transfer != TRANSFER_CALL)
+		first = instruction_after(code, first);
 	return first && first == last;
 }
 
-/* Takes the ranges that begin in one function, and gives the next. */
-static const struct transfer *add_function(struct executions *out, const instruction_list *code,
-                                           const struct transfer *range, const struct transfer *end,
-                                           uint64_t limit)
+static void tally_ranges(const transfer_list *ranges, const struct symbol_extent *part,
+                         const instruction_list *code, struct tally *tallies)
 {
-	auto_free struct change *changes = must_calloc(code->len + 1, sizeof(*changes));
-	struct change level = { 0 };
-
-	for (; range < end && range->from < limit; range++) {
+	transfers_each_from (range, ranges, part->start, part->size) {
 		const struct instruction *first = instruction_at(code, range->from),
 					 *last = instruction_at(code, range->to);
 
-		if (!last || !is_possible(first, last))
+		if (!last || !is_possible(code, first, last))
 			continue;
-		changes[first - code->at].running += (int64_t)range->count;
-		changes[first - code->at].passing += (int64_t)range->count;
-		changes[last - code->at].passing -= (int64_t)range->count;
-		changes[last - code->at + 1].running -= (int64_t)range->count;
+		tallies[first - code->at].starts += range->count;
+		tallies[first - code->at].running += (int64_t)range->count;
+		tallies[first - code->at].passing += (int64_t)range->count;
+		tallies[last - code->at].passing -= (int64_t)range->count;
+		tallies[last - code->at + 1].running -= (int64_t)range->count;
 	}
-	vec_each (instruction, code) {
-		level.running += changes[instruction - code->at].running;
-		level.passing += changes[instruction - code->at].passing;
-		if (level.running)
-			vec_push(&out->instructions,
-			         { .address = instruction->address, .count = level.running });
-		if (level.passing && instruction->transfer == TRANSFER_BRANCH)
-			vec_push(&out->branches, { .from = instruction->address,
-			                           .to = instruction->address + instruction->size,
-			                           .count = level.passing });
+}
+
+static void tally_jumps(const transfer_list *branches, const struct symbol_extent *part,
+                        const instruction_list *code, struct tally *tallies)
+{
+	transfers_each_from (branch, branches, part->start, part->size) {
+		const struct instruction *from = instruction_at(code, branch->from),
+					 *to = instruction_at(code, branch->to);
+
+		if (from && to && instruction_jumps(from))
+			tallies[to - code->at].jumps += branch->count;
 	}
-	return range;
+}
+
+/* How many of the ranges that begin after a call began with its return, and not with a jump. */
+static uint64_t count_returns(struct measurer *measurer, uint64_t address,
+                              const struct tally *tally)
+{
+	uint64_t arrivals = table_row(&measurer->arrivals, { .address = address })->count;
+
+	/* A sample's newest branch has no range after it, so there can be more branches than
+	 * ranges. */
+	if (arrivals > tally->starts)
+		return llround((double)tally->starts * (double)(arrivals - tally->jumps) /
+		               (double)arrivals);
+	return tally->starts - tally->jumps;
+}
+
+static void list_function(struct measurer *measurer, const struct routine *routine,
+                          const struct tally *tallies)
+{
+	struct executions *out = measurer->out;
+	int64_t running = 0, passing = 0;
+
+	for (uint32_t block = 0; block < routine->blocks.len; block++) {
+		const struct instruction *last = block_last(routine, block);
+
+		for (const struct instruction *at = block_first(routine, block); at <= last; at++) {
+			running += tallies[at - routine->code.at].running;
+			passing += tallies[at - routine->code.at].passing;
+			if (running)
+				vec_push(&out->instructions,
+				         { .address = at->address, .count = running });
+		}
+
+		const struct instruction *next = instruction_after(&routine->code, last);
+		uint64_t count = passing;
+
+		if (!next || block + 1 == routine->entry_block)
+			continue;
+		if (last->transfer == TRANSFER_CALL)
+			count = count_returns(measurer, next->address,
+			                      &tallies[next - routine->code.at]);
+		if (count)
+			vec_push(last->transfer == TRANSFER_BRANCH ? &out->branches
+			                                           : &out->fall_throughs,
+			         { .from = last->address, .to = next->address, .count = count });
+	}
+}
+
+static void add_function(struct measurer *measurer, uint32_t function)
+{
+	const struct observed *observed = measurer->observed;
+	auto_vec extent_list parts = { 0 };
+	struct routine routine;
+
+	code_map_list_parts(&measurer->map, function, &parts);
+	if (!routine_read(&routine, measurer->map.file, &parts, &observed->branches))
+		return;
+
+	auto_free struct tally *tallies = must_calloc(routine.code.len + 1, sizeof(*tallies));
+
+	vec_each (part, &parts) {
+		tally_ranges(&observed->ranges, part, &routine.code, tallies);
+		tally_jumps(&observed->branches, part, &routine.code, tallies);
+	}
+	list_function(measurer, &routine, tallies);
+	routine_free(&routine);
 }
 
 static bool is_return(struct elf_file *file, uint64_t address)
 {
 	auto_vec instruction_list code = { 0 };
 
-	decode_code(file, address, 16, &code);
+	if (address)
+		decode_code(file, address, 16, &code);
 	return code.len && code.at[0].transfer == TRANSFER_RETURN;
 }
 
-static void add_branch(struct executions *out, const struct transfer *branch, struct elf_file *file,
-                       const struct symtab *symbols)
+static void add_branch(struct measurer *measurer, const struct transfer *branch)
 {
-	struct symbol_extent target = { 0 };
-	const char *name = symtab_lookup(symbols, branch->to, &target);
+	struct executions *out = measurer->out;
+	struct code_map *map = &measurer->map;
+	uint32_t target = code_map_function(map, branch->to);
 
-	if (name && target.start == branch->to && !is_function_part(name)) {
+	table_row(&measurer->arrivals, { .address = branch->to })->count += branch->count;
+	if (is_return(map->file, branch->from))
+		return;
+	if (code_map_entry(map, branch->to) != NOT_FOUND) {
 		vec_push(&out->entries, { .address = branch->to, .count = branch->count });
 		if (branch->from)
 			vec_push(&out->calls, *branch);
-	} else if (name && branch->from - target.start < target.size &&
-	           !is_return(file, branch->from)) {
+	} else if (target != NOT_FOUND && target == code_map_function(map, branch->from)) {
 		vec_push(&out->branches, *branch);
+	} else {
+		vec_push(&out->crossings, *branch);
 	}
 }
 
 void executions_measure(struct executions *out, const struct observed *observed,
                         struct elf_file *file, const struct symtab *symbols)
 {
-	const struct transfer *range = observed->ranges.at, *end = range + observed->ranges.len;
-	auto_vec instruction_list code = { 0 };
-	struct symbol_extent function;
+	struct measurer measurer = { .observed = observed, .out = out };
 
 	out->method = COUNTS_MEASURED;
-	while (range < end) {
-		if (!symtab_lookup(symbols, range->from, &function)) {
-			range++;
-			continue;
-		}
-		decode_code(file, function.start, function.size, &code);
-		range = add_function(out, &code, range, end, function.start + function.size);
-	}
+	code_map_init(&measurer.map, file, symbols);
+	table_init(&measurer.arrivals, count);
+
+	auto_free bool *is_done = must_calloc(measurer.map.pieces.len, sizeof(*is_done));
+
 	vec_each (branch, &observed->branches)
-		add_branch(out, branch, file, symbols);
+		add_branch(&measurer, branch);
+	vec_each (range, &observed->ranges) {
+		uint32_t function = code_map_function(&measurer.map, range->from);
+
+		if (function == NOT_FOUND || is_done[function])
+			continue;
+		is_done[function] = true;
+		add_function(&measurer, function);
+	}
+	table_free(&measurer.arrivals);
+	code_map_free(&measurer.map);
 }

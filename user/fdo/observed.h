@@ -34,3 +34,17 @@ void observed_free(struct observed *observed);
 
 /* Sorts by `from` and then `to`, and sums those that are alike. */
 void transfers_settle(transfer_list *list);
+
+/* In a settled list: how many start below address. */
+static inline size_t transfers_below(const transfer_list *list, uint64_t address)
+{
+	const struct transfer *last = address ? vec_floor(list, address - 1) : NULL;
+
+	return last ? last - list->at + 1 : 0;
+}
+
+/* Walks those of a settled list that start in a range of addresses. */
+#define transfers_each_from(item, list, start, size)                                               \
+	for (const struct transfer *item = (list)->at ? (list)->at + transfers_below(list, start)  \
+	                                              : NULL;                                      \
+	     item && item < (list)->at + (list)->len && item->from - (start) < (size); item++)

@@ -4,7 +4,7 @@
 
 #include "base/md5.h"
 #include "base/table.h"
-#include "fdo/executions.h"
+#include "elf/symtab.h"
 #include "fdo/program.h"
 
 /* How many parts, each after a dot, a compiler may have added to a function's name. */
@@ -143,7 +143,7 @@ static bool add_symbol(const GElf_Sym *symbol, const char *name, void *context)
 	                            .guid = md5_low_half(name, strlen(name)),
 	                            .name = name });
 	add_alias(table, &table->symbols.at[table->symbols.len - 1]);
-	if (type == STT_NOTYPE && is_function_part(name))
+	if (type == STT_NOTYPE && symbol_is_code(symbol, name))
 		mark_split(table, &table->symbols.at[table->symbols.len - 1]);
 	return false;
 }

@@ -1,48 +1,24 @@
 #include "fdo/routine.h"
 
-#define OUTSIDE 0
-/* The node of the flow graph that receives the jumps whose targets are unknown. */
-#define UNKNOWN_TARGETS 1
-
-/* A jump's target; `from` is an instruction. */
-struct jump {
-	uint64_t from, to;
-};
-typedef VEC(struct jump) jump_list;
-
-static bool falls_through(const struct instruction *instruction)
+static void add_taken_jumps(struct routine *routine, const transfer_list *taken)
 {
-	return instruction->transfer == TRANSFER_NONE || instruction->transfer == TRANSFER_BRANCH ||
-	       instruction->transfer == TRANSFER_CALL;
-}
-
-static void list_jumps(const struct routine *routine, struct elf_file *file, jump_list *out)
-{
-	auto_vec address_list targets = { 0 };
-
-	vec_each (instruction, &routine->code) {
-		if (instruction->transfer != TRANSFER_JUMP &&
-		    instruction->transfer != TRANSFER_BRANCH)
+	vec_each (jump, &routine->code) {
+		if (jump->transfer != TRANSFER_JUMP || jump->target)
 			continue;
-		targets.len = 0;
-		decode_jump_table(file, &routine->code, instruction, &targets);
-		if (!targets.len)
-			vec_push(&targets, instruction->target);
-		vec_sort(&targets, compare_leading_u64);
-		vec_each (target, &targets)
-			if (target == targets.at || *target != target[-1])
-				vec_push(out,
-				         { .from = instruction - routine->code.at, .to = *target });
+		transfers_each_from (branch, taken, jump->address, 1)
+			vec_push(&routine->jumps, { .from = branch->from, .to = branch->to });
 	}
+	jumps_settle(&routine->jumps);
 }
 
-static void split_into_blocks(struct routine *routine, const jump_list *jumps)
+static void split_into_blocks(struct routine *routine, const struct instruction *entry)
 {
 	const instruction_list *code = &routine->code;
 	auto_free bool *is_target = must_calloc(code->len, sizeof(bool));
-	bool is_reached = true, begins = true;
+	bool is_reached = false, begins = true;
 
-	vec_each (jump, jumps)
+	is_target[entry - code->at] = true;
+	vec_each (jump, &routine->jumps)
 		if (instruction_at(code, jump->to))
 			is_target[instruction_at(code, jump->to) - code->at] = true;
 	for (uint32_t i = 0; i < code->len; i++) {
@@ -53,10 +29,11 @@ static void split_into_blocks(struct routine *routine, const jump_list *jumps)
 			vec_push(&routine->blocks,
 			         { .first = i, .count = 0, .is_padding = is_padding });
 		routine->blocks.at[routine->blocks.len - 1].count++;
-		is_reached = !is_padding && falls_through(&code->at[i]);
-		begins = code->at[i].transfer != TRANSFER_NONE &&
-		         code->at[i].transfer != TRANSFER_CALL;
+		is_reached = !is_padding && instruction_after(code, &code->at[i]);
+		begins = code->at[i].transfer == TRANSFER_BRANCH ||
+		         !instruction_after(code, &code->at[i]);
 	}
+	routine->entry_block = routine_block_at(routine, entry);
 }
 
 uint32_t routine_block_at(const struct routine *routine, const struct instruction *instruction)
@@ -76,26 +53,28 @@ static void add_arc(struct routine *routine, uint32_t from, uint32_t to, bool is
 	vec_push(&routine->graph.arcs, { .from = from, .to = to, .cost = is_last_resort });
 }
 
-static void add_known_arcs(struct routine *routine, const jump_list *jumps)
+static void add_known_arcs(struct routine *routine)
 {
 	const instruction_list *code = &routine->code;
 
 	for (uint32_t i = 0; i < routine->blocks.len; i++)
 		add_arc(routine, BLOCK_IN(i), BLOCK_OUT(i), false);
-	add_arc(routine, OUTSIDE, BLOCK_IN(0), false);
+	add_arc(routine, OUTSIDE, BLOCK_IN(routine->entry_block), false);
 	for (uint32_t i = 0; i < routine->blocks.len; i++) {
-		const struct block *block = &routine->blocks.at[i];
-		const struct instruction *last = &code->at[block->first + block->count - 1];
+		const struct instruction *last = block_last(routine, i);
 
 		if (last->transfer == TRANSFER_RETURN)
 			add_arc(routine, BLOCK_OUT(i), OUTSIDE, false);
-		else if (falls_through(last) && !block->is_padding && i + 1 < routine->blocks.len)
+		else if (instruction_after(code, last) && !routine->blocks.at[i].is_padding &&
+		         i + 1 != routine->entry_block)
 			add_arc(routine, BLOCK_OUT(i), BLOCK_IN(i + 1), false);
 	}
-	vec_each (jump, jumps) {
+	routine->first_jump_arc = routine->graph.arcs.len;
+	vec_each (jump, &routine->jumps) {
 		const struct instruction *target = instruction_at(code, jump->to);
 
-		add_arc(routine, BLOCK_OUT(routine_block_at(routine, &code->at[jump->from])),
+		add_arc(routine,
+		        BLOCK_OUT(routine_block_at(routine, instruction_at(code, jump->from))),
 		        target     ? BLOCK_IN(routine_block_at(routine, target))
 		        : jump->to ? OUTSIDE
 		                   : UNKNOWN_TARGETS,
@@ -162,18 +141,24 @@ static void connect_strays(struct routine *routine, bool is_backward)
 	}
 }
 
-bool routine_read(struct routine *routine, struct elf_file *file, uint64_t start, uint64_t size)
+bool routine_read(struct routine *routine, struct elf_file *file, const extent_list *parts,
+                  const transfer_list *taken)
 {
-	auto_vec jump_list jumps = { 0 };
-
 	*routine = (struct routine){ 0 };
-	decode_code(file, start, size, &routine->code);
-	if (!routine->code.len)
+	decode_parts(file, parts, &routine->code);
+
+	const struct instruction *entry = instruction_at(&routine->code, parts->at[0].start);
+
+	if (!entry) {
+		routine_free(routine);
 		return false;
-	list_jumps(routine, file, &jumps);
-	split_into_blocks(routine, &jumps);
+	}
+	jumps_list(file, &routine->code, entry->address, &routine->jumps);
+	if (taken)
+		add_taken_jumps(routine, taken);
+	split_into_blocks(routine, entry);
 	routine->graph.nodes = BLOCK_IN(routine->blocks.len);
-	add_known_arcs(routine, &jumps);
+	add_known_arcs(routine);
 	add_arc(routine, UNKNOWN_TARGETS, OUTSIDE, false); /* a tail call */
 	connect_strays(routine, false);
 	add_arc(routine, OUTSIDE, UNKNOWN_TARGETS, true);
@@ -184,6 +169,7 @@ bool routine_read(struct routine *routine, struct elf_file *file, uint64_t start
 void routine_free(struct routine *routine)
 {
 	vec_free(&routine->code);
+	vec_free(&routine->jumps);
 	vec_free(&routine->blocks);
 	flow_graph_free(&routine->graph);
 }

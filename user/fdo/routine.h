@@ -1,8 +1,9 @@
-/* One symbol's code as basic blocks, and the graph along which executions flow through them. */
+/* One function's code as basic blocks, and the graph along which executions flow through them. */
 #pragma once
 
 #include "fdo/flow.h"
-#include "isa/decode.h"
+#include "fdo/observed.h"
+#include "isa/jumps.h"
 
 struct block {
 	uint32_t first, count; /* instructions */
@@ -15,23 +16,48 @@ struct block {
  */
 struct routine {
 	instruction_list code;
+	jump_list jumps; /* they have arcs in a row, from first_jump_arc */
 	VEC(struct block) blocks;
+	uint32_t entry_block, first_jump_arc;
 	struct flow_graph graph;
 };
 
+#define OUTSIDE 0
+/* Receives the jumps whose targets are unknown, and leads to the blocks that nothing else does. */
+#define UNKNOWN_TARGETS 1
 #define BLOCK_IN(index) (2 + 2 * (index))
 #define BLOCK_OUT(index) (BLOCK_IN(index) + 1)
 #define BLOCK_OF(node) ((node) / 2 - 1)
 #define FIRST_BLOCK_NODE BLOCK_IN(0)
 
 /*
- * False if there is no code. An arc's cost is left at 1 if it is only a last resort, and else at 0.
+ * Reads a function from its parts, of which the first has the entry. False if there is no code.
+ * An arc's cost is left at 1 if it is only a last resort, and else at 0.
+ *
+ * `taken` may be NULL. It has branches that are known to have run, as transfers_settle leaves them.
+ * Each that starts at an indirect jump of this function gets an arc; the others are ignored.
  */
-bool routine_read(struct routine *routine, struct elf_file *file, uint64_t start, uint64_t size);
+bool routine_read(struct routine *routine, struct elf_file *file, const extent_list *parts,
+                  const transfer_list *taken);
 void routine_free(struct routine *routine);
 uint32_t routine_block_at(const struct routine *routine, const struct instruction *instruction);
 
 static inline struct arc *routine_entry(const struct routine *routine)
 {
 	return &routine->graph.arcs.at[routine->blocks.len];
+}
+
+static inline struct arc *routine_jump_arc(const struct routine *routine, const struct jump *jump)
+{
+	return &routine->graph.arcs.at[routine->first_jump_arc + (jump - routine->jumps.at)];
+}
+
+static inline const struct instruction *block_first(const struct routine *routine, uint32_t block)
+{
+	return &routine->code.at[routine->blocks.at[block].first];
+}
+
+static inline const struct instruction *block_last(const struct routine *routine, uint32_t block)
+{
+	return block_first(routine, block) + routine->blocks.at[block].count - 1;
 }

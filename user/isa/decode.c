@@ -6,10 +6,12 @@
 #define X86_DECODER decode_x86
 #endif
 
-#define MAX_TABLE_ENTRIES 4096
 #define MAX_FUNCTION_SIZE (16 << 20)
+/* The most padding that a linker puts before an aligned part. */
+#define MAX_PADDING 64
 
-typedef void (*decoder)(struct cursor bytes, uint64_t address, instruction_list *out);
+typedef void (*decoder)(struct cursor bytes, uint64_t address, struct table_scan *scan,
+                        instruction_list *out);
 
 static decoder decoder_for(const struct elf_file *file)
 {
@@ -23,15 +25,30 @@ bool can_decode(const struct elf_file *file)
 	return decoder_for(file);
 }
 
-void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out)
+void decode_parts(struct elf_file *file, const extent_list *parts, instruction_list *out)
 {
-	struct cursor bytes =
-		elf_file_at(file, address, size < MAX_FUNCTION_SIZE ? size : MAX_FUNCTION_SIZE);
+	struct table_scan scan = { 0 };
+	uint64_t room = MAX_FUNCTION_SIZE;
 
 	out->len = 0;
-	if (decoder_for(file))
-		decoder_for(file)(bytes, address, out);
-	elf_file_drop_copies(file);
+	vec_each (part, parts) {
+		struct cursor bytes =
+			elf_file_at(file, part->start, part->size < room ? part->size : room);
+
+		room -= bytes.left;
+		if (decoder_for(file))
+			decoder_for(file)(bytes, part->start, &scan, out);
+		elf_file_drop_copies(file);
+	}
+	if (parts->len > 1)
+		vec_sort(out, compare_leading_u64);
+}
+
+void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out)
+{
+	struct symbol_extent whole = { .start = address, .size = size };
+
+	decode_parts(file, &(extent_list){ .at = &whole, .len = 1 }, out);
 }
 
 const struct instruction *instruction_at(const instruction_list *code, uint64_t address)
@@ -41,28 +58,21 @@ const struct instruction *instruction_at(const instruction_list *code, uint64_t 
 	return found && found->address == address ? found : NULL;
 }
 
-void decode_jump_table(struct elf_file *file, const instruction_list *code,
-                       const struct instruction *jump, address_list *out)
+const struct instruction *instruction_after(const instruction_list *code,
+                                            const struct instruction *instruction)
 {
-	uint64_t size = MAX_TABLE_ENTRIES * jump->entry_size;
+	const struct instruction *next = instruction + 1;
 
-	if (!jump->table)
-		return;
-	vec_each (other, code)
-		if (other->table > jump->table && other->table - jump->table < size)
-			size = other->table - jump->table;
-	for (struct cursor entries = elf_file_at(file, jump->table, size);
-	     entries.left >= jump->entry_size;) {
-		uint64_t entry = cursor_uint(&entries, jump->entry_size);
-		uint64_t target = jump->entry_size == 8 ? entry : jump->table + (int32_t)entry;
-		const struct instruction *last = &code->at[code->len - 1];
+	if (next == code->at + code->len)
+		return NULL;
 
-		/* For a case that cannot happen, clang points at the end of the function. */
-		if (target == last->address + last->size)
-			continue;
-		if (!instruction_at(code, target))
-			break;
-		vec_push(out, target);
-	}
-	elf_file_drop_copies(file);
+	uint64_t gap = next->address - instruction->address - instruction->size;
+
+	/*
+	 * A linker may delete the jump from one part to the next. But a call at the end of a part
+	 * is one that does not return.
+	 */
+	if (instruction->transfer == TRANSFER_NONE || instruction->transfer == TRANSFER_BRANCH)
+		return gap < MAX_PADDING ? next : NULL;
+	return instruction->transfer == TRANSFER_CALL && !gap ? next : NULL;
 }

@@ -1,7 +1,7 @@
 /* Machine code as a list of instructions: where each leads, and roughly what it costs. */
 #pragma once
 
-#include "elf/elf_file.h"
+#include "elf/symtab.h"
 
 enum transfer_kind {
 	TRANSFER_NONE,
@@ -22,13 +22,20 @@ enum work_kind {
 	WORK_KINDS,
 };
 
+/* Each entry leads to base + (entry << shift). */
+struct jump_table {
+	uint64_t address, base;
+	uint16_t length; /* in entries; 0 if the code does not show it */
+	uint8_t entry_size, shift;
+	bool is_signed;
+};
+
 struct instruction {
 	uint64_t address;
-	uint64_t target; /* 0 if it has none, or finds it at run time */
-	uint64_t table;  /* for such a jump: where its table seems to be, or 0 */
+	uint64_t target;         /* 0 if it has none, or finds it at run time */
+	struct jump_table table; /* that such a jump seems to use; its address is 0 if none */
 	uint8_t size;
 	uint8_t transfer, work;
-	uint8_t entry_size; /* of the table: 8 for addresses, 4 for offsets from its start */
 };
 typedef VEC(struct instruction) instruction_list;
 
@@ -36,11 +43,34 @@ typedef VEC(struct instruction) instruction_list;
 bool can_decode(const struct elf_file *file);
 /* Replaces out. It ends early at bytes that are no instruction. */
 void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out);
-/* Appends where the jump's table leads, as long as that is to these instructions. */
-void decode_jump_table(struct elf_file *file, const instruction_list *code,
-                       const struct instruction *jump, address_list *out);
+/*
+ * The same for a function whose parts lie apart and do not overlap. Give the part with the entry
+ * first. The result is in the order of addresses.
+ */
+void decode_parts(struct elf_file *file, const extent_list *parts, instruction_list *out);
 /* NULL unless one begins exactly there. */
 const struct instruction *instruction_at(const instruction_list *code, uint64_t address);
+/* The one that runs after it if it does not jump, or if it calls and that returns. May be NULL. */
+const struct instruction *instruction_after(const instruction_list *code,
+                                            const struct instruction *instruction);
 
-void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out);
-void decode_arm64(struct cursor bytes, uint64_t address, instruction_list *out);
+static inline bool instruction_jumps(const struct instruction *instruction)
+{
+	return instruction->transfer == TRANSFER_JUMP || instruction->transfer == TRANSFER_BRANCH;
+}
+
+/*
+ * What a decoder remembers in order to find jump tables. It reads in the order of addresses and not
+ * of execution, so these are guesses, which jumps_list checks.
+ */
+struct table_scan {
+	uint64_t addresses[32];  /* the last constant address that each register was given */
+	uint16_t bounds[32];     /* how many values each can have, or 0 */
+	struct jump_table table; /* from which this block last loaded */
+	int loaded;              /* the register that has that entry */
+};
+
+void decode_x86(struct cursor bytes, uint64_t address, struct table_scan *scan,
+                instruction_list *out);
+void decode_arm64(struct cursor bytes, uint64_t address, struct table_scan *scan,
+                  instruction_list *out);

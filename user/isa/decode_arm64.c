@@ -1,4 +1,4 @@
-/* Jump tables are not read here. Their cases are found as the blocks that nothing else leads to. */
+#include "isa/arm64.h"
 #include "isa/decode.h"
 
 static const struct pattern {
@@ -30,10 +30,70 @@ static const struct pattern {
 	{ 0, 0, TRANSFER_NONE, WORK_SIMPLE },
 };
 
-void decode_arm64(struct cursor bytes, uint64_t address, instruction_list *out)
+/* For "and r, r, #mask": mask + 1 if the mask is a few low bits, and else 0. */
+static uint16_t bound_of_mask(uint32_t word)
+{
+	uint32_t ones = arm64_bits(word, 10, 6) + 1;
+
+	return !arm64_bits(word, 16, 6) && ones <= 8 ? 1 << ones : 0;
+}
+
+/* An index is bounded by a comparison or a mask, until its register gets another value. */
+static void scan_for_bound(struct table_scan *scan, uint32_t word,
+                           const struct instruction *decoded)
+{
+	uint16_t *result = &scan->bounds[arm64_bits(word, 0, 5)];
+
+	if ((word & 0x7fc0001f) == 0x7100001f) /* cmp r, #N */
+		scan->bounds[arm64_bits(word, 5, 5)] = arm64_bits(word, 10, 12) + 1;
+	else if ((word & 0x7fe0ffe0) == 0x2a0003e0) /* mov r, r */
+		*result = scan->bounds[arm64_bits(word, 16, 5)];
+	else if ((word & 0x7f800000) == 0x12000000) /* and r, r, #MASK */
+		*result = bound_of_mask(word) ?: scan->bounds[arm64_bits(word, 5, 5)];
+	else if (!decoded->transfer && decoded->work != WORK_STORE)
+		*result = 0;
+}
+
+/*
+ * Follows "adrp table; add table; ldrb r, [table, index]; adr base; add r, base, r, lsl #2; br r".
+ * Entries may have 1, 2 or 4 bytes, and GCC's are signed. Those of 8 bytes are addresses.
+ */
+static void scan_for_table(struct table_scan *scan, uint32_t word, struct instruction *out)
+{
+	uint32_t result = arm64_bits(word, 0, 5), first = arm64_bits(word, 5, 5),
+		 second = arm64_bits(word, 16, 5);
+	bool adds_shifted = (word & 0xffe00000) == 0x8b000000,
+	     adds_extended = (word & 0xffe00000) == 0x8b200000;
+	struct jump_table *table = &scan->table;
+
+	arm64_track_address(scan->addresses, word, out->address);
+	if ((word & 0x3f200c00) == 0x38200800 && arm64_bits(word, 22, 2)) { /* ldr r, [r, r] */
+		if (!table->base) {
+			*table = (struct jump_table){ .address = scan->addresses[first],
+				                      .length = scan->bounds[second],
+				                      .entry_size = 1 << arm64_bits(word, 30, 2),
+				                      .is_signed = arm64_bits(word, 23, 1) };
+			scan->loaded = (int)result;
+		}
+	} else if ((adds_shifted || adds_extended) && table->address && !table->base &&
+	           scan->loaded == (int)second) {
+		table->base = scan->addresses[first];
+		table->shift = arm64_bits(word, 10, 3);
+		table->is_signed |= adds_extended && arm64_bits(word, 15, 1);
+		scan->loaded = (int)result;
+	} else if (out->transfer == TRANSFER_JUMP && !out->target && scan->loaded == (int)first) {
+		out->table = *table;
+	}
+	if (out->transfer != TRANSFER_NONE)
+		*table = (struct jump_table){ 0 };
+	scan_for_bound(scan, word, out);
+}
+
+void decode_arm64(struct cursor bytes, uint64_t address, struct table_scan *scan,
+                  instruction_list *out)
 {
 	for (; bytes.left >= 4; address += 4) {
-		uint64_t word = cursor_uint(&bytes, 4);
+		uint32_t word = cursor_uint(&bytes, 4);
 		const struct pattern *pattern = patterns;
 
 		while ((word & pattern->mask) != pattern->bits)
@@ -43,12 +103,12 @@ void decode_arm64(struct cursor bytes, uint64_t address, instruction_list *out)
 			                           .size = 4,
 			                           .transfer = pattern->transfer,
 			                           .work = pattern->work };
-		int spare = 64 - pattern->offset_bits;
 
 		if (pattern->offset_bits)
 			instruction.target =
-				address +
-				4 * ((int64_t)(word >> pattern->offset_at << spare) >> spare);
+				address + 4 * arm64_signed_bits(word, pattern->offset_at,
+			                                        pattern->offset_bits);
+		scan_for_table(scan, word, &instruction);
 		vec_push(out, instruction);
 	}
 }

@@ -3,17 +3,6 @@
 
 #include "isa/decode.h"
 
-#define GENERAL_REGISTERS 16
-
-/*
- * Follows "lea table(%rip), base; movslq (base, index, 4), r; add base, r; jmp *r" in address
- * order.
- */
-struct table_scan {
-	uint64_t last_address[GENERAL_REGISTERS]; /* that each register was given */
-	uint64_t table;                           /* of the last such load in this block */
-};
-
 static enum transfer_kind transfer_of(const ZydisDecodedInstruction *decoded)
 {
 	switch (decoded->meta.category) {
@@ -75,44 +64,62 @@ static enum work_kind work_of(const ZydisDecodedInstruction *decoded,
 static uint64_t *address_in(struct table_scan *scan, ZydisRegister name)
 {
 	return name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15
-	               ? &scan->last_address[name - ZYDIS_REGISTER_RAX]
+	               ? &scan->addresses[name - ZYDIS_REGISTER_RAX]
 	               : NULL;
 }
 
+/* The table that an operand indexes: of addresses, or of offsets from its own start. */
+static struct jump_table table_in(struct table_scan *scan, const ZydisDecodedOperand *operand,
+                                  uint8_t entry_size)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.scale != entry_size)
+		return (struct jump_table){ 0 };
+
+	const uint64_t *base = address_in(scan, operand->mem.base);
+	uint64_t address = (base ? *base : 0) + operand->mem.disp.value;
+
+	return (struct jump_table){ .address = address,
+		                    .base = entry_size == 4 ? address : 0,
+		                    .entry_size = entry_size,
+		                    .is_signed = true };
+}
+
+/*
+ * Follows "lea table(%rip), base; movslq (base, index, 4), r; add base, r; jmp *r", and
+ * "jmp *table(, index, 8)", which may go through a register too.
+ */
 static void scan_for_table(struct table_scan *scan, const ZydisDecodedInstruction *decoded,
                            const ZydisDecodedOperand *operands, struct instruction *out)
 {
 	const ZydisDecodedOperand *first = &operands[0], *second = &operands[1];
+	struct jump_table loaded = { 0 };
 
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && second->mem.base == ZYDIS_REGISTER_RIP &&
 	    address_in(scan, first->reg.value))
 		*address_in(scan, first->reg.value) =
 			out->address + out->size + second->mem.disp.value;
-	if (decoded->mnemonic == ZYDIS_MNEMONIC_MOVSXD &&
-	    second->type == ZYDIS_OPERAND_TYPE_MEMORY && second->mem.scale == 4 &&
-	    address_in(scan, second->mem.base))
-		scan->table = *address_in(scan, second->mem.base);
-	if (out->transfer == TRANSFER_JUMP && first->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_MOVSXD || decoded->mnemonic == ZYDIS_MNEMONIC_MOV)
+		loaded = table_in(scan, second, decoded->mnemonic == ZYDIS_MNEMONIC_MOV ? 8 : 4);
+	/* An offset that is on its way to a jump outranks an unrelated load of 8 bytes. */
+	if (loaded.address && (loaded.entry_size == 4 || scan->table.entry_size != 4)) {
+		scan->table = loaded;
+		scan->loaded = first->reg.value;
+	}
+	if (out->transfer == TRANSFER_JUMP && first->type == ZYDIS_OPERAND_TYPE_MEMORY)
+		out->table = table_in(scan, first, 8);
+	else if (out->transfer == TRANSFER_JUMP && first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	         (scan->table.entry_size == 4 || scan->loaded == (int)first->reg.value))
 		out->table = scan->table;
-		out->entry_size = 4;
-	}
-	if (out->transfer == TRANSFER_JUMP && first->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-	    first->mem.scale == 8) {
-		out->table = first->mem.disp.value + (address_in(scan, first->mem.base)
-		                                              ? *address_in(scan, first->mem.base)
-		                                              : 0);
-		out->entry_size = 8;
-	}
 	if (out->transfer != TRANSFER_NONE)
-		scan->table = 0;
+		scan->table = (struct jump_table){ 0 };
 }
 
-void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out)
+void decode_x86(struct cursor bytes, uint64_t address, struct table_scan *scan,
+                instruction_list *out)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
 	ZydisDecoder decoder;
-	struct table_scan scan = { 0 };
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	while (bytes.left && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left,
@@ -125,7 +132,7 @@ void decode_x86(struct cursor bytes, uint64_t address, instruction_list *out)
 		address += decoded.length;
 		if (instruction.transfer && decoded.raw.imm[0].is_relative)
 			instruction.target = address + decoded.raw.imm[0].value.s;
-		scan_for_table(&scan, &decoded, operands, &instruction);
+		scan_for_table(scan, &decoded, operands, &instruction);
 		vec_push(out, instruction);
 		cursor_bytes(&bytes, decoded.length);
 	}

@@ -1,0 +1,17 @@
+/* Turns the estimated flow of a function into rows of whole counts. */
+#pragma once
+
+#include "fdo/executions.h"
+#include "fdo/function_set.h"
+
+struct flow_listing {
+	struct code_map *map;
+	double scale; /* counts for a flow of 1 */
+	struct executions *out;
+};
+
+struct flow_listing flow_listing_new(struct code_map *map, uint64_t samples,
+                                     struct executions *out);
+uint64_t flow_listing_count(const struct flow_listing *listing, double flow);
+/* Lists everything but the targets of indirect calls. */
+void flow_listing_add(const struct flow_listing *listing, const struct live_function *function);
