@@ -42,6 +42,12 @@ edges() {
 	awk -v from="^$1$" -v to="^$2$" '$2 ~ from && $5 ~ to { sum += $8 } END { print sum + 0 }' app.fdata
 }
 
+# The sum of app.fdata's edges from the jumps that have a target for each case of split.c's switch.
+through_tables() {
+	awk '$1 { flow[$2, $3] += $8; targets[$2, $3]++ }
+		END { for (jump in flow) if (targets[jump] == 8) sum += flow[jump]; print sum + 0 }' app.fdata
+}
+
 # The two functions share a head, and each line has the count of the busier.
 work_has_its_true_counts() {
 	ran 4 "$(head_of work app.prof)"
@@ -70,8 +76,7 @@ bolt_graph() {
 		between 20 "$(nm app | grep -c ' work.__part')" 100
 		step_through
 		work_has_its_true_counts
-		# It runs 12 times. Its own samples, around a division, would say far less.
-		between $((8 * ONCE)) "$(line_of_work 'short case')" $((13 * ONCE))
+		ran 128 "$(through_tables)"
 		between 0 "$(edges '.unknown.' 'work.__part.*')" 0
 	done
 }
@@ -106,6 +111,7 @@ bolt_graph() {
 	nm app | grep ' work.cold.1$'
 	step_through
 	work_has_its_true_counts
+	ran 128 "$(through_tables)"
 }
 
 @test "in llvm-bolt's graph, as much flows out of each block as into it" {
@@ -147,4 +153,91 @@ bolt_graph() {
 @test "so are GCC's" {
 	build_split aarch64-linux-gnu-gcc -mno-outline-atomics --param case-values-threshold=4
 	jump_table_is_read
+}
+
+# build_tail_calls FLAG...
+build_tail_calls() {
+	clang-19 -O2 -g -nostdlib -Wl,--build-id -o app "$TESTS/parts/tail_calls.c" "$@"
+}
+
+# The targets that the profile gives for the call in via_NAME.
+targets_of() {
+	awk -v name="via_$1" '$1 == name { for (i = 4; i <= NF; i++) { sub(/:[0-9]+$/, "", $i); printf "%s", sep $i; sep = " " } }' lines
+}
+
+# calls NAME TARGETS
+calls() {
+	[[ $(targets_of "$1") == "$2" ]] && return
+	echo "via_$1 should call '$2', and not '$(targets_of "$1")'"
+	return 1
+}
+
+# sample_under COUNT NAME:FUNCTION...: exports a capture with this many samples on each instruction
+# of via_NAME, and of FUNCTION under the call that via_NAME makes.
+sample_under() {
+	llvm-objdump-19 -d --no-show-raw-insn app | awk -v count="$1" -v pairs="${*:2}" '
+		/^[0-9a-f]+ </ { name = substr($2, 2, length($2) - 3) }
+		/^ +[0-9a-f]+:/ && $2 !~ /^(int3|nop|udf)/ { sub(/:/, "", $1); code[name] = code[name] " " $1 }
+		$2 ~ /^(callq|bl|blr)$/ { call[name] = $1 }
+		END { for (p = split(pairs, pair); p; p--) {
+			split(pair[p], names, ":"); via = "via_" names[1]
+			for (i = split(code[names[2]], at); i; i--) print at[i], count, call[via]
+			if (!done[via]++) for (i = split(code[via], at); i; i--) print at[i], count
+		} }' | "$BUILD/tests/tools/make_capture" app profile.tally
+	"$TALLYPROF" export -f llvm -o app.prof profile.tally
+	line_counts app.prof >lines
+}
+
+@test "an indirect call lists the function that it called, and none that tail calls led on to" {
+	build_tail_calls -static
+	step_through
+	for name in outer_thunk base_method derived_method callback wrapper; do
+		calls $name $name
+	done
+	calls op_start ""
+	ran 20 "$(head_of outer_thunk app.prof)"
+	ran 40 "$(head_of base_method app.prof)"
+}
+
+@test "so it does when the thunks have no sample, wherever their addresses are kept, also on arm64" {
+	for flags in "-static -fno-pic" "-pie -fPIE" "-pie -fPIE -fuse-ld=lld -rdynamic" "${ARM64[*]} -static" "${ARM64[*]} -pie -fPIE"; do
+		# shellcheck disable=SC2086
+		build_tail_calls $flags
+		sample_under 200 outer_thunk:behind_thunks callback:behind_callback base_method:base_method \
+			wrapper:{wrapper,wrapped} op_start:op_{start,step,stop}
+		for name in outer_thunk base_method callback wrapper; do
+			calls $name $name
+		done
+		calls op_start ""
+		for thunk in outer_thunk inner_thunk callback; do
+			between 15000 "$(head_of $thunk app.prof)" 21000
+		done
+	done
+}
+
+@test "a function that a thunk may have led to is not listed, if the thunk could have escaped the timer" {
+	build_tail_calls -static
+	sample_under 1 derived_method:base_method outer_thunk:behind_thunks
+	calls derived_method ""
+	calls outer_thunk outer_thunk
+}
+
+@test "it is listed if that thunk has samples under another call, and none under this one" {
+	build_tail_calls -static
+	sample_under 1 base_method:base_method derived_method:derived_method{,,,}
+	calls base_method base_method
+}
+
+@test "a shared library's tail calls are followed through its stubs" {
+	build_tail_calls -shared -fPIC
+	sample_under 200 derived_method:{derived_method,base_method} base_method:base_method
+	calls derived_method derived_method
+	calls base_method base_method
+}
+
+@test "the calls to a thunk count as entries of the function that it leads to" {
+	build_tail_calls -static
+	sample_under 200 direct_thunk:divide
+	ran 20 "$(head_of divide app.prof)"
+	between 5000 "$(head_of direct_thunk app.prof)" 21000
 }

@@ -1,5 +1,6 @@
 /*
  * make_capture BINARY OUT: a capture of BINARY from lines of "HEX-ADDRESS COUNT" on standard input.
+ * After the count may come the address of the sample's caller.
  */
 #include <stdio.h>
 
@@ -25,18 +26,21 @@ static struct error *make_capture(const char *binary_path, const char *output)
 		                                 .period = thread.period,
 		                                 .frequency = 1000 };
 	while (fgets(line, sizeof(line), stdin)) {
-		struct location location = { .binary = binary };
-
-		if (!identity_offset_of(&image->identity, strtoull(line, &rest, 16),
-		                        &location.offset))
-			return error_new("not an address of code: %s", line);
-
-		uint32_t leaf = table_intern(&profile->locations, location);
+		uint64_t leaf = strtoull(line, &rest, 16), count = strtoull(rest, &rest, 10);
+		uint64_t addresses[] = { leaf, strtoull(rest, NULL, 16) };
+		uint32_t locations[ARRAY_LEN(addresses)];
 		struct counted_stack stack = { .context = context,
-			                       .locations = &leaf,
-			                       .depth = 1,
-			                       .sums.count = strtoull(rest, NULL, 10) };
+			                       .locations = locations,
+			                       .depth = addresses[1] ? 2 : 1,
+			                       .sums.count = count };
 
+		for (size_t i = 0; i < stack.depth; i++) {
+			struct location location = { .binary = binary };
+
+			if (!identity_offset_of(&image->identity, addresses[i], &location.offset))
+				return error_new("not an address of code: %s", line);
+			locations[i] = table_intern(&profile->locations, location);
+		}
 		builder_add_stack(profile, &stack);
 		profile->recording.taken += stack.sums.count;
 	}

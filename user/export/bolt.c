@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "export/builds.h"
+#include "isa/plt.h"
 
 #define LOCK_PREFIX 0xf0
 
@@ -37,12 +38,12 @@ static bool add_symbol(const GElf_Sym *symbol, const char *name, void *context)
 static void add_stub(const char *name, struct symbol_extent extent, void *context)
 {
 	struct namer *namer = context;
-	const char *suffix = strrchr(name, '@');
+	size_t length = plt_function_length(name);
 
-	if (!suffix || strcmp(suffix, "@plt") != 0)
+	if (!length)
 		return;
 
-	auto_free char *renamed = must_asprintf("%.*s@PLT", (int)(suffix - name), name);
+	auto_free char *renamed = must_asprintf("%.*s@PLT", (int)length, name);
 
 	vec_push(&namer->symbols, { .address = extent.start,
 	                            .name = strings_intern(&namer->names, renamed),

@@ -109,6 +109,10 @@ void block_counts_estimate(struct block_counts *counts)
 	size_t blocks = counts->routine.blocks.len;
 
 	for (int round = 0; round < ROUNDS; round++) {
+		vec_each (hint, &counts->hints) {
+			graph->arcs.at[hint->arc].samples = PRIOR;
+			graph->arcs.at[hint->arc].cost = NEGLIGIBLE_COST;
+		}
 		for (size_t i = 0; i <= blocks; i++) {
 			struct arc *arc = &graph->arcs.at[i];
 

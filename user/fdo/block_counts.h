@@ -6,7 +6,10 @@
 
 #include "fdo/routine.h"
 
-/* Evidence on an arc's flow from outside the routine. It suggests a flow of samples / cost. */
+/*
+ * Evidence on an arc's flow from outside the routine. It suggests a flow of samples / cost. The arc
+ * may be any that is not a last resort.
+ */
 struct hint {
 	uint32_t arc;
 	double samples, cost;

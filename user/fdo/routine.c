@@ -159,7 +159,7 @@ bool routine_read(struct routine *routine, struct elf_file *file, const extent_l
 	split_into_blocks(routine, entry);
 	routine->graph.nodes = BLOCK_IN(routine->blocks.len);
 	add_known_arcs(routine);
-	add_arc(routine, UNKNOWN_TARGETS, OUTSIDE, false); /* a tail call */
+	add_arc(routine, UNKNOWN_TARGETS, OUTSIDE, false); /* routine_indirect_exit */
 	connect_strays(routine, false);
 	add_arc(routine, OUTSIDE, UNKNOWN_TARGETS, true);
 	connect_strays(routine, true);

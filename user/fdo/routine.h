@@ -52,6 +52,12 @@ static inline struct arc *routine_jump_arc(const struct routine *routine, const 
 	return &routine->graph.arcs.at[routine->first_jump_arc + (jump - routine->jumps.at)];
 }
 
+/* The arc of the unresolved jumps that leave the function, as tail calls. */
+static inline struct arc *routine_indirect_exit(const struct routine *routine)
+{
+	return &routine->graph.arcs.at[routine->first_jump_arc + routine->jumps.len];
+}
+
 static inline const struct instruction *block_first(const struct routine *routine, uint32_t block)
 {
 	return &routine->code.at[routine->blocks.at[block].first];

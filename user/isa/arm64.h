@@ -33,3 +33,6 @@ static inline uint64_t arm64_track_address(uint64_t *registers, uint32_t word, u
 		*result = (address & ~UINT64_C(0xfff)) + distance * 0x1000;
 	return 0;
 }
+
+/* Where a direct jump or branch leads; 0 for any other instruction. */
+uint64_t arm64_jump_target(uint32_t word, uint64_t address);

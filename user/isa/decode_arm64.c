@@ -30,6 +30,33 @@ static const struct pattern {
 	{ 0, 0, TRANSFER_NONE, WORK_SIMPLE },
 };
 
+static struct instruction decode_word(uint32_t word, uint64_t address)
+{
+	const struct pattern *pattern = patterns;
+
+	while ((word & pattern->mask) != pattern->bits)
+		pattern++;
+
+	struct instruction instruction = {
+		.address = address, .size = 4, .transfer = pattern->transfer, .work = pattern->work
+	};
+
+	if (pattern->offset_bits)
+		instruction.target = address + 4 * arm64_signed_bits(word, pattern->offset_at,
+		                                                     pattern->offset_bits);
+	return instruction;
+}
+
+uint64_t arm64_jump_target(uint32_t word, uint64_t address)
+{
+	if ((word & 0x1c000000) != 0x14000000) /* the group of branches and system instructions */
+		return 0;
+
+	struct instruction instruction = decode_word(word, address);
+
+	return instruction_jumps(&instruction) ? instruction.target : 0;
+}
+
 /* For "and r, r, #mask": mask + 1 if the mask is a few low bits, and else 0. */
 static uint16_t bound_of_mask(uint32_t word)
 {
@@ -94,20 +121,8 @@ void decode_arm64(struct cursor bytes, uint64_t address, struct table_scan *scan
 {
 	for (; bytes.left >= 4; address += 4) {
 		uint32_t word = cursor_uint(&bytes, 4);
-		const struct pattern *pattern = patterns;
+		struct instruction instruction = decode_word(word, address);
 
-		while ((word & pattern->mask) != pattern->bits)
-			pattern++;
-
-		struct instruction instruction = { .address = address,
-			                           .size = 4,
-			                           .transfer = pattern->transfer,
-			                           .work = pattern->work };
-
-		if (pattern->offset_bits)
-			instruction.target =
-				address + 4 * arm64_signed_bits(word, pattern->offset_at,
-			                                        pattern->offset_bits);
 		scan_for_table(scan, word, &instruction);
 		vec_push(out, instruction);
 	}

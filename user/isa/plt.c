@@ -1,5 +1,7 @@
 #include "isa/plt.h"
 
+#include <string.h>
+
 #include "base/table.h"
 #include "isa/plt_stubs.h"
 
@@ -46,4 +48,11 @@ void plt_add_symbols(struct elf_file *file, struct symtab *tab)
 	if (stubs.len)
 		elf_file_visit_relocations(file, name_stub, &naming);
 	table_free(&naming.stubs);
+}
+
+size_t plt_function_length(const char *name)
+{
+	const char *suffix = strrchr(name, '@');
+
+	return suffix && !strcmp(suffix, "@plt") ? suffix - name : 0;
 }

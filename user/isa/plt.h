@@ -5,3 +5,5 @@
 
 /* Names each stub FUNCTION@plt. */
 void plt_add_symbols(struct elf_file *file, struct symtab *tab);
+/* For such a name, the length of FUNCTION; for any other, 0. */
+size_t plt_function_length(const char *name);
