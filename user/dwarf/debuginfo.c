@@ -4,16 +4,21 @@
 #include <string.h>
 
 #include "dwarf/line_table.h"
+#include "dwarf/origins.h"
 #include "dwarf/split_dwarf.h"
 
 /* The discriminator of an inlined call. Older copies of dwarf.h lack it. */
 #define ATTRIBUTE_CALL_DISCRIMINATOR 0x2136
+/* The version follows this in DW_AT_producer. */
+#define CLANG_PRODUCER "clang version "
 
 struct unit {
 	Dwarf_Die die; /* has the lines */
 	struct unit_entries entries;
-	bool is_read, is_from_llvm;
+	uint32_t clang_version;
+	bool is_read, is_from_llvm, is_assembly, describes_functions;
 	struct scopes scopes;
+	struct origins origins; /* read when a function is first described */
 	struct line_table lines;
 	struct file_table files;
 };
@@ -21,6 +26,12 @@ struct unit {
 struct unit_range {
 	uint64_t start, end;
 	uint32_t unit;
+};
+
+/* The files of a unit that has declarations and no code, as link-time optimization leaves. */
+struct declaring_unit {
+	const Dwarf_CU *unit;
+	struct file_table files;
 };
 
 struct dwarf_file {
@@ -38,6 +49,7 @@ struct debuginfo {
 	struct buffer file_name;
 	VEC(struct unit) units;
 	VEC(struct unit_range) ranges;
+	TABLE(struct declaring_unit) declaring;
 };
 
 static int compare_ranges(const void *left, const void *right)
@@ -97,6 +109,7 @@ struct error *debuginfo_open(const struct debuginfo_source *source, struct debug
 	AUTO(debuginfo) info = must_calloc(1, sizeof(*info));
 
 	info->source = *source;
+	table_init(&info->declaring, files);
 	TRY(dwarf_file_open(&info->main, source->fd));
 	if (source->shared_fd >= 0) {
 		TRY(dwarf_file_open(&info->shared, source->shared_fd));
@@ -116,9 +129,13 @@ void debuginfo_close(struct debuginfo *info)
 		return;
 	vec_each (unit, &info->units) {
 		scopes_free(&unit->scopes);
+		origins_free(&unit->origins);
 		line_table_free(&unit->lines);
 		file_table_free(&unit->files);
 	}
+	vec_each (unit, &info->declaring)
+		file_table_free(&unit->files);
+	table_free(&info->declaring);
 	buffer_free(&info->file_name);
 	vec_free(&info->units);
 	vec_free(&info->ranges);
@@ -127,6 +144,15 @@ void debuginfo_close(struct debuginfo *info)
 	dwarf_file_close(&info->shared);
 	error_free(info->first_error);
 	free(info);
+}
+
+/* As die_number, but an attribute of the declaration which the entry refers to serves too. */
+static uint64_t inherited_number(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) ? 0 : value;
 }
 
 static void read_unit(struct debuginfo *info, struct unit *unit)
@@ -147,26 +173,30 @@ static void read_unit(struct debuginfo *info, struct unit *unit)
 
 	/* rustc's producer string names clang too. */
 	unit->is_from_llvm = producer && strstr(producer, "clang");
+	if (producer && strstr(producer, CLANG_PRODUCER))
+		unit->clang_version = strtoul(
+			strstr(producer, CLANG_PRODUCER) + strlen(CLANG_PRODUCER), NULL, 10);
+	unit->is_assembly =
+		dwarf_srclang(&unit->entries.unit) == DW_LANG_Mips_Assembler; /* of any CPU */
 	cursor_bytes(&program, die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX));
 	line_table_read(&unit->lines, program, info->source.code, &info->work);
 	file_table_read(&unit->files, unit->lines.file_list, &info->main.parts,
 	                die_string(&unit->die, DW_AT_comp_dir));
 	scopes_read(&unit->scopes, &unit->entries);
+	vec_each (scope, &unit->scopes.all)
+		unit->describes_functions = unit->describes_functions ||
+		                            inherited_number(&scope->die, DW_AT_decl_line) ||
+		                            dwarf_hasattr_integrate(&scope->die, DW_AT_artificial);
 }
 
 static void describe_function(Dwarf_Die *die, struct source_frame *frame)
 {
 	static const unsigned names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
-	Dwarf_Attribute attribute;
-	Dwarf_Word line;
 
 	frame->name = NULL;
 	for (size_t i = 0; i < ARRAY_LEN(names) && !frame->name; i++)
 		frame->name = die_string(die, names[i]);
-	frame->start_line =
-		dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute), &line)
-			? 0
-			: line;
+	frame->start_line = inherited_number(die, DW_AT_decl_line);
 }
 
 static void reverse_frames(struct source_stack *stack)
@@ -184,6 +214,7 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 	const struct unit_range *range = vec_floor(&info->ranges, address);
 
 	out->frames.len = 0;
+	out->is_assembly = out->describes_functions = false;
 	if (!range || address >= range->end)
 		return false;
 
@@ -191,6 +222,8 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 
 	if (!unit->is_read)
 		read_unit(info, unit);
+	out->is_assembly = unit->is_assembly;
+	out->describes_functions = unit->describes_functions;
 
 	const struct line_row *row = line_table_find(&unit->lines, address);
 	struct source_frame frame = { .file = NO_CODE };
@@ -205,6 +238,7 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 		struct scope *scope = &unit->scopes.all.at[index];
 
 		describe_function(&scope->die, &frame);
+		frame.scope = index;
 		vec_push(&out->frames, frame);
 		frame.file = die_number(&scope->die, DW_AT_call_file, NO_CODE);
 		frame.line = die_number(&scope->die, DW_AT_call_line, 0);
@@ -216,9 +250,142 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 		return false;
 	reverse_frames(out);
 	out->unit = range->unit;
+	out->clang_version = unit->clang_version;
 	out->is_from_llvm = unit->is_from_llvm;
 	out->has_discriminators = unit->lines.has_discriminators;
 	return true;
+}
+
+/* The table in which a declaration's DW_AT_decl_file is an index: that of its own unit. */
+static const struct file_table *files_of(struct debuginfo *info, struct unit *unit,
+                                         Dwarf_CU *declaring)
+{
+	uint32_t known = info->declaring.len;
+	Dwarf_Die die;
+
+	if (declaring == unit->entries.unit.cu)
+		return &unit->files;
+
+	struct file_table *files = &table_row(&info->declaring, { .unit = declaring })->files;
+
+	if (info->declaring.len == known ||
+	    !dwarf_cu_die(declaring, &die, NULL, NULL, NULL, NULL, NULL, NULL))
+		return files;
+
+	bool is_shared =
+		info->shared.view && dwarf_cu_getdwarf(declaring) == info->shared.view->dwarf;
+	const struct dwarf_parts *parts = is_shared ? &info->shared.parts : &info->main.parts;
+	struct cursor program = parts->of[PART_LINE];
+
+	cursor_bytes(&program, die_number(&die, DW_AT_stmt_list, UINT64_MAX));
+
+	struct file_list list = line_table_files(program);
+
+	if (work_take(&info->work, list.bytes.left))
+		file_table_read(files, list, parts, die_string(&die, DW_AT_comp_dir));
+	return files;
+}
+
+static const char *declared_file(struct debuginfo *info, struct unit *unit, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &file) ||
+	    !file_table_path(files_of(info, unit, attribute.cu), file, &info->file_name))
+		return NULL;
+	return info->file_name.data;
+}
+
+/* GCC's DW_AT_entry_pc can lie outside an inlined copy, if the first instructions were moved. */
+static uint64_t entry_of(struct unit *unit, uint32_t scope)
+{
+	Dwarf_Die *die = &unit->scopes.all.at[scope].die;
+	auto_vec address_ranges ranges = { 0 };
+	Dwarf_Addr entry;
+
+	live_ranges_of(die, &unit->entries, &ranges);
+	if (!dwarf_entrypc(die, &entry))
+		vec_each (range, &ranges)
+			if (range->start <= entry && entry < range->end)
+				return entry;
+	return ranges.len ? ranges.at[0].start : 0;
+}
+
+/*
+ * GCC gives no DW_AT_decl_line to lambdas, OpenMP regions, the parts of coroutines and static
+ * initializers. But a function's first row in the line table has that line.
+ */
+static uint32_t implied_start_line(struct unit *unit, struct scope *scope, uint64_t standalone)
+{
+	const struct line_row *row = standalone ? line_table_find(&unit->lines, standalone) : NULL;
+
+	if (row && row->address == standalone && row->opening_line)
+		return row->opening_line;
+
+	uint32_t line = origins_closure_line(&unit->origins, scope);
+
+	/* A static initializer is declared where it is called: at the end of the file. */
+	return line ? line : die_number(&scope->die, DW_AT_call_line, 0);
+}
+
+/*
+ * It looks like a recursive call from the very place where the function is declared. So does the
+ * call between two variants of an implicit destructor, which are different functions.
+ */
+static bool is_inlined_part(struct unit *unit, struct scope *scope,
+                            const struct function_details *details)
+{
+	Dwarf_Die *die = &scope->die;
+	uint64_t column = inherited_number(die, DW_AT_decl_column);
+
+	return details->is_inlined &&
+	       origin_of(die).addr == origin_of(&unit->scopes.all.at[scope->parent].die).addr &&
+	       die_number(die, DW_AT_call_line, 0) == details->start_line &&
+	       (!column || die_number(die, DW_AT_call_column, 0) == column) &&
+	       details->source_name && *details->source_name != '~';
+}
+
+static bool is_cxx(const Dwarf_Die *die)
+{
+	Dwarf_Die origin = origin_of(die), unit;
+	int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+
+	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
+	       language == DW_LANG_C_plus_plus_14;
+}
+
+void debuginfo_describe(struct debuginfo *info, const struct source_stack *stack,
+                        const struct source_frame *frame, struct function_details *out)
+{
+	struct unit *unit = &info->units.at[stack->unit];
+	struct scope *scope = &unit->scopes.all.at[frame->scope];
+	Dwarf_Die *die = &scope->die;
+
+	if (!unit->origins.all.len)
+		origins_read(&unit->origins, &unit->scopes);
+
+	uint32_t standalone = scope->parent == NO_SCOPE ? frame->scope
+	                                                : origins_standalone(&unit->origins, scope);
+
+	*out = (struct function_details){
+		.source_name = die_string(die, DW_AT_name),
+		.file = declared_file(info, unit, die),
+		.start_line = inherited_number(die, DW_AT_decl_line),
+		.entry = entry_of(unit, frame->scope),
+		.standalone = standalone == NO_SCOPE ? 0 : entry_of(unit, standalone),
+		.has_linkage_name = dwarf_hasattr_integrate(die, DW_AT_linkage_name) ||
+		                    dwarf_hasattr_integrate(die, DW_AT_MIPS_linkage_name),
+		.is_cxx = is_cxx(die),
+		.is_external = dwarf_hasattr_integrate(die, DW_AT_external),
+		.is_artificial = dwarf_hasattr_integrate(die, DW_AT_artificial),
+		.is_inlined = scope->parent != NO_SCOPE,
+	};
+	if (unit->is_from_llvm)
+		return;
+	if (!out->start_line && out->is_artificial)
+		out->start_line = implied_start_line(unit, scope, out->standalone);
+	out->is_inlined_part = is_inlined_part(unit, scope, out);
 }
 
 const char *debuginfo_file_name(struct debuginfo *info, const struct source_stack *stack,

@@ -5,6 +5,7 @@
 struct program_header {
 	uint64_t instruction_size, line_range, opcode_base;
 	int64_t line_base;
+	bool default_is_statement;
 	const uint8_t *operand_counts;
 	struct file_list file_list;
 };
@@ -18,6 +19,7 @@ struct machine {
 	struct program_header header;
 	const struct identity *code;
 	struct line_row row;
+	bool is_statement;
 	struct line_table unsorted;
 	size_t first_row; /* of the sequence under way */
 	VEC(struct sequence) sequences;
@@ -40,7 +42,8 @@ static bool read_header(struct cursor *program, struct program_header *header)
 	struct cursor fields = cursor_slice(program, cursor_uint(program, offset_size));
 
 	header->instruction_size = cursor_uint(&fields, 1);
-	cursor_bytes(&fields, version >= 4 ? 2 : 1); /* operations per instruction; is_stmt */
+	cursor_bytes(&fields, version >= 4 ? 1 : 0); /* operations per instruction */
+	header->default_is_statement = cursor_uint(&fields, 1);
 	header->line_base = (int64_t)(cursor_uint(&fields, 1) ^ 0x80) - 0x80;
 	header->line_range = cursor_uint(&fields, 1);
 	header->opcode_base = cursor_uint(&fields, 1);
@@ -55,13 +58,15 @@ static void emit_row(struct machine *machine)
 {
 	__auto_type rows = &machine->unsorted.rows;
 
+	machine->row.opening_line = machine->is_statement ? machine->row.line : 0;
 	/*
 	 * If several rows have one address, the last wins. A row whose address goes backwards is
 	 * damage.
 	 */
 	while (rows->len > machine->first_row &&
 	       rows->at[rows->len - 1].address >= machine->row.address)
-		rows->len--;
+		if (rows->at[--rows->len].opening_line)
+			machine->row.opening_line = rows->at[rows->len].opening_line;
 	vec_push(rows, machine->row);
 	machine->unsorted.has_discriminators |= machine->row.discriminator != 0;
 	machine->row.discriminator = 0;
@@ -84,6 +89,7 @@ static void end_sequence(struct machine *machine)
 		rows->len = machine->first_row;
 	machine->first_row = rows->len;
 	machine->row = initial_row;
+	machine->is_statement = machine->header.default_is_statement;
 }
 
 static void run_extended(struct machine *machine, struct cursor operation)
@@ -132,6 +138,9 @@ static void run_opcode(struct machine *machine, struct cursor *program)
 	case DW_LNS_set_file:
 		row->file = cursor_uleb(program);
 		break;
+	case DW_LNS_negate_stmt:
+		machine->is_statement = !machine->is_statement;
+		break;
 	case DW_LNS_const_add_pc:
 		row->address +=
 			(255 - header->opcode_base) / header->line_range * header->instruction_size;
@@ -163,6 +172,7 @@ void line_table_read(struct line_table *table, struct cursor program, const stru
 	if (!read_header(&program, &machine.header) ||
 	    !work_take(work, program.left + machine.header.file_list.bytes.left))
 		return;
+	machine.is_statement = machine.header.default_is_statement;
 	while (program.left)
 		run_opcode(&machine, &program);
 	table->file_list = machine.header.file_list;
@@ -181,6 +191,13 @@ void line_table_read(struct line_table *table, struct cursor program, const stru
 	}
 	vec_free(&machine.sequences);
 	line_table_free(&machine.unsorted);
+}
+
+struct file_list line_table_files(struct cursor program)
+{
+	struct program_header header;
+
+	return read_header(&program, &header) ? header.file_list : (struct file_list){ 0 };
 }
 
 void line_table_free(struct line_table *table)

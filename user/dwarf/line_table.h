@@ -14,6 +14,11 @@ struct line_row {
 	uint64_t address;
 	uint32_t line, discriminator;
 	uint32_t file; /* index in the unit's file table, or NO_CODE */
+	/*
+	 * Of the first row for this address that begins a statement, or 0. At a function's entry,
+	 * that is where the function itself begins.
+	 */
+	uint32_t opening_line;
 };
 
 /* Marks the end of a sequence: no line holds from here to the next row. */
@@ -28,6 +33,8 @@ struct line_table {
 /* program starts at the unit's header in .debug_line. Damage ends the table early. */
 void line_table_read(struct line_table *table, struct cursor program, const struct identity *code,
                      struct work *work);
+/* Reads no more than the header. The list is empty if that is damaged. */
+struct file_list line_table_files(struct cursor program);
 void line_table_free(struct line_table *table);
 /* NULL if no row covers address. */
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);

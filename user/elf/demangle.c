@@ -76,6 +76,13 @@ static bool spell_base_variant(struct attempt *attempt, const char *name)
 	return false;
 }
 
+/* Spells those as the empty string. */
+static bool spell_unless_constructor(struct attempt *attempt, const char *name)
+{
+	attempt->length = 0;
+	return is_gnu_v3_mangled_ctor(name) || is_gnu_v3_mangled_dtor(name);
+}
+
 static bool spell_in_time(speller *spell, struct attempt *attempt, const char *name, timer_t timer)
 {
 	if (sigsetjmp(attempt->way_out, false))
@@ -126,4 +133,14 @@ char *base_variant_of(const char *name)
 	return may_be_unified && strlen(name) <= MAX_PARSED_LENGTH
 	               ? spell_or_copy(spell_base_variant, name)
 	               : must_strdup(name);
+}
+
+bool is_constructor_or_destructor(const char *name)
+{
+	if (strncmp(name, "_Z", 2) != 0 || strlen(name) > MAX_PARSED_LENGTH)
+		return false;
+
+	auto_free char *spelled = spell_or_copy(spell_unless_constructor, name);
+
+	return !*spelled;
 }

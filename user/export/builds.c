@@ -197,7 +197,7 @@ static struct error *add_lines(const struct export_job *job, struct build *build
 	TRY(coverage_report(&build->observed, &source, profile->dialect.is_for_gcc, name,
 	                    job->notes, used));
 	TRY(count_executions(job, build, &executions));
-	line_profile_add(profile, &executions, &source);
+	line_profile_add(profile, &executions, &source, job->notes);
 	if (source.is_flow_sensitive && !profile->dialect.is_for_gcc)
 		notes_add(job->notes, FLOW_SENSITIVE_ADVICE);
 	return NULL;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "export/builds.h"
+#include "export/gcc_names.h"
 #include "fdo/listing.h"
 
 #define MAGIC 0x67636461
@@ -32,13 +33,21 @@ static void add_place(struct buffer *out, struct line_key line)
 	add_word(out, line.offset << 16 | (line.discriminator & 0xffff));
 }
 
-static void write_instance(const struct line_profile *profile, const struct listing *listing,
-                           uint32_t instance, struct buffer *out)
+static void add_string(struct buffer *out, const char *text)
 {
+	add_word(out, strlen(text) + 1);
+	buffer_add(out, text, strlen(text) + 1);
+}
+
+static void write_instance(const struct line_profile *profile, const struct gcc_names *names,
+                           const struct listing *listing, uint32_t instance, struct buffer *out)
+{
+	const struct instance *own = &profile->instances.at[instance];
 	struct listed_span lines = listing_lines(listing, instance),
 			   callees = listing_instances(listing, instance);
 
-	add_word(out, profile->instances.at[instance].name);
+	add_word(out, own->caller == NOT_FOUND ? gcc_names_row(names, own->function)
+	                                       : own->function.name);
 	add_word(out, lines.len);
 	add_word(out, callees.len);
 	vec_each (line, &lines) {
@@ -49,13 +58,14 @@ static void write_instance(const struct line_profile *profile, const struct list
 		add_count(out, line->count);
 		vec_each (target, &targets) {
 			add_word(out, INDIRECT_CALL_HISTOGRAM);
-			add_count(out, profile->targets.at[target->index].name);
+			add_count(out, gcc_names_row(names,
+			                             profile->targets.at[target->index].function));
 			add_count(out, target->count);
 		}
 	}
 	vec_each (callee, &callees) {
 		add_place(out, callee->line);
-		write_instance(profile, listing, callee->index, out);
+		write_instance(profile, names, listing, callee->index, out);
 	}
 }
 
@@ -73,7 +83,8 @@ static void write_summary(const struct line_profile *profile, size_t functions, 
 		total += line->count;
 	}
 	vec_each (instance, &profile->instances)
-		most_entries = instance->entries > most_entries ? instance->entries : most_entries;
+		if (instance->caller == NOT_FOUND && instance->entries > most_entries)
+			most_entries = instance->entries;
 	vec_sort(&counts, compare_leading_u64);
 
 	const uint64_t fields[] = { total,        counts.len ? counts.at[counts.len - 1] : 0,
@@ -92,11 +103,45 @@ static void write_summary(const struct line_profile *profile, size_t functions, 
 	}
 }
 
-/* GCC ignores the lengths of the sections. */
-static void write_file(const struct line_profile *profile, bool is_version_3, struct buffer *out)
+/* Our file 0 is the empty string, which is not written. */
+static void add_file(struct buffer *out, uint32_t file)
 {
+	add_word(out, file ? file - 1 : UNKNOWN_FILE);
+}
+
+static void write_names(const struct line_profile *profile, const struct gcc_names *names,
+                        bool is_version_3, struct buffer *out)
+{
+	add_count(out, TAG_NAMES);
+	if (is_version_3)
+		add_word(out, profile->files.rows.len - 1);
+	for (uint32_t i = 1; i < profile->files.rows.len; i++)
+		add_string(out, strings_get(&profile->files, i));
+	add_word(out, names->plain.len + names->suffixed.len);
+	for (uint32_t i = 0; i < names->plain.len; i++) {
+		add_string(out, strings_get(&profile->names, i));
+		if (is_version_3)
+			add_file(out, gcc_names_file(names, i));
+	}
+	/* Link-time optimization names such functions so, and GCC tells them apart by their files.
+	 */
+	vec_each (function, &names->suffixed) {
+		auto_free char *name =
+			must_asprintf("%s.lto_priv.%u",
+		                      strings_get(&profile->names, function->name), function->file);
+
+		add_string(out, name);
+		add_file(out, function->file);
+	}
+}
+
+/* GCC ignores the lengths of the sections. */
+static void write_file(struct line_profile *profile, bool is_version_3, struct buffer *out)
+{
+	auto_gcc_names struct gcc_names names = { 0 };
 	auto_listing struct listing listing = { 0 };
 
+	gcc_names_init(&names, profile);
 	listing_init(&listing, profile);
 
 	struct listed_span functions = listing_instances(&listing, NOT_FOUND);
@@ -105,23 +150,14 @@ static void write_file(const struct line_profile *profile, bool is_version_3, st
 	add_count(out, is_version_3 ? 3 : 2);
 	if (is_version_3)
 		write_summary(profile, functions.len, out);
-	add_count(out, TAG_NAMES);
-	if (is_version_3)
-		add_word(out, 0); /* source files */
-	add_word(out, profile->names.rows.len);
-	vec_each (name, &profile->names.rows) {
-		add_word(out, strlen(name->text) + 1);
-		buffer_add(out, name->text, strlen(name->text) + 1);
-		if (is_version_3)
-			add_word(out, UNKNOWN_FILE);
-	}
+	write_names(profile, &names, is_version_3, out);
 	add_count(out, TAG_FUNCTIONS);
 	add_word(out, functions.len);
 	vec_each (function, &functions) {
 		add_count(out, profile->instances.at[function->index].entries);
 		if (is_version_3)
 			add_count(out, 0); /* when it first ran */
-		write_instance(profile, &listing, function->index, out);
+		write_instance(profile, &names, &listing, function->index, out);
 	}
 	add_count(out, TAG_MODULES);
 	add_word(out, 0);
@@ -168,7 +204,9 @@ static struct error *write_gcc(const struct export_job *job, struct buffer *out)
 		.has_line_discriminators = version >= FIRST_WITH_LINE_DISCRIMINATORS,
 		.has_call_discriminators = version >= FIRST_WITH_VERSION_3,
 		.has_numbered_copies = version >= FIRST_WITH_VERSION_3,
-		.wants_base_variants = version >= FIRST_WITH_VERSION_3,
+		.lists_constructors_apart = version >= FIRST_WITH_VERSION_3,
+		.cuts_names_at_dot = version < FIRST_WITH_VERSION_3,
+		.has_file_names = version >= FIRST_WITH_VERSION_3,
 	};
 	AUTO(line_profile) profile = line_profile_new(dialect);
 

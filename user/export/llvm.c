@@ -57,8 +57,9 @@ static void write_body(const struct writer *writer, uint32_t instance, int depth
 	}
 	if (writer->probes)
 		buffer_printf(out, "%*s!CFGChecksum: %" PRIu64 "\n", depth, "",
-		              probe_profile_checksum(writer->probes,
-		                                     writer->profile->instances.at[instance].name));
+		              probe_profile_checksum(
+				      writer->probes,
+				      writer->profile->instances.at[instance].function.name));
 }
 
 static void write_functions(const struct line_profile *profile, const struct probe_profile *probes,

@@ -4,12 +4,9 @@
 
 #include "base/units.h"
 
-/* A problem that affects fewer than this percentage of the samples is not reported. */
-#define NOTEWORTHY_PERCENT 5
-
 /* The last three are parts of `used`. */
 struct coverage {
-	uint64_t all, used, without_function, without_start_line;
+	uint64_t all, used, without_function, without_start_line, not_profiled;
 	uint64_t on_line_zero, without_discriminators, from_other_compiler;
 };
 
@@ -59,15 +56,14 @@ static void note_used(const struct observed *observed, uint64_t used, uint64_t a
 static void add(struct coverage *coverage, const struct program_source *source, bool is_for_gcc,
                 struct source_stack *stack, struct address_count row)
 {
+	enum frames_status status = compiler_frames_find(source->frames, row.address, stack);
+
 	coverage->all += row.count;
-	if (!debuginfo_lookup(source->info, row.address, stack)) {
-		coverage->without_function += row.count;
+	coverage->without_function += status == FRAMES_NO_DEBUG_INFO ? row.count : 0;
+	coverage->without_start_line += status == FRAMES_NO_START_LINE ? row.count : 0;
+	coverage->not_profiled += status == FRAMES_NOT_PROFILED ? row.count : 0;
+	if (status != FRAMES_FOUND)
 		return;
-	}
-	if (!source_stack_is_usable(stack)) {
-		coverage->without_start_line += row.count;
-		return;
-	}
 	coverage->used += row.count;
 	if (!stack->frames.at[stack->frames.len - 1].line)
 		coverage->on_line_zero += row.count;
@@ -85,6 +81,9 @@ static void note_faults(const struct coverage *coverage, bool is_for_gcc, struct
 		  "are in code without debug information; build all of it with ", flags },
 		{ coverage->without_start_line,
 		  "are in functions whose first line is unknown; build with ", flags },
+		{ coverage->not_profiled,
+		  "are in thunks, assembly or other code for which the compiler reads no profile",
+		  "" },
 		{ coverage->without_discriminators,
 		  "are in code without discriminators, so loops will match poorly; build with ",
 		  flags },
@@ -114,6 +113,9 @@ struct error *coverage_report(const struct observed *observed, const struct prog
 	if (debuginfo_first_error(source->info))
 		notes_add(notes, "%s: %s", path, debuginfo_first_error(source->info));
 	note_faults(&coverage, is_for_gcc, notes);
+	if (coverage.all && coverage.not_profiled == coverage.all)
+		return error_new(
+			"no sample in %s is in code for which the compiler reads a profile", path);
 	if (!coverage.used)
 		return error_new(
 			"none of the %" PRIu64

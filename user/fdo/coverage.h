@@ -4,6 +4,9 @@
 #include "fdo/line_profile.h"
 #include "fdo/probe_table.h"
 
+/* A problem that affects fewer than this percentage of the samples is not reported. */
+#define NOTEWORTHY_PERCENT 5
+
 /*
  * Notes how many samples can be used, and why the others cannot. Gives the former; an error if
  * there are none.

@@ -130,9 +130,14 @@ static struct unit_census count_units(struct debuginfo *info)
 	struct unit_census census = { 0 };
 
 	debuginfo_list_units(info, &starts);
-	census.all = starts.len;
 	vec_each (address, &starts) {
-		if (!debuginfo_lookup(info, *address, &stack) || !source_stack_is_usable(&stack))
+		bool is_found = debuginfo_lookup(info, *address, &stack);
+
+		/* No flag gives functions to assembly, nor to a thunk at the start of a unit. */
+		if (stack.is_assembly || (!is_found && stack.describes_functions))
+			continue;
+		census.all++;
+		if (!is_found || !source_stack_is_usable(&stack))
 			continue;
 		census.usable++;
 		census.from_llvm += stack.is_from_llvm;

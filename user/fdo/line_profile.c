@@ -2,22 +2,30 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "elf/demangle.h"
 #include "fdo/discriminator.h"
 
-/* One of the copies that unrolling or vectorizing made of a line. */
+/*
+ * One of the copies of a line that share its executions. Cloning its function makes them, and so
+ * does GCC when it unrolls or vectorizes a loop.
+ */
 struct line_copy {
 	uint32_t line, copy;
-	uint64_t count;
+	uint32_t function; /* the id of its outermost one */
+	uint32_t unused;
+	uint64_t count; /* of its most counted instruction */
 };
 
 struct builder {
 	struct line_profile *profile;
 	const struct program_source *source;
 	struct source_stack stack;
+	struct namesakes namesakes;
+	struct notes *notes;
 	TABLE(uint64_t) seen_functions;
 	TABLE(struct line_copy) copies;
-	struct strings names;  /* as the DWARF has them */
+	struct strings names;  /* as compiler_frames has them */
 	VEC(uint32_t) renamed; /* the index of each in profile->names */
 };
 
@@ -27,6 +35,8 @@ struct line_profile *line_profile_new(struct line_dialect dialect)
 
 	profile->dialect = dialect;
 	strings_init(&profile->names);
+	strings_init(&profile->files);
+	table_init_set(&profile->ambiguous_names);
 	table_init(&profile->instances, total);
 	table_init(&profile->lines, count);
 	table_init(&profile->targets, count);
@@ -38,26 +48,24 @@ void line_profile_free(struct line_profile *profile)
 	if (!profile)
 		return;
 	strings_free(&profile->names);
+	strings_free(&profile->files);
+	table_free(&profile->ambiguous_names);
 	table_free(&profile->instances);
 	table_free(&profile->lines);
 	table_free(&profile->targets);
 	free(profile);
 }
 
-bool source_stack_is_usable(const struct source_stack *stack)
-{
-	if (!stack->frames.at[0].start_line)
-		return false;
-	vec_each (frame, &stack->frames)
-		if (!frame->name || !*frame->name)
-			return false;
-	return true;
-}
-
 static bool look_up(struct builder *builder, uint64_t address)
 {
-	return debuginfo_lookup(builder->source->info, address, &builder->stack) &&
-	       source_stack_is_usable(&builder->stack);
+	return compiler_frames_find(builder->source->frames, address, &builder->stack) ==
+	       FRAMES_FOUND;
+}
+
+static struct compiler_function function_of(struct builder *builder,
+                                            const struct source_frame *frame)
+{
+	return compiler_frames_function(builder->source->frames, &builder->stack, frame);
 }
 
 static struct discriminator discriminator_of(const struct builder *builder,
@@ -78,16 +86,16 @@ static struct discriminator discriminator_of(const struct builder *builder,
 static uint32_t add_name(struct line_profile *profile, const char *name)
 {
 	auto_free char *variant =
-		profile->dialect.wants_base_variants ? base_variant_of(name) : NULL;
+		profile->dialect.lists_constructors_apart ? base_variant_of(name) : NULL;
 
 	name = variant ? variant : name;
 	/*
-	 * GCC cuts a name at its first dot, and keeps only one of two that are then equal. So cut
+	 * A GCC that cuts a name at its first dot keeps only one of two that are then equal. So cut
 	 * them here, where their counts are summed.
 	 */
 	return strings_intern_bytes(&profile->names, name,
-	                            profile->dialect.is_for_gcc ? 1 + strcspn(name + 1, ".")
-	                                                        : strlen(name));
+	                            profile->dialect.cuts_names_at_dot ? 1 + strcspn(name + 1, ".")
+	                                                               : strlen(name));
 }
 
 static uint32_t name_of(struct builder *builder, const char *name)
@@ -99,33 +107,92 @@ static uint32_t name_of(struct builder *builder, const char *name)
 	return builder->renamed.at[index];
 }
 
-/* Counts the instruction that builder->stack describes, and gives its line. */
-static uint32_t add_instruction(struct builder *builder, uint64_t count)
+static struct function_key key_of(struct builder *builder, const struct compiler_function *function)
 {
 	struct line_profile *profile = builder->profile;
+	bool has_file = profile->dialect.has_file_names && function->has_symbol_name;
+
+	return (struct function_key){
+		.name = name_of(builder, function->name),
+		.file = has_file ? strings_intern(&profile->files, path_base(function->file)) : 0,
+	};
+}
+
+/* Counts an instruction in the instance of a function that is at `call`. Gives that instance. */
+static uint32_t add_frame(struct builder *builder, const struct compiler_function *function,
+                          const struct line_count *call, uint64_t count)
+{
+	struct instance instance = { .caller = call->instance,
+		                     .function = key_of(builder, function),
+		                     .call = call->line,
+		                     .has_symbol_name = function->has_symbol_name,
+		                     .is_local = function->is_local };
+	uint32_t index = table_intern(&builder->profile->instances, instance);
+
+	builder->profile->instances.at[index].total += count;
+	if (function->caveat)
+		notes_add(builder->notes, "%s", function->caveat);
+	if (function->second_name)
+		table_intern(&builder->profile->instances,
+		             { .caller = NOT_FOUND,
+		               .function.name = name_of(builder, function->second_name) });
+	if (call->instance == NOT_FOUND)
+		namesakes_add(&builder->namesakes, instance.function, function, count);
+	else if (!function->has_symbol_name)
+		namesakes_add(&builder->namesakes, instance.function, function, 0);
+	return index;
+}
+
+/* Raises a line's count in one copy to that of an instruction. Gives the line. */
+static uint32_t add_line(struct builder *builder, const struct line_count *line,
+                         struct line_copy copy)
+{
+	uint64_t count = copy.count;
+
+	copy.line = table_intern(&builder->profile->lines, *line);
+
+	uint64_t *most = &table_row(&builder->copies, copy)->count;
+
+	*most = count > *most ? count : *most;
+	return copy.line;
+}
+
+/* Of the names that are not symbols, only the one for all variants of a function is mangled. */
+static bool is_listed_apart(const struct builder *builder, const struct compiler_function *function)
+{
+	return builder->profile->dialect.lists_constructors_apart && !function->has_symbol_name &&
+	       !strncmp(function->name, "_Z", 2);
+}
+
+/*
+ * Counts the instruction that builder->stack describes, and gives its line. With its address, which
+ * may be 0, it also counts as the entry of each inlined function that begins there.
+ */
+static uint32_t add_instruction(struct builder *builder, uint64_t count, uint64_t address)
+{
 	const __auto_type frames = &builder->stack.frames;
 	struct line_count line = { .instance = NOT_FOUND };
 	struct discriminator own = discriminator_of(builder, &frames->at[frames->len - 1]);
+	struct line_copy copy = { .copy = own.copy, .count = count * own.factor };
 
-	count *= own.factor;
 	vec_each (frame, frames) {
-		struct instance instance = { .caller = line.instance,
-			                     .name = name_of(builder, frame->name),
-			                     .call = line.line };
+		struct compiler_function function = function_of(builder, frame);
+		bool is_entry = address && address == function.entry &&
+		                frame->scope != builder->stack.function;
 
-		line.instance = table_intern(&profile->instances, instance);
+		if (line.instance != NOT_FOUND && is_listed_apart(builder, &function)) {
+			if (is_entry) /* it stands for the call */
+				add_line(builder, &line, copy);
+			line = (struct line_count){ .instance = NOT_FOUND };
+		}
+		if (line.instance == NOT_FOUND)
+			copy.function = function.id;
+		line.instance = add_frame(builder, &function, &line, copy.count);
 		line.line.offset = (frame->line - frame->start_line) & 0xffff;
 		line.line.discriminator = discriminator_of(builder, frame).base;
-		profile->instances.at[line.instance].total += count;
+		builder->profile->instances.at[line.instance].entries += is_entry ? count : 0;
 	}
-
-	uint32_t index = table_intern(&profile->lines, line);
-	uint64_t *most =
-		own.copy ? &table_row(&builder->copies, { .line = index, .copy = own.copy })->count
-			 : &profile->lines.at[index].pending;
-
-	*most = count > *most ? count : *most;
-	return index;
+	return add_line(builder, &line, copy);
 }
 
 /* Lists every line of builder->stack's function, the first time that it is met. */
@@ -140,29 +207,32 @@ static void add_unsampled_lines(struct builder *builder)
 	debuginfo_list_changes(builder->source->info, &builder->stack, &changes);
 	vec_each (address, &changes)
 		if (look_up(builder, *address))
-			add_instruction(builder, 0);
+			add_instruction(builder, 0, 0);
 }
 
 static void add_calls(struct builder *builder, const struct executions *executions)
 {
 	struct line_profile *profile = builder->profile;
+	struct compiler_function function;
 
-	vec_each (entry, &executions->entries)
-		if (look_up(builder, entry->address))
-			table_row(&profile->instances,
-			          { .caller = NOT_FOUND,
-			            .name = name_of(builder, builder->stack.frames.at[0].name) })
-				->entries += entry->count;
-	vec_each (call, &executions->calls) {
-		uint32_t name = look_up(builder, call->to)
-		                        ? name_of(builder, builder->stack.frames.at[0].name)
-		                        : 0;
+	vec_each (entry, &executions->entries) {
+		const struct source_stack *stack = &builder->stack;
 
-		if (name && look_up(builder, call->from))
-			table_row(&profile->targets,
-			          { .line = add_instruction(builder, 0), .name = name })
-				->count += call->count;
+		/* The first frame is an inlined one if the function itself has no profile. */
+		if (!look_up(builder, entry->address) ||
+		    stack->frames.at[0].scope != stack->function)
+			continue;
+		function = function_of(builder, &stack->frames.at[0]);
+		table_row(&profile->instances,
+		          { .caller = NOT_FOUND, .function = key_of(builder, &function) })
+			->entries += entry->count;
 	}
+	vec_each (call, &executions->calls)
+		if (compiler_frames_callee(builder->source->frames, call->to, &function) &&
+		    look_up(builder, call->from))
+			table_row(&profile->targets, { .line = add_instruction(builder, 0, 0),
+			                               .function = key_of(builder, &function) })
+				->count += call->count;
 }
 
 /* A line ran at least as often as it made calls. */
@@ -181,19 +251,31 @@ static void finish_build(struct line_profile *profile)
 	}
 }
 
-void line_profile_add(struct line_profile *profile, const struct executions *executions,
-                      const struct program_source *source)
+static void report_namesakes(const struct builder *builder)
 {
-	struct builder builder = { .profile = profile, .source = source };
+	struct line_profile *profile = builder->profile;
+
+	vec_each (group, &builder->namesakes.groups)
+		if (group->are_several)
+			table_intern(&profile->ambiguous_names, group->key.name);
+	namesakes_report(&builder->namesakes, profile->dialect.is_for_gcc, builder->notes);
+}
+
+void line_profile_add(struct line_profile *profile, const struct executions *executions,
+                      const struct program_source *source, struct notes *notes)
+{
+	struct builder builder = { .profile = profile, .source = source, .notes = notes };
 
 	table_init_set(&builder.seen_functions);
 	table_init(&builder.copies, count);
 	strings_init(&builder.names);
+	namesakes_init(&builder.namesakes);
 	vec_push(&builder.renamed, 0); /* for the empty string */
 	vec_each (row, &executions->instructions) {
 		if (!look_up(&builder, row->address))
 			continue;
-		add_instruction(&builder, row->count);
+		add_instruction(&builder, row->count,
+		                executions->method == COUNTS_RAW ? 0 : row->address);
 		if (executions->method != COUNTS_ESTIMATED)
 			add_unsampled_lines(&builder);
 	}
@@ -201,6 +283,8 @@ void line_profile_add(struct line_profile *profile, const struct executions *exe
 	vec_each (copy, &builder.copies)
 		profile->lines.at[copy->line].pending += copy->count;
 	finish_build(profile);
+	report_namesakes(&builder);
+	namesakes_free(&builder.namesakes);
 	vec_free(&builder.renamed);
 	strings_free(&builder.names);
 	table_free(&builder.copies);

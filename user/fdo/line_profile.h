@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fdo/executions.h"
+#include "fdo/namesakes.h"
 #include "fdo/program.h"
 
 /* A line, as its distance from the first line of its function. */
@@ -12,10 +13,12 @@ struct line_key {
 /* A function, or one inlined copy of one. */
 struct instance {
 	uint32_t caller; /* the instance that this is inlined into, or NOT_FOUND */
-	uint32_t name;
+	struct function_key function;
 	struct line_key call;
+	uint32_t unused;
 	uint64_t total; /* of all its instructions, those of inlined calls included */
 	uint64_t entries;
+	bool has_symbol_name, is_local; /* see struct compiler_function */
 };
 
 struct line_count {
@@ -23,11 +26,13 @@ struct line_count {
 	struct line_key line;
 	uint32_t unused;
 	uint64_t count;   /* over the builds that are finished */
-	uint64_t pending; /* of its most counted instruction in the build at hand */
+	uint64_t pending; /* in the build at hand */
 };
 
 struct call_target {
-	uint32_t line, name;
+	uint32_t line;
+	struct function_key function;
+	uint32_t unused;
 	uint64_t count;
 };
 
@@ -36,15 +41,23 @@ struct line_dialect {
 	bool is_for_gcc;
 	bool has_line_discriminators, has_call_discriminators;
 	bool has_numbered_copies; /* in the discriminators of code from GCC */
-	bool wants_base_variants; /* of constructors and destructors */
+	/*
+	 * GCC 16 accepts an inlined constructor or destructor only under the name of a variant, but
+	 * then looks its counts up under another. So each is listed as a function: its base
+	 * variant.
+	 */
+	bool lists_constructors_apart;
+	bool cuts_names_at_dot;
+	bool has_file_names; /* a function is known by the base name of its file too */
 };
 
 struct line_profile {
 	struct line_dialect dialect;
-	struct strings names;
+	struct strings names, files;
 	TABLE(struct instance) instances;
 	TABLE(struct line_count) lines;
 	TABLE(struct call_target) targets;
+	TABLE(uint32_t) ambiguous_names; /* that different functions of one build go by */
 };
 
 struct line_profile *line_profile_new(struct line_dialect dialect);
@@ -53,6 +66,4 @@ DEFINE_AUTO(line_profile, line_profile_free)
 
 /* Adds one build. Unless the counts are estimated, the other lines of a function that ran get 0. */
 void line_profile_add(struct line_profile *profile, const struct executions *executions,
-                      const struct program_source *source);
-/* Whether line offsets can be worked out for every frame. */
-bool source_stack_is_usable(const struct source_stack *stack);
+                      const struct program_source *source, struct notes *notes);

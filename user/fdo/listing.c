@@ -26,18 +26,19 @@ void listing_init(struct listing *listing, const struct line_profile *profile)
 		           .index = instance - profile->instances.at,
 		           .line = instance->call,
 		           .count = instance->total,
-		           .name = strings_get(&profile->names, instance->name) });
+		           .name = strings_get(&profile->names, instance->function.name) });
 	vec_each (line, &profile->lines)
 		vec_push(&listing->lines, { .owner = line->instance,
 		                            .index = line - profile->lines.at,
 		                            .line = line->line,
 		                            .count = line->count });
 	vec_each (target, &profile->targets)
-		vec_push(&listing->targets, { .owner = target->line,
-		                              .index = target - profile->targets.at,
-		                              .line = { 0 },
-		                              .count = target->count,
-		                              .name = strings_get(&profile->names, target->name) });
+		vec_push(&listing->targets,
+		         { .owner = target->line,
+		           .index = target - profile->targets.at,
+		           .line = { 0 },
+		           .count = target->count,
+		           .name = strings_get(&profile->names, target->function.name) });
 	vec_sort(&listing->instances, compare_listed);
 	vec_sort(&listing->lines, compare_listed);
 	vec_sort(&listing->targets, compare_listed);

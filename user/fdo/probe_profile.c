@@ -120,9 +120,9 @@ static void add_targets(const struct reader *reader, uint32_t probe, uint64_t ad
 		const char *symbol = probe_table_symbol_at(reader->table, call->to);
 
 		if (symbol && call->count)
-			table_row(
-				&reader->profile->targets,
-				{ .line = probe, .name = add_target_name(reader->profile, symbol) })
+			table_row(&reader->profile->targets,
+			          { .line = probe,
+			            .function.name = add_target_name(reader->profile, symbol) })
 				->count += call->count;
 	}
 }
@@ -245,7 +245,7 @@ static uint32_t list_instance(struct probe_profile *profile, uint32_t index)
 			.caller = instance->caller == NOT_FOUND
 			                  ? NOT_FOUND
 			                  : list_instance(profile, instance->caller),
-			.name = profile->versions.at[instance->version].name,
+			.function.name = profile->versions.at[instance->version].name,
 			.call = { .offset = instance->call },
 		};
 
@@ -291,8 +291,9 @@ static void list_targets(struct probe_profile *profile)
 
 		if (line == NOT_FOUND)
 			continue;
-		table_intern(&lines->targets,
-		             { .line = line, .name = target->name, .count = target->count });
+		table_intern(
+			&lines->targets,
+			{ .line = line, .function = target->function, .count = target->count });
 		calls[line] += target->count;
 		if (lines->lines.at[line].count < calls[line] &&
 		    lines->instances.at[lines->lines.at[line].instance].caller == NOT_FOUND)

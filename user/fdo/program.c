@@ -116,6 +116,7 @@ struct error *program_source_open(struct program_source *source, struct image *i
 		return error_new("%s has no debug information; build it with " AUTOFDO_FLAGS
 		                 ", or give an unstripped copy with --binary FILE",
 		                 image->path);
+	source->frames = compiler_frames_new(image, source->info);
 	TRY(elf_file_open(image_debug_fd(image), &file));
 	source->is_flow_sensitive = elf_file_defines(file, FLOW_SENSITIVE_SYMBOL);
 	return NULL;
@@ -123,6 +124,7 @@ struct error *program_source_open(struct program_source *source, struct image *i
 
 void program_source_close(struct program_source *source)
 {
+	compiler_frames_free(take(source->frames));
 	debuginfo_close(source->info);
 	source->info = NULL;
 }

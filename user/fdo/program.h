@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/notes.h"
+#include "fdo/compiler_frames.h"
 #include "profile/profile.h"
 #include "symbolize/image.h"
 
@@ -21,6 +22,7 @@ struct error *program_reopen(const struct profile *profile, uint32_t binary,
 
 struct program_source {
 	struct debuginfo *info;
+	struct compiler_frames *frames;
 	bool is_flow_sensitive; /* built with -mllvm -enable-fs-discriminator */
 };
 
