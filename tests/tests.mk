@@ -11,11 +11,15 @@ WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out $(REPLACED),$^) $(LIBS) -lcmocka
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out $(REPLACED),$^) $(LIBS) -lcmocka $(WRAPPED:%=-Wl,--wrap=%)
 
 $(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches replay_stacks verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
 $(BUILD)/tests/unit/labels_test: $(BUILD)/user/collect/service_labels.o
+
+# This one brings a machine of its own.
+$(BUILD)/tests/unit/event_test: $(addprefix $(BUILD)/user/collect/,branch_event.o event.o sampler.o)
+$(BUILD)/tests/unit/event_test: WRAPPED := access ioctl libbpf_num_possible_cpus read_number syscall sysconf
 
 # These bring a clock of their own: unit/fake_clock.h.
 CLOCKED_TESTS := $(patsubst %,$(BUILD)/tests/unit/%_test,courier slicer spool)

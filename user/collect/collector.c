@@ -65,7 +65,8 @@ static struct error *open_kernel_side(struct collector *collector)
 	const struct collector_options *options = collector->options;
 
 	TRY(setup_programs(options, collector->notes, &collector->generations, &collector->bpf));
-	TRY(sampler_open(collector->bpf, &collector->event, &collector->sampler));
+	TRY(sampler_open(bpf_program__fd(collector->bpf->progs.on_sample), &collector->event,
+	                 &collector->sampler));
 	collector->unwind = unwind_store_new(
 		collector->bpf,
 		collector->bpf->rodata->settings.use_tables ? options->unwind_memory : 0,

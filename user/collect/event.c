@@ -9,8 +9,10 @@
 
 #include "base/buffer.h"
 #include "base/units.h"
+#include "collect/branch_event.h"
 #include "os/input.h"
 
+#define CPU_FOLDER "/sys/devices/system/cpu"
 #define SHORTEST_CLOCK_PERIOD 10000 /* the kernel rounds up to this without a word */
 
 static const struct known_event {
@@ -109,7 +111,17 @@ struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struc
 	return NULL;
 }
 
-int event_open(const struct event *event, int cpu)
+bool cpu_is_offline(int cpu)
+{
+	auto_free char *folder = must_asprintf(CPU_FOLDER "/cpu%d", cpu);
+	auto_free char *online = must_asprintf("%s/online", folder);
+
+	/* One that is not plugged in has no folder, and one that must stay online has no such file.
+	 */
+	return !read_number(online, 1) || (access(folder, F_OK) && !access(CPU_FOLDER, F_OK));
+}
+
+static int open_once(const struct event *event, int cpu)
 {
 	struct perf_event_attr attributes = {
 		.size = sizeof(attributes),
@@ -124,8 +136,30 @@ int event_open(const struct event *event, int cpu)
 	if (event->has_branches) {
 		attributes.sample_type = PERF_SAMPLE_BRANCH_STACK;
 		attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
+		/*
+		 * The record stands still while the kernel runs, so each sample taken there would
+		 * count the same user branches once more.
+		 */
+		attributes.exclude_kernel = attributes.exclude_hv = 1;
 	}
 	return (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int event_open(const struct event *event, int cpu)
+{
+	int fd = open_once(event, cpu);
+
+	if (fd >= 0 || errno != ENOENT)
+		return fd;
+	/*
+	 * On hybrid Intel CPUs and on arm64, a PMU refuses a CPU that is not in its own list, which
+	 * an offline one may not be. The kernel then says that there is no such event.
+	 */
+	if (cpu_is_offline(cpu)) {
+		errno = ENODEV;
+		return -1;
+	}
+	return open_once(event, cpu); /* it may have come online just now */
 }
 
 uint64_t event_running_ns(int fd)
@@ -144,31 +178,19 @@ static bool opens_everywhere(const struct event *event)
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
 		auto_close int fd = event_open(event, cpu);
 
-		if (fd < 0 && errno != ENODEV) /* an offline CPU gives ENODEV */
+		if (fd < 0 && errno != ENODEV)
 			return false;
 		has_opened |= fd >= 0;
 	}
 	return has_opened;
 }
 
-static const char *taken_branch_event(void)
-{
-#ifdef __x86_64__
-	if (__builtin_cpu_is("amd"))
-		return "rc4";
-	/* On Intel's Atom cores, raw event 0x20c4 does not count taken branches. */
-	if (access("/sys/bus/event_source/devices/cpu_atom", F_OK) &&
-	    !__builtin_cpu_is("silvermont") && !__builtin_cpu_is("goldmont") &&
-	    !__builtin_cpu_is("goldmont-plus") && !__builtin_cpu_is("tremont"))
-		return "r20c4";
-#endif
-	return "branches";
-}
-
 struct error *event_choose_branches(const char *name, uint64_t hz, uint64_t period,
                                     struct event *out, struct notes *notes)
 {
-	TRY(event_choose(name ? name : taken_branch_event(), hz, period, out, notes));
+	struct cpu_model cpu = cpu_model_of_host();
+
+	TRY(event_choose(name ? name : branch_event_for(&cpu), hz, period, out, notes));
 	if (out->type == PERF_TYPE_SOFTWARE)
 		return error_usage("-b needs a hardware event, and %s is none; leave out -e",
 		                   out->name);

@@ -22,15 +22,17 @@ struct event {
 struct error *event_choose(const char *name, uint64_t hz, uint64_t period, struct event *out,
                            struct notes *notes);
 /*
- * The same with branch records, on `name` or, if that is NULL, on taken branches. Fails without the
- * hardware.
+ * The same with branch records, on `name` or, if that is NULL, on branches. It counts only in user
+ * mode. Fails without the hardware.
  */
 struct error *event_choose_branches(const char *name, uint64_t hz, uint64_t period,
                                     struct event *out, struct notes *notes);
 /* Lowers the rate to a limit, if it is above it and may change. Says whether it did. */
 bool event_fit_limit(struct event *event, uint64_t limit);
 bool event_is_clock(const struct event *event);
-/* A disabled perf event on one CPU, or -1 with errno set. */
+/* Also true of a CPU that is possible but not present. It blocks while the CPU is coming online. */
+bool cpu_is_offline(int cpu);
+/* A disabled perf event on one CPU, or -1 with errno set: to ENODEV if the CPU is offline. */
 int event_open(const struct event *event, int cpu);
 /* How long an open event has been counting; 0 if it cannot be read. */
 uint64_t event_running_ns(int fd);

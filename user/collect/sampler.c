@@ -1,10 +1,9 @@
 #include "collect/sampler.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
-
-#include "os/input.h"
 
 struct sampled_cpu {
 	int fd;              /* -1 while it is offline */
@@ -42,14 +41,12 @@ static struct error *attach_cpu(struct sampler *sampler, int cpu)
 	return NULL;
 }
 
-struct error *sampler_open(struct tallyprof_bpf *bpf, const struct event *event,
-                           struct sampler **out)
+struct error *sampler_open(int program, const struct event *event, struct sampler **out)
 {
 	AUTO(sampler) sampler = must_calloc(1, sizeof(*sampler));
 	bool has_cpu = false;
 
-	*sampler = (struct sampler){ .event = *event,
-		                     .program = bpf_program__fd(bpf->progs.on_sample) };
+	*sampler = (struct sampler){ .event = *event, .program = program };
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
 		vec_push(&sampler->cpus, { .fd = -1 });
 		TRY(attach_cpu(sampler, cpu));
@@ -89,17 +86,6 @@ struct error *sampler_set_period(struct sampler *sampler, uint64_t period)
 	return NULL;
 }
 
-/*
- * Reading this file blocks while the CPU is coming online. That is wanted: such a CPU accepts a
- * perf event before it can run it.
- */
-static bool is_offline(int cpu)
-{
-	auto_free char *path = must_asprintf("/sys/devices/system/cpu/cpu%d/online", cpu);
-
-	return !read_number(path, 1);
-}
-
 static struct error *cover_cpu(struct sampler *sampler, int number, uint64_t now_ns, cpu_gaps *gaps)
 {
 	struct sampled_cpu *cpu = &sampler->cpus.at[number];
@@ -115,7 +101,9 @@ static struct error *cover_cpu(struct sampler *sampler, int number, uint64_t now
 	}
 	cleanup_close(&cpu->fd);
 	*cpu = (struct sampled_cpu){ .fd = -1, .running_ns = 0, .covered_ns = cpu->covered_ns };
-	if (!is_offline(number))
+	/* This waits for a CPU that is coming online, which accepts an event before it can run it.
+	 */
+	if (!cpu_is_offline(number))
 		TRY(attach_cpu(sampler, number));
 	if (cpu->fd < 0)
 		return NULL;

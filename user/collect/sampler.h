@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/event.h"
-#include "collect/programs.h"
 
 struct sampler;
 
@@ -13,9 +12,8 @@ struct cpu_gap {
 };
 typedef VEC(struct cpu_gap) cpu_gaps;
 
-/* It starts disabled. */
-struct error *sampler_open(struct tallyprof_bpf *bpf, const struct event *event,
-                           struct sampler **out);
+/* program is the descriptor of the BPF program. It starts disabled. */
+struct error *sampler_open(int program, const struct event *event, struct sampler **out);
 void sampler_close(struct sampler *sampler);
 DEFINE_AUTO(sampler, sampler_close)
 struct error *sampler_enable(struct sampler *sampler, bool enable);
