@@ -12,7 +12,7 @@ ARCH = $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers \
 	$(if $(WERROR),-Werror)
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/bpf $(WARNINGS)
-BPF_FLAGS = -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -iquote bpf -Iinclude -Ivmlinux $(WARNINGS)
+BPF_FLAGS = -O2 -g -fno-strict-aliasing -target bpf -mcpu=v3 -D__TARGET_ARCH_$(ARCH) -iquote bpf -Iinclude -Ivmlinux $(WARNINGS)
 LIBS := -lbpf -ldw -lelf -lz -ldeflate -lzstd -llzma -lxxhash -liberty -lZydis -lm -pthread
 
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c)

@@ -1,7 +1,7 @@
 /* Counts the branches of a hardware branch stack, and the ranges of code that ran between them. */
 #pragma once
 
-#include "generation.bpf.h"
+#include "edges.bpf.h"
 #include "mappings.bpf.h"
 
 #define BRANCH_MISPREDICTED 1
@@ -16,39 +16,17 @@
 
 struct branch_walk {
 	struct branch_stack records;
-	__u64 context_hash;
-	struct context_key context;
+	struct edge_counter edges;
 	__u64 newer_from; /* where the branch after the current one was taken */
 };
 
-VERIFIED_ONCE int count_edge(struct branch_walk *walk, __u64 from, __u64 to, __u32 is_branch,
-                             __u32 mispredicted)
+static __always_inline void count_once(struct branch_walk *walk, __u64 kind, __u64 from, __u64 to,
+                                       __u64 mispredicted)
 {
-	struct generation_header *generation = current_generation();
-	struct claim claim;
-
-	if (!walk || !generation || !settings.layout.edges)
-		return 0;
-
-	__u64 hash = hash_word(hash_word(walk->context_hash + is_branch, from), to);
-	struct edge_slot *slot = claim_slot(generation, settings.layout.edges_at,
-	                                    settings.layout.edges, sizeof(*slot), hash, &claim);
-
-	if (!slot) {
-		__sync_fetch_and_add(&generation->edges_lost, 1);
-		return 0;
-	}
-	if (claim.is_new) {
-		use_up(generation, &generation->edges_used, 1, settings.layout.edges);
-		slot->from = from;
-		slot->to = to;
-		slot->is_branch = is_branch;
-		slot->context = walk->context;
-	}
-	__sync_fetch_and_add(&slot->count, 1);
-	if (mispredicted)
-		__sync_fetch_and_add(&slot->mispredicted, 1);
-	return 0;
+	walk->edges.edge = (struct raw_edge){
+		.kind = kind, .from = from, .to = to, .count = 1, .mispredicted = mispredicted
+	};
+	count_edge(&walk->edges);
 }
 
 static __always_inline __u64 frame_in_file(struct address_space *space, __u64 address)
@@ -79,9 +57,9 @@ VERIFIED_ONCE int count_record(struct branch_walk *walk, struct address_space *s
 	__u64 from = frame_in_file(space, record.from), to = frame_in_file(space, record.to);
 
 	if (to != FOREIGN && walk->newer_from - to < MAX_RANGE_SIZE)
-		count_edge(walk, to, walk->newer_from, false, false);
+		count_once(walk, SLOT_RANGE, to, walk->newer_from, false);
 	if (from != FOREIGN || to != FOREIGN)
-		count_edge(walk, from, to, true, record.flags & BRANCH_MISPREDICTED);
+		count_once(walk, SLOT_BRANCH, from, to, record.flags & BRANCH_MISPREDICTED);
 	walk->newer_from = from;
 	return 0;
 }
@@ -103,8 +81,7 @@ static __always_inline void count_branches(struct branch_walk *walk, struct addr
 {
 	struct branch_loop loop = { .walk = walk, .space = space };
 
-	walk->context_hash = hash_words(settings.hash_seed, context, sizeof(*context));
-	walk->context = *context;
+	start_counting_edges(&walk->edges, context);
 	walk->newer_from = FOREIGN;
 	bpf_loop(walk->records.count, count_next_record, &loop, 0);
 }

@@ -42,6 +42,14 @@ enum {
 		within_;                                                                           \
 	})
 
+/* For a struct assignment clang loads every word first, and spills them to the small BPF stack. */
+static __always_inline void copy_words(volatile void *to, const volatile void *from, __u32 size)
+{
+#pragma unroll
+	for (__u32 i = 0; i < size / sizeof(__u64); i++)
+		((volatile __u64 *)to)[i] = ((const volatile __u64 *)from)[i];
+}
+
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 static __always_inline __u64 hash_word(__u64 hash, __u64 word)

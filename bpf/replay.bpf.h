@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lookahead/trace.bpf.h"
 #include "scratch.bpf.h"
 #include "tasks.bpf.h"
 #include "unwind/native.bpf.h"
@@ -60,5 +61,29 @@ int replay_stack(void *ctx)
 	result->depth = stack->depth;
 	result->cut = stack->cut;
 	bpf_probe_read_kernel(result->frames, sizeof(result->frames), stack->frames);
+	return 0;
+}
+
+/* Looks ahead in the same way, if asked to, when the child stops for its tracer. */
+SEC("tp_btf/sched_switch")
+int BPF_PROG(replay_trace, bool is_preempted)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = state_of(task);
+	struct scratch *scratch = own_scratch();
+	struct tracer *tracer = own_tracer();
+	struct replayed_trace *result = replayed_trace();
+
+	if (!state || state->is_root || !scratch || !tracer || !result || !result->is_wanted ||
+	    is_preempted || !(task->__state & TASK_TRACED))
+		return 0;
+	begin_stack(&scratch->stack, task, state->pid, state->is_root);
+	if (!take_saved_registers(&scratch->stack, task))
+		return 0;
+	fill_context(&scratch->key.context, state->pid, false);
+	trace(tracer, &scratch->stack, &scratch->key.context);
+	result->instructions = tracer->instructions;
+	result->end = tracer->end;
+	result->is_wanted = false;
 	return 0;
 }

@@ -2,6 +2,7 @@
 #include "counts.bpf.h"
 #include "jit.bpf.h"
 #include "load.bpf.h"
+#include "lookahead/trace.bpf.h"
 #include "replay.bpf.h"
 #include "scratch.bpf.h"
 #include "symbols.bpf.h"
@@ -84,7 +85,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	collect_stack(ctx, &scratch->stack, task, state);
 	fill_context(&scratch->key.context, state->pid, load.is_init);
 	fill_key(&scratch->key, &scratch->stack, load.running);
-	if (settings.layout.edges) {
+	if (settings.reads_branches) {
 		struct branch_stack *records = &scratch->branches.records;
 		long size = bpf_read_branch_records(ctx, records->newest_first,
 		                                    sizeof(records->newest_first), 0);
@@ -92,6 +93,8 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		records->count = size > 0 ? (__u64)size / sizeof(struct branch) : 0;
 		count_branches(&scratch->branches, &scratch->stack.space, &scratch->key.context);
 	}
+	if (settings.look_ahead && !(ctx->regs.ip & FRAME_KERNEL))
+		look_ahead(&scratch->stack, &scratch->key.context, totals);
 
 	struct count_slot *slot = find_count(generation, &scratch->key, &scratch->stack);
 

@@ -16,6 +16,7 @@
 #define COMM_SIZE 16
 #define PROGRAM_NAME_SIZE 32
 #define MAX_BRANCHES 64
+#define MAX_LOOK_AHEAD 1024
 #define KERNEL_SYMBOL_SIZE 640
 
 /*
@@ -131,12 +132,24 @@ struct branch_stack {
 	struct branch newest_first[MAX_BRANCHES];
 };
 
-/* A taken branch, or a range of instructions that ran in a row. Its ends are frames. */
+enum edge_slot_kind {
+	SLOT_RANGE,     /* from branch records: instructions that ran in a row */
+	SLOT_BRANCH,    /* and a taken branch */
+	SLOT_RUN,       /* from a trace: a range, and then a branch from its end to `target` */
+	SLOT_FIRST_RUN, /* one that begins at the sample */
+};
+
+/* Its places are frames. */
+struct raw_edge {
+	__u64 kind;
+	__u64 from, to;
+	__u64 target; /* 0 if the trace ended at `to` */
+	__u64 count, mispredicted;
+};
+
 struct edge_slot {
 	__u64 hash;
-	__u64 from, to;
-	__u64 is_branch;
-	__u64 count, mispredicted;
+	struct raw_edge edge;
 	struct context_key context;
 };
 
@@ -162,10 +175,16 @@ struct generation_header {
 	__u64 unused;
 };
 
+struct trace_totals {
+	__u64 count, instructions;
+};
+
 struct cpu_totals {
 	__u64 taken;
 	__u64 lost[LOSS_REASONS];
-	__u64 unused[7 - LOSS_REASONS];
+	__u64 traces_skipped; /* to keep them from taking too much of the CPU */
+	__u64 unused;
+	struct trace_totals traces[TRACE_ENDS]; /* by why they ended */
 };
 
 /*
@@ -190,11 +209,19 @@ enum replay {
 	REPLAY_NONE,
 	REPLAY_BRANCHES,
 	REPLAY_STACKS,
+	REPLAY_TRACES,
 };
 
 struct replayed_stack {
 	__u64 depth, cut;
 	__u64 frames[MAX_USER_FRAMES];
+};
+
+/* The test sets is_wanted, and replay_trace clears it. */
+struct replayed_trace {
+	__u64 is_wanted;
+	__u64 instructions, end;
+	__u64 addresses[2 * MAX_LOOK_AHEAD];
 };
 
 /* Fixed before loading, so the verifier sees constants. */
@@ -208,6 +235,8 @@ struct settings {
 	__u32 use_tables; /* else the kernel follows frame pointers, and we read no user memory */
 	__u32 replay;
 	__u32 cpus_per_shard, shards;
+	__u32 look_ahead;     /* how many instructions to interpret at a sample; 0 for none */
+	__u32 reads_branches; /* the event has branch records */
 };
 
 /* The host's busy CPUs, and a process's load, are counted in up to this many cache lines. */
@@ -216,4 +245,4 @@ struct settings {
 _Static_assert(sizeof(struct file_key) == 40, "no padding: it is hashed");
 _Static_assert(sizeof(struct count_key) == 88, "no padding: it is hashed");
 _Static_assert(sizeof(struct generation_header) == 64, "one cache line");
-_Static_assert(sizeof(struct cpu_totals) == 64, "one cache line");
+_Static_assert(sizeof(struct cpu_totals) % 64 == 0, "whole cache lines");

@@ -15,6 +15,21 @@ enum stack_cut {
 	CUT_REASONS,
 };
 
+/* Why a look-ahead trace ended. Captures store these by name. */
+enum trace_end {
+	END_LENGTH,          /* it was as long as was asked */
+	END_UNKNOWN_BRANCH,  /* a branch depends on a value that is not modelled */
+	END_UNKNOWN_ADDRESS, /* so does the address of a store */
+	END_UNSUPPORTED,     /* an instruction that the interpreter does not know */
+	END_SYSTEM_CALL,
+	END_ATOMIC,
+	END_UNREADABLE,      /* a page that is not in memory, or may not be accessed so */
+	END_DEVICE_MEMORY,   /* which is never read */
+	END_TOO_MUCH_MEMORY, /* the private copy of memory is full */
+	END_GENERATED_CODE,  /* code that has no file */
+	TRACE_ENDS,
+};
+
 /* A sample weighs REAL_TIME_UNIT / running in real time. Divisible by 1 to 16. */
 #define REAL_TIME_UNIT 720720
 

@@ -13,8 +13,9 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out $(REPLACED),$^) $(LIBS) -lcmocka $(WRAPPED:%=-Wl,--wrap=%)
 
-$(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches replay_stacks verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
+$(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches replay_stacks replay_traces verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
+$(BUILD)/tests/tools/random_instructions.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
 $(BUILD)/tests/unit/labels_test: $(BUILD)/user/collect/service_labels.o
 
 # This one brings a machine of its own.
@@ -54,7 +55,7 @@ CLANG14_MAKE = $(MAKE) --no-print-directory BUILD=$(BUILD)/clang14 CLANG=clang-1
 	SOURCES='$(filter user/collect/%,$(SOURCES))'
 clang14-build: $(BUILD)/tallyprof
 	+$(Q)$(CLANG14_MAKE) all LIBS='$(filter-out $(BUILD)/user/collect/%,$(OBJECTS)) $(LIBS)'
-	+$(Q)$(CLANG14_MAKE) $(addprefix $(BUILD)/clang14/tests/tools/,replay_stacks verifier_costs) \
+	+$(Q)$(CLANG14_MAKE) $(addprefix $(BUILD)/clang14/tests/tools/,replay_stacks replay_traces verifier_costs) \
 		LIBS='$(LIBRARY_OBJECTS) $(LIBS)'
 
 tools-and-workloads: $(TOOL_PROGRAMS) $(WORKLOADS)

@@ -62,11 +62,17 @@ struct bpf_raw_tracepoint_args {
 };
 
 /* Macros in the kernel, so absent from BTF. */
+#define VM_READ 0x1
+#define VM_WRITE 0x2
 #define VM_EXEC 0x4
 #define VM_MAYSHARE 0x80
+#define VM_PFNMAP 0x400
+#define VM_IO 0x4000
+#define VM_MIXEDMAP 0x10000000
 #define HUGETLBFS_MAGIC 0x958458f6
 #define OVERLAYFS_MAGIC 0x794c7630
 #define TASK_RUNNING 0
+#define TASK_TRACED 0x8
 /* The first of enum mod_mem_type, which a kernel without modules may lack. */
 #define MOD_TEXT 0
 
@@ -275,6 +281,16 @@ struct restart_block {
 	void *fn;
 };
 
+struct thread_struct {
+#ifdef __TARGET_ARCH_arm64
+	struct {
+		unsigned long tp_value;
+	} uw;
+#else
+	unsigned long fsbase;
+#endif
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int on_rq; /* narrower in later kernels; libbpf adapts only unsigned loads */
@@ -291,6 +307,7 @@ struct task_struct {
 	struct css_set *cgroups;
 	char comm[16];
 	__u64 self_exec_id;
+	struct thread_struct thread;
 };
 
 struct bpf_iter__task {

@@ -28,11 +28,3 @@ static __always_inline __u64 code_at(__u64 address)
 	read_word(address, &bytes);
 	return bytes;
 }
-
-/* For a struct assignment clang loads every word first, and spills them to the small BPF stack. */
-static __always_inline void copy_words(volatile void *to, const volatile void *from, __u32 size)
-{
-#pragma unroll
-	for (__u32 i = 0; i < size / sizeof(__u64); i++)
-		((volatile __u64 *)to)[i] = ((const volatile __u64 *)from)[i];
-}

@@ -12,19 +12,11 @@
 
 #include "collect/programs.h"
 #include "exit_status.h"
-#include "os/input.h"
 #include "own_collector.h"
 #include "pin_tracee.h"
 #include "profile/totals.h"
 #include "shadow_stack.h"
-
-struct mapped_range {
-	uint64_t start, end;
-	uint64_t offset;  /* in its file; the address itself if it has none */
-	uint64_t file_id; /* as the BPF code first gave it, or 0 */
-	bool is_code, is_writable;
-	char name[64];
-};
+#include "tracee_mappings.h"
 
 struct reported_place {
 	uint64_t ip;
@@ -34,50 +26,10 @@ struct reported_place {
 struct checker {
 	struct tracee tracee;
 	shadow_stack shadow;
-	VEC(struct mapped_range) mappings;
+	tracee_mappings mappings;
 	TABLE(struct reported_place) reported;
 	uint64_t whole, cut, wrong, signals, deepest;
 };
-
-/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static void add_mapping(struct checker *checker, char *line)
-{
-	struct mapped_range range = { .start = strtoull(line, &line, 16) };
-	const char *name = strrchr(line, '/') ? strrchr(line, '/') + 1 : strchr(line, '[');
-
-	range.end = strtoull(line + 1, &line, 16);
-	range.offset = name ? strtoull(line + 5, NULL, 16) : range.start;
-	snprintf(range.name, sizeof(range.name), "%s", name ? name : "[anonymous]");
-	range.is_writable = line[2] == 'w';
-	range.is_code = line[3] == 'x';
-	vec_push(&checker->mappings, range);
-}
-
-static void read_mappings(struct checker *checker)
-{
-	auto_free char *path = must_asprintf("/proc/%d/maps", checker->tracee.pid);
-	auto_buffer struct buffer maps = { 0 };
-
-	error_free(read_file(path, MIB, &maps));
-	checker->mappings.len = 0;
-	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n")) && *line;)
-		add_mapping(checker, line);
-}
-
-static struct mapped_range *known_mapping(const struct checker *checker, uint64_t address)
-{
-	vec_each (range, &checker->mappings)
-		if (range->is_code && address >= range->start && address < range->end)
-			return range;
-	return NULL;
-}
-
-static struct mapped_range *mapping_of(struct checker *checker, uint64_t address)
-{
-	if (!known_mapping(checker, address))
-		read_mappings(checker);
-	return known_mapping(checker, address);
-}
 
 static uint64_t offset_of(uint64_t frame)
 {
@@ -86,7 +38,7 @@ static uint64_t offset_of(uint64_t frame)
 
 static bool is_frame_of(struct checker *checker, uint64_t frame, uint64_t address)
 {
-	struct mapped_range *range = mapping_of(checker, address);
+	struct mapped_range *range = mapping_of(&checker->mappings, checker->tracee.pid, address);
 
 	if (range && !range->file_id)
 		range->file_id = frame >> FRAME_OFFSET_BITS;
@@ -104,10 +56,9 @@ static void report(struct checker *checker, const struct replayed_stack *walked,
 		       i + 1 < walked->depth ? "" : ", not");
 	for (size_t i = 0; i <= checker->shadow.len; i++) {
 		uint64_t address = shadow_address(&checker->shadow, &checker->tracee, i);
-		const struct mapped_range *range = mapping_of(checker, address);
 
-		printf(" %s+0x%" PRIx64, range ? range->name : "",
-		       range ? address - range->start + range->offset : address);
+		print_mapped_address(mapping_of(&checker->mappings, checker->tracee.pid, address),
+		                     address);
 	}
 	putchar('\n');
 }
@@ -129,7 +80,7 @@ static void compare(struct checker *checker, const struct replayed_stack *walked
 /* The program's stacks must lie in what is writable when it starts, and that within 1 MiB. */
 static struct error *pin_stacks(struct checker *checker, int pipe)
 {
-	read_mappings(checker);
+	read_mappings(&checker->mappings, checker->tracee.pid);
 	vec_each (mapping, &checker->mappings)
 		if (mapping->is_writable)
 			TRY(pin_tracee(&checker->tracee, pipe, mapping->start,

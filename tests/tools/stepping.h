@@ -47,7 +47,7 @@ static inline bool tracee_wait(struct tracee *tracee)
 	return true;
 }
 
-/* Leaves the program stopped at its first instruction. */
+/* Leaves the program stopped at its first instruction. With no argv, it is a copy of ourselves. */
 static inline struct error *tracee_start(struct tracee *tracee, char **argv)
 {
 	cpu_set_t here;
@@ -59,11 +59,14 @@ static inline struct error *tracee_start(struct tracee *tracee, char **argv)
 	*tracee = (struct tracee){ .pid = fork() };
 	if (!tracee->pid) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-		execv(argv[0], argv);
+		if (argv)
+			execv(argv[0], argv);
+		else
+			raise(SIGSTOP);
 		_exit(127);
 	}
 	if (tracee->pid < 0 || !tracee_wait(tracee))
-		return error_new("cannot run %s", argv[0]);
+		return error_new("cannot run %s", argv ? argv[0] : "a child");
 	ptrace(PTRACE_SETOPTIONS, tracee->pid, NULL, (void *)PTRACE_O_EXITKILL);
 	return NULL;
 }

@@ -93,22 +93,22 @@ static void add_cost(struct cost *most, const struct bpf_program *program)
 /* One choice from each row is a set of options. */
 static const char *const choices[][3] = {
 	{ "", " --frame-pointers" },
-	{ "", " --branches" },
+	{ "", " --branches", " --look-ahead" },
 	{ " --no-load", "", " --timeline" },
 	{ " -p", " -a", " --cgroup" },
 };
 
-static struct error *load(int frames, int branches, int counting, int target)
+static struct error *load(int frames, int edges, int counting, int target)
 {
 	struct generation_plan plan = { .bytes = generation_default_size(1),
-		                        .with_edges = branches,
+		                        .with_edges = edges,
 		                        .with_steps = counting == 2 };
 	AUTO(generation) generation = NULL;
 	AUTO(tallyprof_bpf) bpf = NULL;
 	struct bpf_program *program;
 	struct cost most = { 0 };
 	auto_free char *options =
-		must_asprintf("%s%s%s%s", choices[0][frames], choices[1][branches],
+		must_asprintf("%s%s%s%s", choices[0][frames], choices[1][edges],
 	                      choices[2][counting], choices[3][target]);
 
 	TRY(generation_new(plan, &generation));
@@ -116,6 +116,8 @@ static struct error *load(int frames, int branches, int counting, int target)
 	struct settings settings = {
 		.layout = generation->layout,
 		.use_tables = !frames,
+		.reads_branches = edges == 1,
+		.look_ahead = edges == 2 ? MAX_LOOK_AHEAD : 0,
 		.count_load = counting > 0,
 		.selection = target ? SELECT_ALL : SELECT_TREES,
 		.cgroup = target == 2,
@@ -132,7 +134,7 @@ int main(void)
 {
 	struct error *err = NULL;
 
-	for (int set = 0; !err && set < 2 * 2 * 3 * 3; set++)
-		err = load(set % 2, set / 2 % 2, set / 4 % 3, set / 12);
+	for (int set = 0; !err && set < 2 * 3 * 3 * 3; set++)
+		err = load(set % 2, set / 2 % 3, set / 6 % 3, set / 18);
 	return exit_status(err);
 }

@@ -33,6 +33,25 @@ void describe_samples(const struct profile *profile, const struct totals *totals
 		              recording->expected, format_duration(recording->cpu_time_ns).text);
 }
 
+void describe_traces(const struct profile *profile, struct buffer *out)
+{
+	struct trace_group all = profile_total_traces(profile);
+
+	if (!all.count)
+		return;
+	buffer_printf(out, "%" PRIu64 " of %.0f instructions on average, ended by", all.count,
+	              (double)all.instructions / (double)all.count);
+
+	size_t list_start = out->len;
+
+	vec_each (group, &profile->traces)
+		buffer_printf(out, "%s %s %" PRIu64, out->len > list_start ? "," : "",
+		              profile_text(profile, group->reason), group->count);
+	if (profile->recording.traces_skipped)
+		buffer_printf(out, "; %" PRIu64 " more were skipped, to spare the CPU",
+		              profile->recording.traces_skipped);
+}
+
 void describe_cuts(const struct totals *totals, struct buffer *out)
 {
 	uint64_t cut = totals->samples - totals->cut[CUT_NONE];

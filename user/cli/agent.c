@@ -134,9 +134,11 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 	agent->collector = settings->sampling.collector;
 	agent->collector.search = &settings->search;
 	agent->collector.naming = settings->with_lines ? NAME_BY_DWARF : NAME_BY_SYMBOLS;
-	if (settings->branches)
+	if (settings->branches) {
+		TRY(sampling_options_check_branches(&settings->sampling));
 		return event_choose_branches(NULL, settings->hz, 0, &agent->collector.event,
 		                             &notes);
+	}
 	return event_choose("cpu-clock", settings->hz, 0, &agent->collector.event, &notes);
 }
 
@@ -226,6 +228,7 @@ const struct command_spec agent_command = {
 		"  sudo tallyprof agent --config /etc/tallyprof/agent.conf\n",
 	.groups = { { window_specs, 0 },
 	            { target_option_specs, AT(sampling) },
+	            { look_ahead_option_specs, AT(sampling) },
 	            { sink_specs, 0 },
 	            { network_specs, 0 },
 	            { limit_option_specs, AT(sampling) } },

@@ -56,6 +56,31 @@ static void json_binary(struct json *json, const struct profile *profile,
 	json_close(json, '}');
 }
 
+static size_t count_edges(const struct profile *profile, bool are_traced)
+{
+	size_t count = 0;
+
+	vec_each (edge, &profile->edges)
+		count += edge_is_traced(edge) == are_traced;
+	return count;
+}
+
+static void json_traces(struct json *json, const struct profile *profile)
+{
+	struct trace_group all = profile_total_traces(profile);
+
+	json_open(json, "traces", '{');
+	json_uint(json, "count", all.count);
+	json_double(json, "mean_length", all.count ? mean(all.instructions, all.count) : 0);
+	json_uint(json, "skipped", profile->recording.traces_skipped);
+	json_uint(json, "edges", count_edges(profile, true));
+	json_open(json, "ended", '{');
+	vec_each (group, &profile->traces)
+		json_uint(json, profile_text(profile, group->reason), group->count);
+	json_close(json, '}');
+	json_close(json, '}');
+}
+
 static void json_recording(struct json *json, const struct profile *profile)
 {
 	const struct recording *recording = &profile->recording;
@@ -101,9 +126,10 @@ static void json_recording(struct json *json, const struct profile *profile)
 	json_uint(json, "missed", recording->timeline_missed);
 	json_close(json, '}');
 	json_open(json, "branch_records", '{');
-	json_uint(json, "edges", profile->edges.len);
+	json_uint(json, "edges", count_edges(profile, false));
 	json_uint(json, "lost", recording->edges_lost);
 	json_close(json, '}');
+	json_traces(json, profile);
 }
 
 static void write_json(const struct summary *summary, struct buffer *out)
@@ -176,9 +202,9 @@ static void write_recording(const struct profile *profile, struct buffer *out)
 	if (profile->tracks.len)
 		add_field(out, "Timeline", "%" PRIu32 " tracks, every %g ms", profile->tracks.len,
 		          (double)profile->tracks.at[0].period_ns / NS_PER_MS);
-	if (profile->edges.len)
-		add_field(out, "Branches", "%" PRIu32 " distinct branches and ranges",
-		          profile->edges.len);
+	if (count_edges(profile, false))
+		add_field(out, "Branches", "%zu distinct branches and ranges",
+		          count_edges(profile, false));
 	if (profile_is_timed(profile))
 		add_field(out, "Event", "%s at %" PRIu64 " Hz", event, recording->frequency);
 	else
@@ -226,6 +252,7 @@ static void write_text(const struct summary *summary, struct buffer *out)
 	const struct totals *totals = &summary->totals;
 	auto_buffer struct buffer samples = { 0 };
 	auto_buffer struct buffer cuts = { 0 };
+	auto_buffer struct buffer traces = { 0 };
 	struct sums load = { 0 };
 
 	write_recording(summary->profile, out);
@@ -236,6 +263,9 @@ static void write_text(const struct summary *summary, struct buffer *out)
 	describe_cuts(totals, &cuts);
 	add_field(out, "Stacks", "%" PRIu32 " distinct%s%s", summary->profile->samples.len,
 	          cuts.len ? "; " : "", buffer_text(&cuts));
+	describe_traces(summary->profile, &traces);
+	if (traces.len)
+		add_field(out, "Traces", "%s", buffer_text(&traces));
 	add_field(out, "Names", "%.1f%% of leaves",
 	          percent((double)totals->named_leaves, (double)totals->samples));
 	vec_each (total, &summary->loads)

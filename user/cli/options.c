@@ -129,6 +129,17 @@ static struct error *parse_switch(const char *text, bool *value)
 	return error_usage("'%s' is not true or false", text);
 }
 
+/* A count that may be left out is also a switch: on is its implied value, and off is 0. */
+static struct error *set_optional_count(const struct option_spec *spec, char *text, uint64_t *value)
+{
+	bool is_on = true;
+
+	if (text && failed(parse_switch(text, &is_on)))
+		return set_value(spec, text, value);
+	*value = 0;
+	return is_on ? set_value(spec, (char *)spec->implied, value) : NULL;
+}
+
 struct error *options_set(const struct command_spec *command, const char *name, char *text,
                           void *values)
 {
@@ -140,6 +151,8 @@ struct error *options_set(const struct command_spec *command, const char *name, 
 
 		if (spec->kind == OPTION_HEADING || strcasecmp(spec->name, name) != 0)
 			continue;
+		if (spec->kind == OPTION_COUNT && spec->implied)
+			return error_about(name, set_optional_count(spec, text, value));
 		if (spec->kind != OPTION_FLAG && (!text || !*text))
 			return error_usage("%s needs a value; write %s = %s", name, name,
 			                   spec->value_name);

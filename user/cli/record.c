@@ -85,6 +85,35 @@ static struct error *resolve_schedule(struct record_options *options)
 	return schedule->ready_path ? output_check(schedule->ready_path, "--ready") : NULL;
 }
 
+/* A compiler gets branch records if the CPU has them, and else look-ahead traces. */
+static struct error *resolve_event(struct record_options *options, const struct format *format)
+{
+	struct collector_options *collector = &options->sampling.collector;
+	const struct export_options *export = &options->format.export;
+	bool is_for_compiler = format && format->input == INPUT_PROGRAM;
+	uint64_t hz = options->hz ? options->hz : DEFAULT_HZ;
+	auto_notes struct notes notes = { 0 };
+
+	if (options->branches) {
+		TRY(sampling_options_check_branches(&options->sampling));
+		return event_choose_branches(options->event, hz, options->period, &collector->event,
+		                             &notes);
+	}
+	if (is_for_compiler && !options->event && !options->period && !export->view.real_time &&
+	    !collector->look_ahead &&
+	    !failed(event_choose_branches(NULL, hz, 0, &collector->event, NULL))) {
+		say("using the CPU's branch records; -e cpu-clock samples by the timer instead");
+		return NULL;
+	}
+	TRY(event_choose(options->event ? options->event : "cpu-clock", hz, options->period,
+	                 &collector->event, &notes));
+	if (is_for_compiler && (format->options & TAKES_COUNTS) && !export->raw_counts &&
+	    event_is_clock(&collector->event) && !collector->look_ahead &&
+	    !options->sampling.no_look_ahead && !options->sampling.frame_pointers)
+		collector->look_ahead = DEFAULT_LOOK_AHEAD;
+	return NULL;
+}
+
 /* What is collected depends on what will be written. format is NULL for a capture. */
 static struct error *resolve_collection(struct record_options *options, const struct format *format)
 {
@@ -92,8 +121,6 @@ static struct error *resolve_collection(struct record_options *options, const st
 	const struct view *view = &options->format.export.view;
 	bool is_for_compiler = format && format->input == INPUT_PROGRAM,
 	     is_trace = format && format->input == INPUT_TIMELINE;
-	uint64_t hz = options->hz ? options->hz : DEFAULT_HZ;
-	auto_notes struct notes notes = { 0 };
 
 	if (collector->timeline_ns && format && !is_trace)
 		return error_usage(
@@ -111,16 +138,7 @@ static struct error *resolve_collection(struct record_options *options, const st
 	collector->naming = is_for_compiler ? NAME_AND_KEEP_OPEN
 	                    : is_trace      ? NAME_BY_SYMBOLS
 	                                    : NAME_BY_DWARF;
-	if (options->branches)
-		return event_choose_branches(options->event, hz, options->period, &collector->event,
-		                             &notes);
-	if (is_for_compiler && !options->event && !options->period && !view->real_time &&
-	    !failed(event_choose_branches(NULL, hz, 0, &collector->event, NULL))) {
-		say("using the CPU's branch records; -e cpu-clock samples by the timer instead");
-		return NULL;
-	}
-	return event_choose(options->event ? options->event : "cpu-clock", hz, options->period,
-	                    &collector->event, &notes);
+	return resolve_event(options, format);
 }
 
 static struct error *resolve_options(struct record_options *options, const struct operands *command)
@@ -228,6 +246,7 @@ const struct command_spec record_command = {
 		    "  sudo tallyprof record --cgroup /system.slice/nginx.service -F 99 -d 8h\n",
 	.groups = { { target_option_specs, AT(sampling) },
 	            { record_specs, 0 },
+	            { look_ahead_option_specs, AT(sampling) },
 	            { limit_option_specs, AT(sampling) },
 	            { more_limit_specs, 0 },
 	            { format_option_specs, AT(format) },

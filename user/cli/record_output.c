@@ -59,6 +59,10 @@ static void say_accounting(const struct profile *profile)
 	describe_cuts(&totals, &text);
 	if (text.len)
 		say("stacks: %s", buffer_text(&text));
+	buffer_truncate(&text, 0);
+	describe_traces(profile, &text);
+	if (text.len)
+		say("traces: %s", buffer_text(&text));
 	if (totals.lost || totals.cut[CUT_MAP_FULL])
 		say("the kernel's maps filled between drains; --map-size makes them larger");
 	if (recording->expected >= SHORTFALL_MIN_EXPECTED && !recording->cpu_gaps &&
@@ -69,7 +73,7 @@ static void say_accounting(const struct profile *profile)
 	if (recording->timeline_missed || recording->edges_lost)
 		say("the kernel's maps had no room for %" PRIu64
 		    " changes of load, which show late, and %" PRIu64
-		    " branch records; --map-size makes them larger",
+		    " branches and ranges; --map-size makes them larger",
 		    recording->timeline_missed, recording->edges_lost);
 	if (recording->unfollowed_tasks)
 		say("%" PRIu64 " threads were not sampled, as the kernel was short of memory",

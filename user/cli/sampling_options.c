@@ -19,6 +19,21 @@ const struct option_spec target_option_specs[] = {
 	{ 0 },
 };
 
+#define MIN_LOOK_AHEAD 16
+#define TEXT_OF_(number) #number
+#define TEXT_OF(number) TEXT_OF_(number)
+
+const struct option_spec look_ahead_option_specs[] = {
+	{ OPTION_HEADING, .help = "Look-ahead" },
+	{ OPTION_COUNT, 0, "look-ahead", "N", AT(collector.look_ahead),
+	  "at each sample, work out the next N instructions\n"
+	  "(default " TEXT_OF(DEFAULT_LOOK_AHEAD) "), for better compiler profiles",
+	  MIN_LOOK_AHEAD, MAX_LOOK_AHEAD, .implied = TEXT_OF(DEFAULT_LOOK_AHEAD) },
+	{ OPTION_FLAG, 0, "no-look-ahead", NULL, AT(no_look_ahead),
+	  "do not, even if `record -f` or a config file would" },
+	{ 0 },
+};
+
 const struct option_spec limit_option_specs[] = {
 	{ OPTION_HEADING, .help = "Limits" },
 	{ OPTION_SIZE, 0, "memory-limit", "SIZE", AT(collector.memory_limit),
@@ -55,6 +70,8 @@ struct error *sampling_options_resolve(struct sampling_options *options, struct 
 	collector->count_load = !options->no_load;
 	if (options->frame_pointers)
 		collector->unwind_memory = 0;
+	if (options->no_look_ahead)
+		collector->look_ahead = 0;
 	TRY(error_about("--label", check_labels(&collector->labels)));
 	TRY(parse_pids(&options->pids, "-p", &collector->target.pids));
 	if (collector->target.pids.len > MAX_ROOT_PIDS)
@@ -65,6 +82,14 @@ struct error *sampling_options_resolve(struct sampling_options *options, struct 
 	vec_each (pid, &collector->target.pids)
 		TRY(watch_add_process(watch, *pid));
 	return NULL;
+}
+
+struct error *sampling_options_check_branches(const struct sampling_options *options)
+{
+	return options->collector.look_ahead
+	               ? error_usage("give -b or --look-ahead, not both; branch records make "
+	                             "look-ahead needless")
+	               : NULL;
 }
 
 /* A command's arguments are left out: they may hold secrets. */

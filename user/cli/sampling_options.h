@@ -5,13 +5,17 @@
 #include "cli/watch.h"
 #include "collect/collector.h"
 
+/* In instructions. */
+#define DEFAULT_LOOK_AHEAD 256
+
 struct sampling_options {
 	text_list pids;
-	bool all, frame_pointers, no_load;
+	bool all, frame_pointers, no_load, no_look_ahead;
 	struct collector_options collector;
 };
 
-extern const struct option_spec target_option_specs[], limit_option_specs[];
+extern const struct option_spec target_option_specs[], look_ahead_option_specs[],
+	limit_option_specs[];
 
 #define DEFAULT_SAMPLING_OPTIONS                                                                   \
 	{                                                                                          \
@@ -22,6 +26,8 @@ void sampling_options_free(struct sampling_options *options);
 int sampling_options_count_targets(const struct sampling_options *options);
 /* Completes options->collector, but for its event, and has the -p processes watched. */
 struct error *sampling_options_resolve(struct sampling_options *options, struct watch *watch);
+/* Branch records say all that traces would, so the two are not taken together. */
+struct error *sampling_options_check_branches(const struct sampling_options *options);
 /* Free it. */
 char *describe_target(const struct target *target);
 /* Refuses a host that plainly cannot record, and names the capabilities that we would miss. */

@@ -12,12 +12,12 @@ struct collector;
 struct tallyprof_bpf;
 
 #define DEFAULT_UNWIND_MEMORY (UINT64_C(128) << 20)
-
 struct collector_options {
 	struct target target;
 	struct event event;
 	bool count_load;
-	enum replay replay; /* for tests, which then run the program through collector_bpf */
+	uint64_t look_ahead; /* instructions to interpret at each sample; 0 for none */
+	enum replay replay;  /* for tests, which then run the program through collector_bpf */
 	enum naming naming;
 	uint64_t map_size;      /* of each of the two generations; 0 for the default */
 	uint64_t memory_limit;  /* for the profile */

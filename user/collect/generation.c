@@ -87,6 +87,11 @@ struct cpu_totals generation_totals(const struct generation *generation)
 		sum.taken += cpu->taken;
 		for (int reason = 0; reason < LOSS_REASONS; reason++)
 			sum.lost[reason] += cpu->lost[reason];
+		sum.traces_skipped += cpu->traces_skipped;
+		for (int end = 0; end < TRACE_ENDS; end++) {
+			sum.traces[end].count += cpu->traces[end].count;
+			sum.traces[end].instructions += cpu->traces[end].instructions;
+		}
 	}
 	return sum;
 }

@@ -4,6 +4,7 @@
 #include "os/cgroups.h"
 #include "profile/builder.h"
 #include "profile/labels.h"
+#include "profile/totals.h"
 
 struct known_cgroup {
 	uint64_t id;
@@ -170,25 +171,49 @@ static void add_slot(struct ingest *ingest, const struct generation *generation,
 	builder_add_stack(ingest->profile, &stack);
 }
 
+static void add_edge(struct ingest *ingest, const struct edge_slot *slot)
+{
+	static const enum edge_kind kinds[] = { [SLOT_RANGE] = EDGE_RANGE,
+		                                [SLOT_BRANCH] = EDGE_BRANCH,
+		                                [SLOT_RUN] = EDGE_TRACED_RANGE,
+		                                [SLOT_FIRST_RUN] = EDGE_FIRST_RANGE };
+	struct edge edge = { .context = context_of(ingest, &slot->context),
+		             .kind = kinds[slot->edge.kind],
+		             .count = slot->edge.count,
+		             .mispredicted = slot->edge.mispredicted };
+
+	edge.from = locate(ingest, 0, slot->edge.from);
+	edge.to = locate(ingest, 0, slot->edge.to);
+	profile_add_edge(ingest->profile, edge);
+	if (!slot->edge.target)
+		return;
+	edge.kind = EDGE_TRACED_BRANCH;
+	edge.from = edge.to;
+	edge.to = locate(ingest, 0, slot->edge.target);
+	profile_add_edge(ingest->profile, edge);
+}
+
 static void add_edges(struct ingest *ingest, const struct generation *generation)
 {
+	const struct generation_header *header = generation_header(generation);
 	const struct edge_slot *slots = generation_edges(generation);
 
-	ingest->profile->recording.edges_lost += generation_header(generation)->edges_lost;
-	for (const struct edge_slot *slot = slots; slot < slots + generation->layout.edges;
-	     slot++) {
-		if (!slot->hash)
-			continue;
+	ingest->profile->recording.edges_lost += header->edges_lost;
+	for (size_t i = 0; header->edges_used && i < generation->layout.edges; i++)
+		if (slots[i].hash)
+			add_edge(ingest, &slots[i]);
+}
 
-		struct edge edge = { .context = context_of(ingest, &slot->context),
-			             .kind = slot->is_branch ? EDGE_BRANCH : EDGE_RANGE,
-			             .count = slot->count,
-			             .mispredicted = slot->mispredicted };
-
-		edge.from = locate(ingest, 0, slot->from);
-		edge.to = locate(ingest, 0, slot->to);
-		profile_add_edge(ingest->profile, edge);
-	}
+static void add_totals(struct profile *profile, const struct cpu_totals *totals)
+{
+	profile->recording.taken += totals->taken;
+	for (int reason = 0; reason < LOSS_REASONS; reason++)
+		profile_add_loss(profile, loss_names[reason], totals->lost[reason]);
+	profile->recording.traces_skipped += totals->traces_skipped;
+	for (int end = 0; end < TRACE_ENDS; end++)
+		if (totals->traces[end].count)
+			profile_add_traces(profile, trace_end_name(end), totals->traces[end].count,
+			                   totals->traces[end].instructions);
 }
 
 void ingest_generation(struct ingest *ingest, const struct generation *generation, uint64_t period)
@@ -199,9 +224,7 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 		must_calloc(generation->layout.slots + 1, sizeof(uint32_t));
 
 	ingest->period = period;
-	ingest->profile->recording.taken += totals.taken;
-	for (int reason = 0; reason < LOSS_REASONS; reason++)
-		profile_add_loss(ingest->profile, loss_names[reason], totals.lost[reason]);
+	add_totals(ingest->profile, &totals);
 	for (size_t i = 0; totals.taken && i < generation->layout.slots; i++)
 		if (slots[i].hash)
 			add_slot(ingest, generation, &slots[i], chain_nodes);

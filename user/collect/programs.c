@@ -91,6 +91,9 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 	bpf_program__set_autoload(bpf->progs.replay_branches, settings.replay == REPLAY_BRANCHES);
 	bpf_program__set_autoload(bpf->progs.replay_stack, settings.replay == REPLAY_STACKS);
 	bpf_map__set_autocreate(bpf->maps.replayed_stacks, settings.replay == REPLAY_STACKS);
+	bpf_program__set_autoload(bpf->progs.replay_trace, settings.replay == REPLAY_TRACES);
+	bpf_map__set_autocreate(bpf->maps.replayed_traces, settings.replay == REPLAY_TRACES);
+	bpf_map__set_autocreate(bpf->maps.tracers, settings.look_ahead);
 	bpf->rodata->page_shift = __builtin_ctz(getpagesize());
 	bpf->rodata->max_helper_frames = max_stack < MAX_USER_FRAMES ? max_stack : MAX_USER_FRAMES;
 	for (size_t i = 0; i < ARRAY_LEN(scheduler_programs); i++)

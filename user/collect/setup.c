@@ -16,25 +16,32 @@ static void raise_descriptor_limit(void)
 	}
 }
 
-static bool can_read_user_stacks(struct notes *notes)
+/* If not, `outcome` becomes a note. */
+static bool can_read_user_memory(struct notes *notes, const char *outcome)
 {
 	struct utsname system = { 0 };
 
 	uname(&system);
 	if (!kernel_may_freeze(kernel_version_of(&system)))
 		return true;
-	notes_add(notes, "stacks follow frame pointers alone, since unwinding by table "
-	                 "could freeze this kernel; " KERNEL_FREEZE_REMEDY);
+	notes_add(notes, "%s could freeze this kernel; " KERNEL_FREEZE_REMEDY, outcome);
 	return false;
 }
 
 struct error *setup_programs(const struct collector_options *options, struct notes *notes,
                              struct generation_pair *generations, struct tallyprof_bpf **bpf)
 {
+	bool uses_tables =
+		options->unwind_memory &&
+		can_read_user_memory(
+			notes, "stacks follow frame pointers alone, since unwinding by table");
+	bool looks_ahead =
+		options->look_ahead && can_read_user_memory(notes, "look-ahead is off, since it");
 	struct generation_plan plan = {
 		.bytes = options->map_size ? options->map_size
 		                           : generation_default_size(options->event.frequency),
-		.with_edges = options->event.has_branches || options->replay == REPLAY_BRANCHES,
+		.with_edges = options->event.has_branches || looks_ahead ||
+		              options->replay == REPLAY_BRANCHES,
 		.with_steps = options->timeline_ns,
 	};
 	uint64_t cgroup = 0;
@@ -49,8 +56,10 @@ struct error *setup_programs(const struct collector_options *options, struct not
 		.cgroup = cgroup,
 		.selection = options->target.pids.len ? SELECT_TREES : SELECT_ALL,
 		.count_load = options->count_load,
-		.use_tables = options->unwind_memory && can_read_user_stacks(notes),
+		.use_tables = uses_tables,
 		.replay = options->replay,
+		.look_ahead = looks_ahead ? options->look_ahead : 0,
+		.reads_branches = options->event.has_branches,
 	};
 
 	TRY(programs_load(settings, generations->current->fd, bpf));

@@ -18,6 +18,7 @@ struct profile *profile_new(void)
 	table_init_set(&profile->sample_types);
 	table_init(&profile->samples, sums);
 	table_init(&profile->edges, count);
+	table_init(&profile->traces, count);
 	table_init_set(&profile->windows);
 	table_init(&profile->tracks, name);
 	table_init(&profile->steps, running);
@@ -31,7 +32,8 @@ struct profile *profile_new(void)
 	{ &(profile)->losses.base,    &(profile)->binaries.base, &(profile)->segments.base,        \
 	  &(profile)->functions.base, &(profile)->sites.base,    &(profile)->locations.base,       \
 	  &(profile)->nodes.base,     &(profile)->contexts.base, &(profile)->samples.base,         \
-	  &(profile)->edges.base,     &(profile)->windows.base,  &(profile)->sample_types.base }
+	  &(profile)->edges.base,     &(profile)->windows.base,  &(profile)->sample_types.base,    \
+	  &(profile)->traces.base }
 
 void profile_free(struct profile *profile)
 {
@@ -131,6 +133,16 @@ void profile_add_sample(struct profile *profile, struct sample sample)
 void profile_add_loss(struct profile *profile, const char *reason, uint64_t count)
 {
 	table_row(&profile->losses, { .reason = profile_string(profile, reason) })->count += count;
+}
+
+void profile_add_traces(struct profile *profile, const char *reason, uint64_t count,
+                        uint64_t instructions)
+{
+	struct trace_group *group =
+		table_row(&profile->traces, { .reason = profile_string(profile, reason) });
+
+	group->count += count;
+	group->instructions += instructions;
 }
 
 void profile_add_edge(struct profile *profile, struct edge edge)

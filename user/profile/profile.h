@@ -103,15 +103,26 @@ struct sample {
 };
 
 enum edge_kind {
+	/* From the CPU's branch records: */
 	EDGE_RANGE,  /* the instructions from one location to the other ran in a row */
 	EDGE_BRANCH, /* a branch was taken */
+	/* The same, from look-ahead traces: */
+	EDGE_TRACED_RANGE,
+	EDGE_TRACED_BRANCH,
+	EDGE_FIRST_RANGE, /* that of a trace, which begins at its sample */
+	EDGE_KINDS,
 };
 
-/* From branch records. */
 struct edge {
 	uint32_t context, kind;
 	uint32_t from, to; /* locations */
 	uint64_t count, mispredicted;
+};
+
+/* The look-ahead traces that ended for one reason. */
+struct trace_group {
+	uint64_t reason; /* a string */
+	uint64_t count, instructions;
 };
 
 /* Consecutive windows of one run. A recording is a run of one window. */
@@ -171,7 +182,8 @@ struct recording {
 	uint64_t edges_lost;
 	uint64_t throttled_ns; /* at most so long, the rate was above the kernel's limit */
 	uint64_t cpu_gaps,
-		cpu_gap_ns; /* after which a CPU that had been offline was sampled again */
+		cpu_gap_ns;      /* after which a CPU that had been offline was sampled again */
+	uint64_t traces_skipped; /* samples that came too soon after a trace to get one */
 };
 
 struct profile {
@@ -188,6 +200,7 @@ struct profile {
 	TABLE(struct sample_type) sample_types;
 	TABLE(struct sample) samples;
 	TABLE(struct edge) edges;
+	TABLE(struct trace_group) traces;
 	TABLE(struct window_span) windows;
 	TABLE(struct track) tracks;
 	TABLE(struct step) steps;
@@ -227,6 +240,11 @@ static inline bool location_is_in_kernel(const struct location *location)
 	return location->kind == LOCATION_KERNEL || location->kind == LOCATION_KERNEL_FUNCTION;
 }
 
+static inline bool edge_is_traced(const struct edge *edge)
+{
+	return edge->kind >= EDGE_TRACED_RANGE;
+}
+
 /* The site of a function of which only the name is known; 0 for NULL. */
 uint32_t profile_symbol_site(struct profile *profile, const char *name);
 
@@ -242,6 +260,8 @@ uint32_t profile_find_file(const struct profile *profile, const struct identity 
 void profile_add_sample(struct profile *profile, struct sample sample);
 void profile_add_edge(struct profile *profile, struct edge edge);
 void profile_add_loss(struct profile *profile, const char *reason, uint64_t count);
+void profile_add_traces(struct profile *profile, const char *reason, uint64_t count,
+                        uint64_t instructions);
 void sums_add(struct sums *total, const struct sums *more);
 
 /* Without the timeline, which has a limit of its own. */

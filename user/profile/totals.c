@@ -17,6 +17,17 @@ struct totals profile_totals(const struct profile *profile)
 	return totals;
 }
 
+struct trace_group profile_total_traces(const struct profile *profile)
+{
+	struct trace_group all = { 0 };
+
+	vec_each (group, &profile->traces) {
+		all.count += group->count;
+		all.instructions += group->instructions;
+	}
+	return all;
+}
+
 uint64_t profile_lowest_frequency(const struct profile *profile)
 {
 	const struct recording *recording = &profile->recording;
@@ -78,4 +89,22 @@ const char *cut_name(enum stack_cut cut)
 	};
 
 	return names[cut];
+}
+
+const char *trace_end_name(enum trace_end end)
+{
+	static const char *const names[TRACE_ENDS] = {
+		[END_LENGTH] = "length",
+		[END_UNKNOWN_BRANCH] = "unknown_branch",
+		[END_UNKNOWN_ADDRESS] = "unknown_address",
+		[END_UNSUPPORTED] = "unsupported",
+		[END_SYSTEM_CALL] = "system_call",
+		[END_ATOMIC] = "atomic",
+		[END_UNREADABLE] = "unreadable",
+		[END_DEVICE_MEMORY] = "device_memory",
+		[END_TOO_MUCH_MEMORY] = "too_much_memory",
+		[END_GENERATED_CODE] = "generated_code",
+	};
+
+	return names[end];
 }

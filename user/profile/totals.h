@@ -23,6 +23,8 @@ struct load_total {
 typedef VEC(struct load_total) load_totals;
 
 struct totals profile_totals(const struct profile *profile);
+/* Over all reasons. */
+struct trace_group profile_total_traces(const struct profile *profile);
 /* The rate of the longest period, where recording.frequency is that of the shortest. */
 uint64_t profile_lowest_frequency(const struct profile *profile);
 /* Every binary, the most sampled first. */
@@ -31,3 +33,4 @@ void profile_total_binaries(const struct profile *profile, binary_totals *out);
 void profile_total_loads(const struct profile *profile, load_totals *out);
 /* The reason's key in JSON and in messages. */
 const char *cut_name(enum stack_cut cut);
+const char *trace_end_name(enum trace_end end);

@@ -24,7 +24,8 @@ enum tag {
 	TAG_STEPS = 27,
 	TAG_WINDOWS = 29,
 	TAG_SAMPLE_TYPES = 31,
-	TAG_LIMIT = 32,
+	TAG_TRACES = 33,
+	TAG_LIMIT = 34,
 };
 
 #define MAX_COLUMNS 24
@@ -88,7 +89,8 @@ static const struct section sections[] = {
 	    NUMBER(recording, edges_lost),
 	    NUMBER(recording, throttled_ns),
 	    NUMBER(recording, cpu_gaps),
-	    NUMBER(recording, cpu_gap_ns) } },
+	    NUMBER(recording, cpu_gap_ns),
+	    NUMBER(recording, traces_skipped) } },
 	{ TAG_LOSSES, AT(losses), 0, { STRING(loss, reason), NUMBER(loss, count) } },
 	{ TAG_BINARIES,
 	  AT(binaries),
@@ -161,6 +163,11 @@ static const struct section sections[] = {
 	  0,
 	  { NEARBY(window_span, run, NO_TAG), NUMBER(window_span, first), NUMBER(window_span, last),
 	    STRING(window_span, selection) } },
+	{ TAG_TRACES,
+	  AT(traces),
+	  0,
+	  { STRING(trace_group, reason), NUMBER(trace_group, count),
+	    NUMBER(trace_group, instructions) } },
 };
 
 /* The recording is a table of one row that has no index. */
@@ -342,7 +349,7 @@ static struct error *check_meaning(const struct profile *profile)
 		            sample->sums.count * profile->contexts.at[sample->context].period)
 			return damaged("a value that is not count x period", TAG_SAMPLES);
 	vec_each (edge, &profile->edges)
-		if (edge->kind > EDGE_BRANCH)
+		if (edge->kind >= EDGE_KINDS)
 			return damaged("an unknown kind of edge", TAG_EDGES);
 	vec_each (track, &profile->tracks)
 		if (track->kind >= TRACK_KINDS || !track->period_ns)

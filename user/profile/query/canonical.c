@@ -93,6 +93,11 @@ struct profile *profile_canonical(struct profile *profile)
 		                   .minor = 0,
 		                   .row = ranks.len });
 	reorder(&profile->losses.base, &ranks, NULL);
+	vec_each (group, &profile->traces)
+		vec_push(&ranks, { .major = digest_string(profile, group->reason),
+		                   .minor = 0,
+		                   .row = ranks.len });
+	reorder(&profile->traces.base, &ranks, NULL);
 	profile_join_windows(profile);
 	order_samples(profile, &ranks);
 	order_timeline(profile, &ranks);

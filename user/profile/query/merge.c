@@ -304,6 +304,7 @@ static void merge_recording(const struct merge *merge)
 	total->filtered += more->filtered;
 	total->timeline_missed += more->timeline_missed;
 	total->edges_lost += more->edges_lost;
+	total->traces_skipped += more->traces_skipped;
 	total->throttled_ns += more->throttled_ns;
 	total->cpu_gaps += more->cpu_gaps;
 	total->cpu_gap_ns += more->cpu_gap_ns;
@@ -314,6 +315,9 @@ static void merge_recording(const struct merge *merge)
 	vec_each (loss, &merge->more->losses)
 		profile_add_loss(merge->total, profile_text(merge->more, loss->reason),
 		                 loss->count);
+	vec_each (group, &merge->more->traces)
+		profile_add_traces(merge->total, profile_text(merge->more, group->reason),
+		                   group->count, group->instructions);
 }
 
 struct error *profile_merge(struct profile *total, const struct profile *more,
