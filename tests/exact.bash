@@ -151,3 +151,15 @@ walks_rightly() {
 	cut -c 1-300 walks
 	return 1
 }
+
+# foresees LEAST EVERY STEPS PROGRAM...: asserts that at least LEAST traces were taken, that every
+# instruction in them then ran, and that each was counted. See tools/replay_traces.c.
+foresees() {
+	local totals='^traces=([0-9]+) whole=([0-9]+) instructions=([0-9]+) wrong=0 counted_traces=([0-9]+) '
+	"$BUILD/tests/tools/replay_traces" "${@:2}" >traces
+	[[ $(tail -n 1 traces) =~ $totals ]] && between "$1" "${BASH_REMATCH[1]}" 1000000 &&
+		between "${BASH_REMATCH[1]}" "${BASH_REMATCH[4]}" "${BASH_REMATCH[1]}" &&
+		between $((30 * BASH_REMATCH[1])) "${BASH_REMATCH[3]}" 1000000000 && return
+	grep -aE '^(wrong|traces)' traces | tail
+	return 1
+}

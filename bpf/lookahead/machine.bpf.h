@@ -23,8 +23,11 @@
 
 #ifdef __bpf__
 typedef __u64 unaligned_u64; /* told the truth, clang would load it byte by byte */
+/* clang 14 would put a table of 32 bytes or less in a section that its BTF does not describe. */
+#define SMALL_TABLE SEC(".rodata")
 #else
 typedef __u64 __attribute__((aligned(1), may_alias)) unaligned_u64;
+#define SMALL_TABLE
 #endif
 
 struct word {

@@ -109,7 +109,7 @@ static __always_inline struct outcome subtract(struct word a, struct word b, str
 }
 
 /* Each is followed by its opposite. Parity is not modelled. */
-static const struct condition x86_conditions[8] = {
+static const struct condition x86_conditions[8] SMALL_TABLE = {
 	{ WHEN_V, FLAG_V },
 	{ WHEN_C, FLAG_C },
 	{ WHEN_Z, FLAG_Z },
