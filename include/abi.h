@@ -183,7 +183,7 @@ struct cpu_totals {
 	__u64 taken;
 	__u64 lost[LOSS_REASONS];
 	__u64 traces_skipped; /* to keep them from taking too much of the CPU */
-	__u64 unused;
+	__u64 tracing_ns;
 	struct trace_totals traces[TRACE_ENDS]; /* by why they ended */
 };
 

@@ -50,7 +50,8 @@ static __always_inline __u64 permissions_at(struct machine *machine, __u64 addre
 	struct reader *reader = reader_of(machine);
 	struct region *region;
 
-	for (region = reader->regions; region < reader->regions + CACHED_REGIONS; region++) {
+	for (int i = 0; i < CACHED_REGIONS; i++) {
+		region = &reader->regions[i];
 		if (address >= region->start && address < region->end) {
 			*end = region->end;
 			return region->permissions;

@@ -202,6 +202,7 @@ static __always_inline void look_ahead(struct stack *stack, const struct context
 	__u64 ended_ns = bpf_ktime_get_ns(), end = tracer->end;
 
 	tracer->rests_until_ns = ended_ns + REST_FACTOR * (ended_ns - started_ns);
+	totals->tracing_ns += ended_ns - started_ns;
 	if (AT_MOST(end, TRACE_ENDS - 1)) {
 		totals->traces[end].count++;
 		totals->traces[end].instructions += tracer->instructions;

@@ -134,7 +134,10 @@ int main(void)
 {
 	struct error *err = NULL;
 
-	for (int set = 0; !err && set < 2 * 3 * 3 * 3; set++)
-		err = load(set % 2, set / 2 % 3, set / 6 % 3, set / 18);
+	for (int set = 0; !err && set < 2 * 2 * 3 * 3; set++)
+		err = load(set % 2, set / 2 % 2, set / 4 % 3, set / 12);
+	/* Look-ahead is slow to load, and its code depends on no other option. Try the extremes. */
+	for (int set = 0; !err && set < 2; set++)
+		err = load(1 - set, 2, 2 * set, 2 * set);
 	return exit_status(err);
 }

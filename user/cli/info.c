@@ -72,6 +72,7 @@ static void json_traces(struct json *json, const struct profile *profile)
 	json_open(json, "traces", '{');
 	json_uint(json, "count", all.count);
 	json_double(json, "mean_length", all.count ? mean(all.instructions, all.count) : 0);
+	json_uint(json, "time_ns", profile->recording.tracing_ns);
 	json_uint(json, "skipped", profile->recording.traces_skipped);
 	json_uint(json, "edges", count_edges(profile, true));
 	json_open(json, "ended", '{');

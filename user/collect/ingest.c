@@ -209,6 +209,7 @@ static void add_totals(struct profile *profile, const struct cpu_totals *totals)
 	profile->recording.taken += totals->taken;
 	for (int reason = 0; reason < LOSS_REASONS; reason++)
 		profile_add_loss(profile, loss_names[reason], totals->lost[reason]);
+	profile->recording.tracing_ns += totals->tracing_ns;
 	profile->recording.traces_skipped += totals->traces_skipped;
 	for (int end = 0; end < TRACE_ENDS; end++)
 		if (totals->traces[end].count)

@@ -28,7 +28,7 @@ enum tag {
 	TAG_LIMIT = 34,
 };
 
-#define MAX_COLUMNS 24
+#define MAX_COLUMNS 25
 /*
  * The most that a table's rows may take in memory for each byte in the file. A value takes 8 times
  * as much at most; the rest allows for columns that an older writer lacked.
@@ -90,7 +90,8 @@ static const struct section sections[] = {
 	    NUMBER(recording, throttled_ns),
 	    NUMBER(recording, cpu_gaps),
 	    NUMBER(recording, cpu_gap_ns),
-	    NUMBER(recording, traces_skipped) } },
+	    NUMBER(recording, traces_skipped),
+	    NUMBER(recording, tracing_ns) } },
 	{ TAG_LOSSES, AT(losses), 0, { STRING(loss, reason), NUMBER(loss, count) } },
 	{ TAG_BINARIES,
 	  AT(binaries),

@@ -304,6 +304,7 @@ static void merge_recording(const struct merge *merge)
 	total->filtered += more->filtered;
 	total->timeline_missed += more->timeline_missed;
 	total->edges_lost += more->edges_lost;
+	total->tracing_ns += more->tracing_ns;
 	total->traces_skipped += more->traces_skipped;
 	total->throttled_ns += more->throttled_ns;
 	total->cpu_gaps += more->cpu_gaps;
