@@ -91,7 +91,7 @@ struct machine {
 	__u64 code_start, code_size;
 	__u8 code[CODE_WINDOW + 4 * 16]; /* a decoder may look past the end before it knows */
 
-	__u64 lines_used;
+	__u64 lines_used, current_line;
 	union {
 		__u8 line_index[LINE_INDEX_SIZE]; /* open-addressed: 1 + a line, or 0 */
 		__u64 line_index_words[LINE_INDEX_SIZE / 8];

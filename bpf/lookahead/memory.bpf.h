@@ -90,9 +90,7 @@ static __always_inline __u8 *index_entry(struct machine *machine, __u64 address,
 	return &machine->line_index[at & (LINE_INDEX_SIZE - 1)];
 }
 
-/* For find_line, which returns a line's number plus this, or else an enum trace_end. */
-#define FIRST_LINE TRACE_ENDS
-
+/* Sets machine->current_line, and copies the line in if it is new. */
 VERIFIED_ONCE int find_line(struct machine *machine, __u64 address)
 {
 	if (!is_usable(machine))
@@ -105,8 +103,9 @@ VERIFIED_ONCE int find_line(struct machine *machine, __u64 address)
 		entry = index_entry(machine, address, probe);
 		if (!*entry)
 			break;
-		if (line_at(machine, *entry - 1)->address == address)
-			return FIRST_LINE + *entry - 1;
+		machine->current_line = *entry - 1;
+		if (line_at(machine, machine->current_line)->address == address)
+			return GOES_ON;
 	}
 	if (*entry || machine->lines_used >= MAX_LINES)
 		return END_TOO_MUCH_MEMORY;
@@ -122,58 +121,88 @@ VERIFIED_ONCE int find_line(struct machine *machine, __u64 address)
 		line->bytes.unknown[i] = 0;
 	line->address = address;
 	line->is_writable = permissions & MAY_WRITE;
+	machine->current_line = machine->lines_used;
 	*entry = ++machine->lines_used;
-	return FIRST_LINE + *entry - 1;
+	return GOES_ON;
 }
 
-static __always_inline void copy_masked(__u64 *to, __u64 to_at, const __u64 *from, __u64 from_at,
-                                        __u64 mask)
+static __always_inline struct word word_from(const struct bytes *bytes, __u64 at)
 {
-	unaligned_u64 *place = (void *)((__u8 *)to + to_at);
+	barrier_var(at);
+	at &= LINE_SIZE - 1;
+	return (struct word){ .value = *(const unaligned_u64 *)((const __u8 *)bytes->value + at),
+		              .unknown = *(const unaligned_u64 *)((const __u8 *)bytes->unknown + at) };
+}
 
-	*place = (*place & ~mask) | (*(const unaligned_u64 *)((const __u8 *)from + from_at) & mask);
+/* Writes the low `count` bytes of the word, which are 1 to 8. */
+static __always_inline void put_bytes(struct bytes *bytes, __u64 at, struct word word, __u64 count)
+{
+	word = word_merged(word_from(bytes, at), word, low_bits(8 * count));
+	barrier_var(at);
+	at &= LINE_SIZE - 1;
+	*(unaligned_u64 *)((__u8 *)bytes->value + at) = word.value;
+	*(unaligned_u64 *)((__u8 *)bytes->unknown + at) = word.unknown;
 }
 
 static __always_inline void copy_bytes(struct bytes *to, __u64 to_at, const struct bytes *from,
                                        __u64 from_at, __u64 count)
 {
-	for (__u64 done = 0; done < LINE_SIZE && done < count; done += 8) {
-		__u64 mask = count - done < 8 ? low_bits(8 * (count - done)) : ~0ULL;
-		__u64 there = to_at + done, here = from_at + done;
+	for (__u64 done = 0; done < LINE_SIZE && done < count; done += 8)
+		put_bytes(to, to_at + done, word_from(from, from_at + done),
+		          count - done < 8 ? count - done : 8);
+}
 
-		barrier_var(there);
-		barrier_var(here);
-		there &= LINE_SIZE - 1;
-		here &= LINE_SIZE - 1;
-		copy_masked(to->value, there, from->value, here, mask);
-		copy_masked(to->unknown, there, from->unknown, here, mask);
+static __always_inline struct line *current_line(struct machine *machine)
+{
+	return line_at(machine, machine->current_line);
+}
+
+/* Makes the line that holds an address the current one. Mostly the first probe finds it. */
+static __always_inline int enter_line(struct machine *machine, __u64 address, bool is_store)
+{
+	address -= address % LINE_SIZE;
+
+	__u64 entry = *index_entry(machine, address, 0);
+
+	machine->current_line = entry - 1;
+	if (!entry || current_line(machine)->address != address) {
+		int end = find_line(machine, address);
+
+		if (end != GOES_ON)
+			return end;
 	}
+	/* Otherwise the thread is about to get a signal. */
+	return !is_store || current_line(machine)->is_writable ? GOES_ON : END_UNREADABLE;
 }
 
 /* Moves `count` bytes, which lie in one line, between there and `data_at` in machine->data. */
 VERIFIED_ONCE int access_line(struct machine *machine, __u64 address, __u64 data_at, __u64 count,
                               __u64 is_store)
 {
-	if (!is_usable(machine))
-		return END_UNREADABLE;
+	int end = is_usable(machine) ? enter_line(machine, address, is_store) : END_UNREADABLE;
 
-	__u64 offset = address % LINE_SIZE;
-	struct line *line = line_at(machine, *index_entry(machine, address - offset, 0) - 1);
-
-	/* A line beyond those in use is left over from an earlier trace. */
-	if (!*index_entry(machine, address - offset, 0) || line->address != address - offset) {
-		int found = find_line(machine, address - offset);
-
-		if (found < FIRST_LINE)
-			return found;
-		line = line_at(machine, found - FIRST_LINE);
-	}
-	if (!is_store)
-		copy_bytes(&machine->data, data_at, &line->bytes, offset, count);
-	else if (line->is_writable)
-		copy_bytes(&line->bytes, offset, &machine->data, data_at, count);
+	if (end != GOES_ON)
+		return end;
+	if (is_store)
+		copy_bytes(&current_line(machine)->bytes, address, &machine->data, data_at, count);
 	else
-		return END_UNREADABLE; /* the thread is about to get a signal */
+		copy_bytes(&machine->data, data_at, &current_line(machine)->bytes, address, count);
+	return GOES_ON;
+}
+
+/* The common case, with no call: at most a word, in one line. */
+static __always_inline int access_word(struct machine *machine, const struct access *access,
+                                       bool is_store)
+{
+	int end = enter_line(machine, access->address.value, is_store);
+
+	if (end != GOES_ON)
+		return end;
+	if (is_store)
+		put_bytes(&current_line(machine)->bytes, access->address.value, word_in(&machine->data, 0),
+		          access->size);
+	else
+		set_word_in(&machine->data, 0, word_from(&current_line(machine)->bytes, access->address.value));
 	return GOES_ON;
 }
 
@@ -183,7 +212,9 @@ static __always_inline int access_memory(struct machine *machine, const struct a
 	__u64 first = LINE_SIZE - access->address.value % LINE_SIZE;
 
 	if (access->size <= first)
-		return access_line(machine, access->address.value, 0, access->size, is_store);
+		return access->size <= 8
+		               ? access_word(machine, access, is_store)
+		               : access_line(machine, access->address.value, 0, access->size, is_store);
 
 	int end = access_line(machine, access->address.value, 0, first, is_store);
 
@@ -193,7 +224,7 @@ static __always_inline int access_memory(struct machine *machine, const struct a
 	                                    access->size - first, is_store);
 }
 
-/* Does machine->load, into the first bytes of machine->data. The rest of that is left as it is. */
+/* Does machine->load, into the first bytes of machine->data. The rest of that means nothing. */
 static __always_inline int load(struct machine *machine)
 {
 	if (!machine->load.size)

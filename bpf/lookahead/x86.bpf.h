@@ -32,9 +32,9 @@ static __always_inline void start_registers(struct machine *machine, const struc
 	operands[AT_IMMEDIATE] = X86_IMMEDIATE;
 }
 
-VERIFIED_ONCE int decode(struct machine *machine)
+static __always_inline int decode(struct machine *machine)
 {
-	int end = is_usable(machine) ? decode_instruction(machine) : END_UNSUPPORTED;
+	int end = decode_instruction(machine);
 
 	if (end != GOES_ON)
 		return end;
@@ -133,11 +133,8 @@ static __always_inline struct word calculate(struct machine *machine, __u64 oper
 	return outcome.result;
 }
 
-VERIFIED_ONCE int execute_common(struct machine *machine)
+static __always_inline int execute_common(struct machine *machine)
 {
-	if (!is_usable(machine))
-		return END_UNSUPPORTED;
-
 	const struct x86_instruction *instruction = instruction_of(machine);
 	__u64 operation = instruction->form.operation;
 

@@ -242,11 +242,8 @@ static __always_inline bool decode_address(struct machine *machine, __u64 bytes)
 }
 
 /* Returns whether the address counts from the next instruction. */
-VERIFIED_ONCE int decode_modrm(struct machine *machine)
+static __always_inline bool decode_modrm(struct machine *machine)
 {
-	if (!is_usable(machine))
-		return false;
-
 	struct x86_instruction *instruction = instruction_of(machine);
 	__u64 bytes = upcoming(machine), reg = bytes >> 3 & 7;
 
