@@ -16,17 +16,18 @@
 
 struct branch_walk {
 	struct branch_stack records;
-	struct edge_counter edges;
+	struct edge_owner owner;
+	struct raw_edge edge;
 	__u64 newer_from; /* where the branch after the current one was taken */
 };
 
 static __always_inline void count_once(struct branch_walk *walk, __u64 kind, __u64 from, __u64 to,
                                        __u64 mispredicted)
 {
-	walk->edges.edge = (struct raw_edge){
+	walk->edge = (struct raw_edge){
 		.kind = kind, .from = from, .to = to, .count = 1, .mispredicted = mispredicted
 	};
-	count_edge(&walk->edges);
+	count_edge(&walk->owner, &walk->edge);
 }
 
 static __always_inline __u64 frame_in_file(struct address_space *space, __u64 address)
@@ -81,7 +82,7 @@ static __always_inline void count_branches(struct branch_walk *walk, struct addr
 {
 	struct branch_loop loop = { .walk = walk, .space = space };
 
-	start_counting_edges(&walk->edges, context);
+	set_edge_owner(&walk->owner, context);
 	walk->newer_from = FOREIGN;
 	bpf_loop(walk->records.count, count_next_record, &loop, 0);
 }

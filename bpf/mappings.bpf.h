@@ -26,6 +26,7 @@ struct address_space {
 	__u64 code_start, code_end; /* of the main program */
 	__u32 pid, is_root;
 	__u64 execs, version; /* version is 0 if the cache must not outlive this sample */
+	__u64 epoch;          /* rises whenever the cache is dropped */
 	__u64 met_anonymous_code;
 	__u64 mappings_seen;
 	struct mapping cache[CACHED_MAPPINGS];
@@ -59,6 +60,7 @@ static __always_inline void enter_address_space(struct address_space *space,
 	    task->self_exec_id == space->execs)
 		return;
 	space->version = version;
+	space->epoch++;
 	space->execs = task->self_exec_id;
 	space->mm = (__u64)mm;
 	space->code_start = mm ? mm->start_code : 0;

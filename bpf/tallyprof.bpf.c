@@ -93,8 +93,6 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		records->count = size > 0 ? (__u64)size / sizeof(struct branch) : 0;
 		count_branches(&scratch->branches, &scratch->stack.space, &scratch->key.context);
 	}
-	if (settings.look_ahead && !(ctx->regs.ip & FRAME_KERNEL))
-		look_ahead(&scratch->stack, &scratch->key.context, totals);
 
 	struct count_slot *slot = find_count(generation, &scratch->key, &scratch->stack);
 
@@ -109,5 +107,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		__sync_fetch_and_add(&slot->busy, load.busy);
 		__sync_fetch_and_add(&slot->real_time, REAL_TIME_UNIT / load.running);
 	}
+	if (settings.look_ahead && !(ctx->regs.ip & FRAME_KERNEL))
+		bpf_tail_call(ctx, &after_sample, 0);
 	return 0;
 }

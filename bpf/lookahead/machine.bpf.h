@@ -72,8 +72,8 @@ struct thread_facts {
 /* What an instruction set's decoder leaves for its executor, which alone knows the fields. */
 #define DECODED_WORDS 8
 
-/* What the reader of memory keeps for the length of a trace. */
-#define READER_WORDS 72
+/* What the reader of memory keeps. */
+#define READER_WORDS 96
 
 struct machine {
 	__u64 ip;

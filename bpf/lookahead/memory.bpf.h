@@ -131,7 +131,8 @@ static __always_inline struct word word_from(const struct bytes *bytes, __u64 at
 	barrier_var(at);
 	at &= LINE_SIZE - 1;
 	return (struct word){ .value = *(const unaligned_u64 *)((const __u8 *)bytes->value + at),
-		              .unknown = *(const unaligned_u64 *)((const __u8 *)bytes->unknown + at) };
+		              .unknown =
+		                      *(const unaligned_u64 *)((const __u8 *)bytes->unknown + at) };
 }
 
 /* Writes the low `count` bytes of the word, which are 1 to 8. */
@@ -199,10 +200,11 @@ static __always_inline int access_word(struct machine *machine, const struct acc
 	if (end != GOES_ON)
 		return end;
 	if (is_store)
-		put_bytes(&current_line(machine)->bytes, access->address.value, word_in(&machine->data, 0),
-		          access->size);
+		put_bytes(&current_line(machine)->bytes, access->address.value,
+		          word_in(&machine->data, 0), access->size);
 	else
-		set_word_in(&machine->data, 0, word_from(&current_line(machine)->bytes, access->address.value));
+		set_word_in(&machine->data, 0,
+		            word_from(&current_line(machine)->bytes, access->address.value));
 	return GOES_ON;
 }
 
@@ -212,9 +214,9 @@ static __always_inline int access_memory(struct machine *machine, const struct a
 	__u64 first = LINE_SIZE - access->address.value % LINE_SIZE;
 
 	if (access->size <= first)
-		return access->size <= 8
-		               ? access_word(machine, access, is_store)
-		               : access_line(machine, access->address.value, 0, access->size, is_store);
+		return access->size <= 8 ? access_word(machine, access, is_store)
+		                         : access_line(machine, access->address.value, 0,
+		                                       access->size, is_store);
 
 	int end = access_line(machine, access->address.value, 0, first, is_store);
 

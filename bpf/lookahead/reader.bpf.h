@@ -5,18 +5,19 @@
 #pragma once
 
 #include "lookahead/memory.bpf.h"
-#include "maple.bpf.h"
+#include "mappings.bpf.h"
 
-#define CACHED_REGIONS 8
+#define CACHED_REGIONS 16
 
 struct region {
 	__u64 start, end;
 	__u64 permissions;
 };
 
-/* What a trace has learned of the mappings. It is forgotten when the trace ends. */
+/* The mappings that traces have met. They are kept for as long as struct address_space keeps its
+ * own. */
 struct reader {
-	__u64 mm;
+	__u64 mm, epoch;
 	__u64 regions_seen;
 	struct region regions[CACHED_REGIONS];
 	struct maple_walk maple;
@@ -29,11 +30,14 @@ static __always_inline struct reader *reader_of(struct machine *machine)
 	return (struct reader *)machine->reader;
 }
 
-static __always_inline void start_reader(struct machine *machine, __u64 mm)
+static __always_inline void start_reader(struct machine *machine, const struct address_space *space)
 {
 	struct reader *reader = reader_of(machine);
 
-	reader->mm = mm;
+	if (reader->epoch == space->epoch)
+		return;
+	reader->epoch = space->epoch;
+	reader->mm = space->mm;
 	reader->regions_seen = 0;
 	for (int i = 0; i < CACHED_REGIONS; i++)
 		reader->regions[i].end = 0;

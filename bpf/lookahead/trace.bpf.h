@@ -6,7 +6,7 @@
 
 #include "edges.bpf.h"
 #include "lookahead/reader.bpf.h"
-#include "unwind/stack.bpf.h"
+#include "scratch.bpf.h"
 
 #include "lookahead/interpreter.bpf.h"
 
@@ -15,16 +15,23 @@
  * last range is then one that other traces have too, and takes no slot of its own.
  */
 #define MAX_OVERRUN 32
-/* After a trace, the CPU takes none for this many times as long. So they take at most a quarter. */
-#define REST_FACTOR 3
+/*
+ * Whatever the rate, traces get at most one part in CPU_PARTS of a CPU. Each is paid for with that
+ * many times its length, and none begins while more than MAX_DEBT_NS is owed.
+ */
+#define CPU_PARTS 4
+#define MAX_DEBT_NS 1000000
+#define MAX_RUNS 64
 
 struct tracer {
-	struct edge_counter edges; /* its edge is the last run, which may yet repeat */
-	struct mapping mapping;    /* that holds machine.ip */
-	__u64 run_start;           /* the frame at which the current range began */
+	struct mapping mapping; /* that holds machine.ip */
+	__u64 run_start;        /* the frame at which the current range began */
 	__u64 run_kind;
 	__u64 instructions, end;
-	__u64 rests_until_ns;
+	__u64 paid_off_ns; /* when nothing will be owed */
+	struct edge_owner owner;
+	__u64 run_count;
+	struct raw_edge runs[MAX_RUNS]; /* yet to be counted */
 	struct machine machine;
 };
 
@@ -52,24 +59,48 @@ static __always_inline struct replayed_trace *replayed_trace(void)
 	                                        : NULL;
 }
 
+static __always_inline struct raw_edge *run_at(struct tracer *tracer, __u64 index)
+{
+	barrier_var(index);
+	return &tracer->runs[index % MAX_RUNS];
+}
+
+/* Their slots are mostly out of the cache. Fetched together, they take little longer than one. */
+VERIFIED_ONCE int count_runs(struct tracer *tracer)
+{
+	struct generation_header *generation = current_generation();
+
+	if (!tracer || !generation)
+		return 0;
+	for (__u64 i = 0; i < MAX_RUNS && i < READ_ONCE(tracer->run_count); i++)
+		prefetch_edge(generation, &tracer->owner, &tracer->runs[i]);
+	for (__u64 i = 0; i < MAX_RUNS && i < READ_ONCE(tracer->run_count); i++)
+		count_edge(&tracer->owner, &tracer->runs[i]);
+	tracer->run_count = 0;
+	return 0;
+}
+
 /* Ends the current range at machine.ip. A tight loop repeats one run, which is counted once. */
 static __always_inline void end_run(struct tracer *tracer, __u64 target)
 {
-	struct raw_edge *last = &tracer->edges.edge;
+	struct raw_edge *last = run_at(tracer, tracer->run_count - 1);
 	__u64 end = tracer->machine.ip + tracer->mapping.frame_bias;
 
-	if (last->from != tracer->run_start || last->to != end || last->target != target ||
-	    last->kind != tracer->run_kind) {
-		if (last->count)
-			count_edge(&tracer->edges);
-		*last = (struct raw_edge){ .kind = tracer->run_kind,
-			                   .from = tracer->run_start,
-			                   .to = end,
-			                   .target = target };
+	if (tracer->run_count && last->kind == SLOT_RUN && last->from == tracer->run_start &&
+	    last->to == end && last->target == target) {
+		last->count++;
+		tracer->run_start = target;
+		return;
 	}
-	last->count++;
+	*run_at(tracer, tracer->run_count++) = (struct raw_edge){ .kind = tracer->run_kind,
+		                                                  .from = tracer->run_start,
+		                                                  .to = end,
+		                                                  .target = target,
+		                                                  .count = 1 };
 	tracer->run_start = target;
 	tracer->run_kind = SLOT_RUN;
+	if (tracer->run_count == MAX_RUNS)
+		count_runs(tracer);
 }
 
 static __always_inline bool is_inside(const struct mapping *mapping, __u64 address)
@@ -134,11 +165,12 @@ static long trace_next(__u32 index, struct trace_loop *loop)
  * The kernel saves the thread pointer when it switches threads, or sets it for one. A thread that
  * has since set it by an instruction of its own is traced with the old one until its next switch.
  */
-VERIFIED_ONCE int start_trace(struct tracer *tracer, struct stack *stack)
+VERIFIED_ONCE int start_trace(struct tracer *tracer, struct stack *stack,
+                              const struct context_key *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!settings.look_ahead || !tracer || !stack)
+	if (!tracer || !stack || !context)
 		return 0;
 
 	struct thread_facts facts = {
@@ -150,13 +182,12 @@ VERIFIED_ONCE int start_trace(struct tracer *tracer, struct stack *stack)
 #endif
 	};
 
-	start_reader(&tracer->machine, stack->space.mm);
+	start_reader(&tracer->machine, &stack->space);
 	start_machine(&tracer->machine, &stack->user_regs, &facts);
 	tracer->mapping = stack->space.found;
 	tracer->run_start = stack->user_regs.ip + tracer->mapping.frame_bias;
 	tracer->run_kind = SLOT_FIRST_RUN;
-	tracer->edges.edge.count = 0;
-	tracer->edges.edge.kind = SLOT_RANGE; /* which no run equals */
+	set_edge_owner(&tracer->owner, context);
 	return 0;
 }
 
@@ -172,10 +203,9 @@ static __always_inline void trace(struct tracer *tracer, struct stack *stack,
 	tracer->end = end == GOES_ON ? END_LENGTH : end;
 	if (end != GOES_ON)
 		return;
-	start_counting_edges(&tracer->edges, context);
-	start_trace(tracer, stack);
+	start_trace(tracer, stack, context);
 	bpf_loop(settings.look_ahead + MAX_OVERRUN + 1, trace_next, &loop, 0);
-	count_edge(&tracer->edges);
+	count_runs(tracer);
 }
 
 static __always_inline struct tracer *own_tracer(void)
@@ -185,26 +215,44 @@ static __always_inline struct tracer *own_tracer(void)
 	return bpf_map_lookup_elem(&tracers, &zero);
 }
 
-static __always_inline void look_ahead(struct stack *stack, const struct context_key *context,
-                                       struct cpu_totals *totals)
+/* Its one element is look_ahead. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} after_sample SEC(".maps");
+
+/*
+ * The sampler ends by jumping here, and leaves the sample in its scratch. As a program of its own,
+ * this has the verifier's budgets to itself, and is not even loaded unless it is wanted.
+ */
+SEC("perf_event")
+int look_ahead(struct bpf_perf_event_data *ctx)
 {
 	struct tracer *tracer = own_tracer();
+	struct scratch *scratch = own_scratch();
+	struct generation_header *generation = current_generation();
+	struct cpu_totals *totals = generation ? own_totals(generation) : NULL;
 	__u64 started_ns = bpf_ktime_get_ns();
 
-	if (!tracer)
-		return;
-	if (started_ns < tracer->rests_until_ns) {
+	if (!tracer || !scratch || !totals)
+		return 0;
+	if (started_ns + MAX_DEBT_NS < tracer->paid_off_ns) {
 		totals->traces_skipped++;
-		return;
+		return 0;
 	}
-	trace(tracer, stack, context);
+	trace(tracer, &scratch->stack, &scratch->key.context);
 
 	__u64 ended_ns = bpf_ktime_get_ns(), end = tracer->end;
 
-	tracer->rests_until_ns = ended_ns + REST_FACTOR * (ended_ns - started_ns);
+	if (tracer->paid_off_ns < started_ns)
+		tracer->paid_off_ns = started_ns;
+	tracer->paid_off_ns += CPU_PARTS * (ended_ns - started_ns);
 	totals->tracing_ns += ended_ns - started_ns;
 	if (AT_MOST(end, TRACE_ENDS - 1)) {
 		totals->traces[end].count++;
 		totals->traces[end].instructions += tracer->instructions;
 	}
+	return 0;
 }

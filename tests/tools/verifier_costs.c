@@ -107,9 +107,8 @@ static struct error *load(int frames, int edges, int counting, int target)
 	AUTO(tallyprof_bpf) bpf = NULL;
 	struct bpf_program *program;
 	struct cost most = { 0 };
-	auto_free char *options =
-		must_asprintf("%s%s%s%s", choices[0][frames], choices[1][edges],
-	                      choices[2][counting], choices[3][target]);
+	auto_free char *options = must_asprintf("%s%s%s%s", choices[0][frames], choices[1][edges],
+	                                        choices[2][counting], choices[3][target]);
 
 	TRY(generation_new(plan, &generation));
 

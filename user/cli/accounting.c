@@ -39,8 +39,8 @@ void describe_traces(const struct profile *profile, struct buffer *out)
 
 	if (!all.count)
 		return;
-	buffer_printf(out, "%" PRIu64 ", on average %.0f instructions in %.1f us; ended by", all.count,
-	              (double)all.instructions / (double)all.count,
+	buffer_printf(out, "%" PRIu64 ", on average %.0f instructions in %.1f us; ended by",
+	              all.count, (double)all.instructions / (double)all.count,
 	              (double)profile->recording.tracing_ns / 1000 / (double)all.count);
 
 	size_t list_start = out->len;

@@ -93,11 +93,23 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 	bpf_map__set_autocreate(bpf->maps.replayed_stacks, settings.replay == REPLAY_STACKS);
 	bpf_program__set_autoload(bpf->progs.replay_trace, settings.replay == REPLAY_TRACES);
 	bpf_map__set_autocreate(bpf->maps.replayed_traces, settings.replay == REPLAY_TRACES);
+	bpf_program__set_autoload(bpf->progs.look_ahead, settings.look_ahead);
+	bpf_map__set_autocreate(bpf->maps.after_sample, settings.look_ahead);
 	bpf_map__set_autocreate(bpf->maps.tracers, settings.look_ahead);
 	bpf->rodata->page_shift = __builtin_ctz(getpagesize());
 	bpf->rodata->max_helper_frames = max_stack < MAX_USER_FRAMES ? max_stack : MAX_USER_FRAMES;
 	for (size_t i = 0; i < ARRAY_LEN(scheduler_programs); i++)
 		bpf_program__set_autoload(scheduler_programs[i], settings.count_load);
+}
+
+static struct error *chain_look_ahead(struct tallyprof_bpf *bpf)
+{
+	int program = bpf_program__fd(bpf->progs.look_ahead);
+
+	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.after_sample), &(uint32_t){ 0 }, &program,
+	                        BPF_ANY))
+		return error_os(errno, "have the sampler go on to look ahead");
+	return NULL;
 }
 
 struct error *programs_load(struct settings settings, int generation, struct tallyprof_bpf **out)
@@ -125,6 +137,8 @@ struct error *programs_load(struct settings settings, int generation, struct tal
 	    tallyprof_bpf__load(bpf))
 		return error_advise(error_os(errno, "load the BPF programs"),
 		                    "TALLYPROF_DEBUG=1 shows the kernel's reasons");
+	if (settings.look_ahead)
+		TRY(chain_look_ahead(bpf));
 	TRY(check_against_ourselves(bpf));
 	*out = take(bpf);
 	return NULL;

@@ -74,6 +74,14 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 static void collect_edges(struct observed *observed, const struct profile *profile,
                           const uint64_t *addresses)
 {
+	transfer_list *const lists[EDGE_KINDS] = {
+		[EDGE_RANGE] = &observed->ranges,
+		[EDGE_BRANCH] = &observed->branches,
+		[EDGE_TRACED_RANGE] = &observed->traces.later_ranges,
+		[EDGE_TRACED_BRANCH] = &observed->traces.branches,
+		[EDGE_FIRST_RANGE] = &observed->traces.first_ranges,
+	};
+
 	vec_each (edge, &profile->edges) {
 		double rate = (double)profile->contexts.at[edge->context].period /
 		              (double)profile->recording.period;
@@ -83,11 +91,13 @@ static void collect_edges(struct observed *observed, const struct profile *profi
 			                     .mispredicted =
 			                             llround(rate * (double)edge->mispredicted) };
 
-		if (edge->kind == EDGE_BRANCH && (transfer.from || transfer.to))
-			vec_push(&observed->branches, transfer);
-		else if (edge->kind == EDGE_RANGE && transfer.from && transfer.from <= transfer.to)
-			vec_push(&observed->ranges, transfer);
+		if (edge->kind == EDGE_BRANCH || edge->kind == EDGE_TRACED_BRANCH
+		            ? transfer.from || transfer.to
+		            : transfer.from && transfer.from <= transfer.to)
+			vec_push(lists[edge->kind], transfer);
 	}
+	for (int kind = 0; kind < EDGE_KINDS; kind++)
+		transfers_settle(lists[kind]);
 }
 
 void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary,
@@ -108,8 +118,6 @@ void observed_collect(struct observed *observed, const struct profile *profile, 
 	vec_sort(&observed->samples, compare_leading_u64);
 	vec_sort(&observed->callers, compare_leading_u64);
 	transfers_settle(&observed->leaves);
-	transfers_settle(&observed->ranges);
-	transfers_settle(&observed->branches);
 }
 
 void observed_free(struct observed *observed)
@@ -119,4 +127,7 @@ void observed_free(struct observed *observed)
 	vec_free(&observed->leaves);
 	vec_free(&observed->ranges);
 	vec_free(&observed->branches);
+	vec_free(&observed->traces.first_ranges);
+	vec_free(&observed->traces.later_ranges);
+	vec_free(&observed->traces.branches);
 }

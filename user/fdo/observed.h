@@ -18,12 +18,18 @@ struct transfer {
 };
 typedef VEC(struct transfer) transfer_list;
 
+/* From look-ahead. A range that is the first of its trace begins at a sample. */
+struct traces {
+	transfer_list first_ranges, later_ranges, branches;
+};
+
 struct observed {
 	address_counts samples;
 	address_counts
 		callers;      /* inside call instructions that were on a stack; the counts are 1 */
 	transfer_list leaves; /* samples at `to` whose caller was at `from` */
-	transfer_list ranges, branches;
+	transfer_list ranges, branches; /* from the CPU's branch records */
+	struct traces traces;
 	uint64_t in_binary, in_profile; /* samples */
 };
 

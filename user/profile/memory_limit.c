@@ -13,6 +13,13 @@ void profile_enforce_limit(struct profile *profile, uint64_t limit, struct notes
 	 */
 	if (bytes <= limit || bytes <= profile->shortened_bytes / 3 * 4)
 		return;
+	if (profile_pool_edges(profile))
+		notes_add(notes,
+		          "the profile reached the memory limit of %s, so its branches and traces "
+		          "lost their process ids; --memory-limit raises it",
+		          format_size(limit).text);
+	if (profile_bytes(profile) <= limit / 4 * 3)
+		return;
 	notes_add(notes,
 	          "the profile reached the memory limit of %s, so its coldest stacks were cut to "
 	          "leaf and caller; --memory-limit raises it",

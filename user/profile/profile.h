@@ -183,7 +183,7 @@ struct recording {
 	uint64_t throttled_ns; /* at most so long, the rate was above the kernel's limit */
 	uint64_t cpu_gaps,
 		cpu_gap_ns;      /* after which a CPU that had been offline was sampled again */
-	uint64_t traces_skipped; /* samples that came too soon after a trace to get one */
+	uint64_t traces_skipped; /* to keep them from taking too much of a CPU */
 	uint64_t tracing_ns;     /* that the traces took */
 };
 

@@ -26,14 +26,19 @@ static bool can_shrink(const struct profile *profile, const struct sample *sampl
 	return nodes[nodes[sample->node].caller].caller != 0;
 }
 
+static uint32_t context_without_pid(struct profile *profile, uint32_t index)
+{
+	struct context context = profile->contexts.at[index];
+
+	context.pid = 0;
+	return table_intern(&profile->contexts, context);
+}
+
 /* Rewrites the sample's key in place, which leaves the table fit only for rebuild(). */
 static void shrink(struct profile *profile, struct sample *sample, enum stage stage)
 {
 	if (stage == DROP_PIDS) {
-		struct context context = profile->contexts.at[sample->context];
-
-		context.pid = 0;
-		sample->context = table_intern(&profile->contexts, context);
+		sample->context = context_without_pid(profile, sample->context);
 		return;
 	}
 
@@ -98,6 +103,19 @@ static bool shrink_coldest(struct profile *profile, enum stage stage)
 		shrink(profile, &profile->samples.at[candidates.at[i].sample], stage);
 	rebuild(profile);
 	return true;
+}
+
+bool profile_pool_edges(struct profile *profile)
+{
+	bool has_changed = false;
+
+	vec_each (edge, &profile->edges) {
+		has_changed |= profile->contexts.at[edge->context].pid != 0;
+		edge->context = context_without_pid(profile, edge->context);
+	}
+	if (has_changed)
+		rebuild(profile);
+	return has_changed;
 }
 
 bool profile_shorten(struct profile *profile, size_t bytes)

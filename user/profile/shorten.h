@@ -8,3 +8,6 @@
  * Binaries and locations keep their indexes. False if the profile is still too large.
  */
 bool profile_shorten(struct profile *profile, size_t bytes);
+/* Sums the branches and ranges of processes that differ only in their ids. False if none has one.
+ */
+bool profile_pool_edges(struct profile *profile);
