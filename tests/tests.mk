@@ -7,7 +7,7 @@ LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(addprefix $(BUILD)/tests/workloads/,faults-static faults-framed steps-static narrow faults_for_time.so)
+	$(addprefix $(BUILD)/tests/workloads/,device-static faults-static faults-framed steps-static strings-static narrow faults_for_time.so)
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
@@ -15,7 +15,7 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 
 $(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches replay_stacks replay_traces verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
-$(BUILD)/tests/tools/random_instructions.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
+$(BUILD)/tests/tools/random_instructions.o $(BUILD)/tests/fuzz/interpreter_fuzz.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
 $(BUILD)/tests/unit/labels_test: $(BUILD)/user/collect/service_labels.o
 
 # This one brings a machine of its own.
@@ -120,7 +120,7 @@ tidy: $(TIDIED)
 $(BUILD)/lint/$(ANALYZER_NODES)/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETON)
 	@echo "  TIDY    $<"
 	$(Q)mkdir -p $(@D)
-	$(Q)clang-tidy-19 --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS)) \
+	$(Q)clang-tidy-19 --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(USER_FLAGS) -iquote bpf) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) \
 		>$@.log 2>&1 || { cat $@.log; exit 1; }
 	$(Q)touch $@

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,perf_map,probes,text_samples,parts}
+mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,interpreter,perf_map,probes,text_samples,parts}
 cd "$1/parts"
 cp "$here/specimen.c" "$here/go_table.s" .
 
@@ -79,6 +79,11 @@ make_probes() {
 	done
 }
 
+make_code() {
+	objcopy --dump-section .text=../interpreter/clang plain unwanted
+	objcopy --dump-section .text=../interpreter/gcc gcc unwanted
+}
+
 make_text() {
 	local code
 	code=$(readelf -lW full | awk '$1 == "LOAD" && /E/ { print $2 }')
@@ -96,4 +101,5 @@ make_dwarf
 make_elf
 make_unwinding
 make_probes
+make_code
 make_text

@@ -65,6 +65,8 @@ static void add_prediction(struct checker *checker, struct replayed_trace *trace
 		return;
 	checker->traces++;
 	checker->whole += trace->end == END_LENGTH;
+	if (checker->tracee.entered_handler)
+		return; /* it was taken before the signal came */
 	vec_push(&checker->pending, { .trace = memcpy(must_calloc(1, size), trace, size) });
 	if (trace->end == END_LENGTH)
 		return;
