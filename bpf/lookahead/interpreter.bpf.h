@@ -2,6 +2,7 @@
  * Interprets one instruction. An instruction set supplies:
  *
  *   start_registers   fills in the registers and flags from a sample's
+ *   interpret_common  a short cut, which does all the rest for an instruction or gives NOT_COMMON
  *   decode            reads the code at ip; sets next_ip, and the load if there is one
  *   execute           finds what was loaded in `data`; may jump, and may set a store of `data`
  *
@@ -37,12 +38,24 @@ static __always_inline int interpret(struct machine *machine)
 {
 	int end = fetch(machine);
 
-	machine->load.size = machine->store.size = machine->has_jumped = 0;
-	if (end != GOES_ON || (end = decode(machine)) != GOES_ON)
+	machine->has_jumped = false;
+	if (end != GOES_ON)
+		return end;
+	/* At the end of what can be read, only the decoder knows whether the instruction is whole.
+	 */
+	if (has_whole_instruction(machine)) {
+		end = interpret_common(machine);
+		if (end != NOT_COMMON)
+			return end;
+	}
+	machine->load.size = machine->store.size = 0;
+	end = decode(machine);
+	if (end != GOES_ON)
 		return end;
 	if (machine->next_ip - machine->code_start > machine->code_size)
 		return END_UNREADABLE;
-	if ((end = load(machine)) != GOES_ON || (end = execute(machine)) != GOES_ON)
-		return end;
-	return store(machine);
+	end = load(machine);
+	if (end == GOES_ON)
+		end = execute(machine);
+	return end == GOES_ON ? store(machine) : end;
 }

@@ -3,7 +3,7 @@
  * Every value says which of its bits are unknown, so that nothing is ever guessed.
  *
  * The interpreter is plain C, and the tests also compile it for user space. Whoever includes it
- * supplies the kernel's integer types, VERIFIED_ONCE, AT_MOST, READ_ONCE and `settings`.
+ * supplies the kernel's integer types, VERIFIED_ONCE, AT_MOST, READ_ONCE and barrier_var.
  */
 #pragma once
 
@@ -20,6 +20,7 @@
 
 /* What each step of the interpreter returns, if not an enum trace_end. */
 #define GOES_ON (-1)
+#define NOT_COMMON (-2) /* from interpret_common */
 
 #ifdef __bpf__
 typedef __u64 unaligned_u64; /* told the truth, clang would load it byte by byte */
@@ -103,15 +104,6 @@ struct machine {
 
 	__u64 reader[READER_WORDS];
 };
-
-/*
- * Each global function begins with this. Before Linux 6.8 the verifier checks them all, called or
- * not, and this lets it stop at once when look-ahead is off.
- */
-static __always_inline bool is_usable(const struct machine *machine)
-{
-	return settings.look_ahead && machine;
-}
 
 static __always_inline struct word known(__u64 value)
 {

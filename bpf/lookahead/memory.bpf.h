@@ -39,7 +39,7 @@ static __always_inline void forget_memory(struct machine *machine)
 /* Moves the window of code to machine->ip. */
 VERIFIED_ONCE int read_code(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNREADABLE;
 
 	__u64 end = 0, ip = machine->ip;
@@ -58,13 +58,17 @@ VERIFIED_ONCE int read_code(struct machine *machine)
 	return GOES_ON;
 }
 
-static __always_inline int fetch(struct machine *machine)
+/* Whether the window has room at ip for the longest instruction. */
+static __always_inline bool has_whole_instruction(const struct machine *machine)
 {
 	__u64 at = machine->ip - machine->code_start;
 
-	return at < machine->code_size && machine->code_size - at >= MAX_INSTRUCTION_SIZE
-	               ? GOES_ON
-	               : read_code(machine);
+	return at < machine->code_size && machine->code_size - at >= MAX_INSTRUCTION_SIZE;
+}
+
+static __always_inline int fetch(struct machine *machine)
+{
+	return has_whole_instruction(machine) ? GOES_ON : read_code(machine);
 }
 
 /* Call after fetch. At least 64 bytes can be read there; code_size says how many are real. */
@@ -93,7 +97,7 @@ static __always_inline __u8 *index_entry(struct machine *machine, __u64 address,
 /* Sets machine->current_line, and copies the line in if it is new. */
 VERIFIED_ONCE int find_line(struct machine *machine, __u64 address)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNREADABLE;
 
 	__u8 *entry = NULL;
@@ -138,7 +142,8 @@ static __always_inline struct word word_from(const struct bytes *bytes, __u64 at
 /* Writes the low `count` bytes of the word, which are 1 to 8. */
 static __always_inline void put_bytes(struct bytes *bytes, __u64 at, struct word word, __u64 count)
 {
-	word = word_merged(word_from(bytes, at), word, low_bits(8 * count));
+	if (count < 8)
+		word = word_merged(word_from(bytes, at), word, low_bits(8 * count));
 	barrier_var(at);
 	at &= LINE_SIZE - 1;
 	*(unaligned_u64 *)((__u8 *)bytes->value + at) = word.value;
@@ -180,7 +185,7 @@ static __always_inline int enter_line(struct machine *machine, __u64 address, bo
 VERIFIED_ONCE int access_line(struct machine *machine, __u64 address, __u64 data_at, __u64 count,
                               __u64 is_store)
 {
-	int end = is_usable(machine) ? enter_line(machine, address, is_store) : END_UNREADABLE;
+	int end = machine ? enter_line(machine, address, is_store) : END_UNREADABLE;
 
 	if (end != GOES_ON)
 		return end;

@@ -1,6 +1,7 @@
-/* x86-64 for the interpreter, with the instructions that make up most of any program. */
+/* x86-64 for the interpreter, with the basic instructions in all their forms. */
 #pragma once
 
+#include "lookahead/x86_common.bpf.h"
 #include "lookahead/x86_integer.bpf.h"
 #include "lookahead/x86_string.bpf.h"
 #include "lookahead/x86_vector.bpf.h"
@@ -133,7 +134,7 @@ static __always_inline struct word calculate(struct machine *machine, __u64 oper
 	return outcome.result;
 }
 
-static __always_inline int execute_common(struct machine *machine)
+static __always_inline int execute_basic(struct machine *machine)
 {
 	const struct x86_instruction *instruction = instruction_of(machine);
 	__u64 operation = instruction->form.operation;
@@ -163,7 +164,7 @@ static __always_inline int execute(struct machine *machine)
 
 	machine->registers[X86_MEMORY] = word_in(&machine->data, 0);
 	if (operation < X86_FIRST_INTEGER)
-		return execute_common(machine);
+		return execute_basic(machine);
 	if (operation >= X86_FIRST_VECTOR)
 		return execute_vector(machine);
 	if (operation == X86_STRING)

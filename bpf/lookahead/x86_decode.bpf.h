@@ -9,20 +9,19 @@
 
 /* The general registers have their numbers in the encoding. The rest are our own. */
 enum x86_register {
-	X86_AX,
-	X86_CX,
-	X86_DX,
-	X86_BX,
-	X86_SP,
-	X86_BP,
-	X86_SI,
-	X86_DI,
+	X86_AX = 0,
+	X86_CX = 1,
+	X86_DX = 2,
+	X86_SP = 4,
+	X86_BP = 5,
+	X86_SI = 6,
+	X86_DI = 7,
 	X86_ZERO = 16,
-	X86_FS,
-	X86_MEMORY,    /* the value of the memory operand */
-	X86_IMMEDIATE, /* sign-extended */
-	X86_BACKWARD,  /* the direction flag */
-	X86_K0 = 24,   /* the masks of AVX-512 */
+	X86_FS = 17,
+	X86_MEMORY = 18,    /* the value of the memory operand */
+	X86_IMMEDIATE = 19, /* sign-extended */
+	X86_BACKWARD = 20,  /* the direction flag */
+	X86_K0 = 24,        /* the masks of AVX-512 */
 	/* Added to one of the first four, for ah, ch, dh or bh. */
 	X86_SECOND_BYTE = MACHINE_REGISTERS,
 };
@@ -50,8 +49,7 @@ struct x86_instruction {
 	__u8 prefixes, rex, encoding, modrm;
 	__u8 bits; /* of a general operand */
 	__u8 has_memory;
-	__u8 has_short_displacement; /* EVEX counts that in units of the operand's size */
-	__s8 short_displacement;
+	__s8 short_displacement; /* or 0; EVEX counts it in units of the operand's size */
 	__u8 vvvv;
 	__u8 vector_size; /* in bytes */
 	__u8 evex_p0, evex_p2;
@@ -83,7 +81,7 @@ static __always_inline const struct x86_opcode *plain_form(__u64 opcode)
 
 VERIFIED_ONCE int decode_prefixes(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	struct x86_instruction *instruction = instruction_of(machine);
@@ -146,7 +144,7 @@ static __always_inline bool decode_vex(struct x86_instruction *instruction, __u6
 /* For an instruction that begins with an escape byte, and is not in x86_plain_opcodes. */
 VERIFIED_ONCE int decode_extended_opcode(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	struct x86_instruction *instruction = instruction_of(machine);
@@ -187,14 +185,13 @@ static __always_inline int decode_opcode(struct machine *machine)
 {
 	struct x86_instruction *instruction = instruction_of(machine);
 	__u64 bytes = upcoming(machine);
-	__u64 rex_bytes = ((bytes & 0xf0) ^ REX_PRESENT) - 1;
 
-	/* Half of all instructions have a REX prefix, so a branch on that is often mispredicted. */
-	barrier_var(rex_bytes);
-	rex_bytes >>= 63;
-	instruction->rex = bytes & -rex_bytes;
-	instruction->length += rex_bytes;
-	bytes >>= 8 * rex_bytes;
+	instruction->rex = 0;
+	if ((bytes & 0xf0) == REX_PRESENT) {
+		instruction->rex = bytes;
+		instruction->length++;
+		bytes >>= 8;
+	}
 
 	bool is_escaped = (__u8)bytes == 0x0f;
 	__u64 opcode = is_escaped ? 0x100 | (__u8)(bytes >> 8) : (__u8)bytes;
@@ -208,37 +205,48 @@ static __always_inline int decode_opcode(struct machine *machine)
 	return GOES_ON;
 }
 
-/* Sets the address, but for what it takes from the next instruction's. True if it needs that. */
-static __always_inline bool decode_address(struct machine *machine, __u64 bytes)
-{
-	struct x86_instruction *instruction = instruction_of(machine);
-	__u64 mode = bytes >> 6 & 3, base = bytes & 7, rex = instruction->rex;
-	__u64 displacement_size = 0x040100 >> 8 * mode & 7;
-	bool has_sib = base == X86_SP;
-	struct word address = known(0);
+struct x86_address {
+	struct word word;
+	__u64 extra_bytes; /* that it takes after ModRM */
+	bool is_relative;  /* the next instruction's address is yet to be added */
+};
 
-	bytes >>= 8;
+/* `bytes` begin with a ModRM that names memory. */
+static __always_inline struct x86_address address_in(struct machine *machine, __u64 bytes,
+                                                     __u64 rex)
+{
+	__u64 mode = bytes >> 6 & 3;
+	bool has_sib = (bytes & 7) == X86_SP;
+	struct x86_address address = { .extra_bytes = has_sib };
+
 	if (has_sib) {
+		bytes >>= 8; /* which has its base in the same place */
+
 		__u64 index = (bytes >> 3 & 7) | (rex & REX_X) << 2;
 
-		address = word_shifted_left(
-			*register_at(machine, index == X86_SP ? X86_ZERO : index), bytes >> 6 & 3);
-		base = bytes & 7;
-		bytes >>= 8;
+		if (index != X86_SP)
+			address.word =
+				word_shifted_left(*register_at(machine, index), bytes >> 6 & 3);
 	}
 
-	bool has_base = mode || base != X86_BP;
+	bool has_base = mode || (bytes & 7) != X86_BP;
 
-	if (has_base)
-		address = word_sum(address, *register_at(machine, base | (rex & REX_B) << 3));
-	else
-		displacement_size = 4;
-	address.value += sign_extend(bytes, 8 * displacement_size) & spread(displacement_size);
-	instruction->address = address;
-	instruction->has_short_displacement = mode == 1;
-	instruction->short_displacement = (__s8)bytes;
-	instruction->length += has_sib + displacement_size;
-	return !has_base && !has_sib;
+	if (has_base) {
+		struct word base = *register_at(machine, (bytes & 7) | (rex & REX_B) << 3);
+
+		address.word.value += base.value;
+		address.word.unknown |= base.unknown;
+	}
+	if (mode == 1) {
+		address.word.value += (__s8)(bytes >> 8);
+		address.extra_bytes++;
+	} else if (mode || !has_base) {
+		address.word.value += (__s32)(bytes >> 8);
+		address.extra_bytes += 4;
+	}
+	address.word.unknown = spread(address.word.unknown);
+	address.is_relative = !has_base && !has_sib;
+	return address;
 }
 
 /* Returns whether the address counts from the next instruction. */
@@ -266,7 +274,14 @@ static __always_inline bool decode_modrm(struct machine *machine)
 	}
 	instruction->operands[AT_RM] = X86_MEMORY;
 	instruction->has_memory = true;
-	return decode_address(machine, bytes);
+
+	struct x86_address address = address_in(machine, bytes, instruction->rex);
+
+	instruction->address = address.word;
+	instruction->length += address.extra_bytes;
+	instruction->short_displacement =
+		(bytes & 0xc0) == 0x40 ? (__s8)(bytes >> 8 * address.extra_bytes) : 0;
+	return address.is_relative;
 }
 
 static __always_inline __u64 operand_bits(const struct x86_instruction *instruction)
@@ -318,7 +333,9 @@ static __always_inline int decode_instruction(struct machine *machine)
 	instruction->encoding = ENCODING_LEGACY;
 	if (plain_form(*code_at_ip(machine))->operation == X86_PREFIX)
 		end = decode_prefixes(machine);
-	if (end != GOES_ON || (end = decode_opcode(machine)) != GOES_ON)
+	if (end == GOES_ON)
+		end = decode_opcode(machine);
+	if (end != GOES_ON)
 		return end;
 	instruction->operands[AT_OPCODE] = (instruction->opcode & 7) | (instruction->rex & REX_B)
 	                                                                       << 3;

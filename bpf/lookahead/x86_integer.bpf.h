@@ -30,7 +30,7 @@ static __always_inline int exchange(struct machine *machine, struct word to, str
 
 VERIFIED_ONCE int execute_simple(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	const struct x86_instruction *instruction = instruction_of(machine);
@@ -149,7 +149,7 @@ static __always_inline struct word shift_with_flags(struct machine *machine, __u
 
 VERIFIED_ONCE int execute_shift(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	const struct x86_instruction *instruction = instruction_of(machine);
@@ -233,12 +233,12 @@ static __always_inline int divide(struct machine *machine)
 
 VERIFIED_ONCE int execute_multiplication(struct machine *machine)
 {
-	return is_usable(machine) ? multiply(machine) : END_UNSUPPORTED;
+	return machine ? multiply(machine) : END_UNSUPPORTED;
 }
 
 VERIFIED_ONCE int execute_division(struct machine *machine)
 {
-	return is_usable(machine) ? divide(machine) : END_UNSUPPORTED;
+	return machine ? divide(machine) : END_UNSUPPORTED;
 }
 
 static __always_inline int test_bit(struct machine *machine, struct word to, struct word from)
@@ -316,7 +316,7 @@ static __always_inline int mask_bits(struct machine *machine, struct word from)
 
 VERIFIED_ONCE int execute_bits(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	__u64 operation = instruction_of(machine)->form.operation;

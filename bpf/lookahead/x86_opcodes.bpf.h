@@ -9,7 +9,7 @@ enum x86_operation {
 	X86_ESCAPE, /* to another map of opcodes */
 	X86_GROUP,  /* ModRM's reg field chooses, in the row `from` of x86_groups */
 
-	/* The commonest, which x86.bpf.h executes itself. */
+	/* The basic ones, which x86.bpf.h executes itself. */
 	X86_NOP,
 	X86_MOV,
 	X86_MOVSX,
@@ -27,8 +27,7 @@ enum x86_operation {
 	X86_POP,
 
 	/* x86_integer.bpf.h */
-	X86_FIRST_INTEGER,
-	X86_ADC = X86_FIRST_INTEGER,
+	X86_ADC,
 	X86_SBB,
 	X86_INC,
 	X86_DEC,
@@ -43,8 +42,7 @@ enum x86_operation {
 	X86_BSWAP,
 	X86_RDTSC,
 	X86_STRING, /* movs and stos */
-	X86_FIRST_SHIFT,
-	X86_SHL = X86_FIRST_SHIFT,
+	X86_SHL,
 	X86_SHR,
 	X86_SAR,
 	X86_ROL,
@@ -53,15 +51,13 @@ enum x86_operation {
 	X86_SHRD,
 	X86_SHIFTX, /* shlx, shrx, sarx */
 	X86_RORX,
-	X86_FIRST_PRODUCT,
-	X86_IMUL = X86_FIRST_PRODUCT,
+	X86_IMUL,
 	X86_MUL_WIDE,
 	X86_IMUL_WIDE,
 	X86_MULX,
 	X86_DIV,
 	X86_IDIV,
-	X86_FIRST_BITS,
-	X86_BT = X86_FIRST_BITS,
+	X86_BT,
 	X86_BTS,
 	X86_BTR,
 	X86_BTC,
@@ -73,8 +69,7 @@ enum x86_operation {
 	X86_BLS, /* blsr, blsmsk, blsi */
 
 	/* x86_vector.bpf.h. The first few are known only by what they overwrite. */
-	X86_FIRST_VECTOR,
-	X86_SPOILS_VECTOR = X86_FIRST_VECTOR,
+	X86_SPOILS_VECTOR,
 	X86_SPOILS_RM_VECTOR, /* shifts by a constant */
 	X86_SPOILS_REGISTER,
 	X86_SPOILS_FLAGS,
@@ -105,6 +100,13 @@ enum x86_operation {
 	X86_KLOGIC,
 	X86_KTEST,
 };
+
+/* The operations come in runs, each with a function that executes it. */
+#define X86_FIRST_INTEGER X86_ADC
+#define X86_FIRST_SHIFT X86_SHL
+#define X86_FIRST_PRODUCT X86_IMUL
+#define X86_FIRST_BITS X86_BT
+#define X86_FIRST_VECTOR X86_SPOILS_VECTOR
 
 enum x86_operand {
 	AT_NONE,
@@ -163,8 +165,8 @@ enum x86_group {
 	GROUP_INC_BYTE,
 	GROUP_MOV,
 	GROUP_BT,
-	X86_GROUPS = 8,
 };
+#define X86_GROUPS 8
 
 /* clang-format off */
 

@@ -120,10 +120,13 @@ static const struct condition x86_conditions[8] SMALL_TABLE = {
 	{ WHEN_LESS | WHEN_Z, FLAG_N | FLAG_V | FLAG_Z },
 };
 
-/* The one in the low bits of the opcode. */
+/* The one in the low bits of an opcode. */
+static __always_inline struct word condition_in(struct machine *machine, __u64 opcode)
+{
+	return word_xor(evaluate(machine, x86_conditions[opcode >> 1 & 7]), known(opcode & 1));
+}
+
 static __always_inline struct word condition_holds(struct machine *machine)
 {
-	__u64 opcode = instruction_of(machine)->opcode;
-
-	return word_xor(evaluate(machine, x86_conditions[opcode >> 1 & 7]), known(opcode & 1));
+	return condition_in(machine, instruction_of(machine)->opcode);
 }

@@ -11,7 +11,7 @@ static __always_inline bool is_movs(const struct x86_instruction *instruction)
 /* Sets moved_size, and the load. */
 VERIFIED_ONCE int decode_string(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	struct x86_instruction *instruction = instruction_of(machine);
@@ -34,7 +34,7 @@ VERIFIED_ONCE int decode_string(struct machine *machine)
 
 VERIFIED_ONCE int execute_string(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	const struct x86_instruction *instruction = instruction_of(machine);
@@ -54,7 +54,10 @@ VERIFIED_ONCE int execute_string(struct machine *machine)
 	}
 	machine->store = (struct access){ .address = registers[X86_DI], .size = size };
 	registers[X86_DI] = word_sum(registers[X86_DI], known(size));
-	if ((instruction->prefixes & PREFIX_F3) && (registers[X86_CX].value -= 8 * size / bits))
+	if (!(instruction->prefixes & PREFIX_F3))
+		return GOES_ON;
+	registers[X86_CX].value -= 8 * size / bits;
+	if (registers[X86_CX].value)
 		machine->next_ip = machine->ip;
 	return GOES_ON;
 }

@@ -111,7 +111,7 @@ static __always_inline bool masks_bytes(const struct x86_instruction *instructio
 /* Sets moved_size, and the load. */
 VERIFIED_ONCE int decode_vector(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	struct x86_instruction *instruction = instruction_of(machine);
@@ -131,7 +131,7 @@ VERIFIED_ONCE int decode_vector(struct machine *machine)
 	}
 	if (!instruction->has_memory)
 		return GOES_ON;
-	if (is_evex(instruction) && instruction->has_short_displacement)
+	if (is_evex(instruction))
 		instruction->address.value += instruction->short_displacement * (size - 1);
 	/* A masked store keeps some of the bytes that are there. */
 	if (!(instruction->form.traits & IGNORES_RM) ||
@@ -219,13 +219,13 @@ static __always_inline int spoil(struct machine *machine)
 
 VERIFIED_ONCE int execute_spoiler(struct machine *machine)
 {
-	return is_usable(machine) ? spoil(machine) : END_UNSUPPORTED;
+	return machine ? spoil(machine) : END_UNSUPPORTED;
 }
 
 /* The moves of 4 or 8 bytes, whose result is at most 16. */
 VERIFIED_ONCE int execute_partial_move(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	const struct x86_instruction *instruction = instruction_of(machine);
@@ -342,7 +342,7 @@ static __always_inline struct word combine(struct machine *machine, __u64 index)
 /* Works out one word of the result, into the register X86_MEMORY. */
 VERIFIED_ONCE int combine_words(struct machine *machine, __u64 index)
 {
-	if (is_usable(machine))
+	if (machine)
 		machine->registers[X86_MEMORY] = combine(machine, index);
 	return 0;
 }
@@ -356,7 +356,7 @@ static __always_inline bool writes_bits(const struct x86_instruction *instructio
 /* Moves the word that combine_words has made to the destination. */
 VERIFIED_ONCE int put_word(struct machine *machine, __u64 index)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return 0;
 
 	const struct x86_instruction *instruction = instruction_of(machine);
@@ -380,7 +380,7 @@ VERIFIED_ONCE int put_word(struct machine *machine, __u64 index)
  */
 VERIFIED_ONCE int execute_by_words(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	const struct x86_instruction *instruction = instruction_of(machine);
@@ -418,7 +418,7 @@ static __always_inline __u64 mask_bits_of(const struct x86_instruction *instruct
 /* The instructions on the masks of AVX-512. */
 VERIFIED_ONCE int execute_on_masks(struct machine *machine)
 {
-	if (!is_usable(machine))
+	if (!machine)
 		return END_UNSUPPORTED;
 
 	const struct x86_instruction *instruction = instruction_of(machine);

@@ -15,7 +15,7 @@ static void require_same_length(void)
 	size_t room = region_end - machine.ip;
 
 	decode_x86((struct cursor){ .at = (void *)machine.ip, .left = room < 15 ? room : 15 },
-	           machine.ip, &code);
+	           machine.ip, &(struct table_scan){ 0 }, &code);
 	REQUIRE(!code.len || machine.has_jumped || machine.next_ip == machine.ip ||
 	        machine.next_ip == machine.ip + code.at[0].size);
 }

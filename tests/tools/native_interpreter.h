@@ -10,10 +10,6 @@
 #define AT_MOST(variable, max) ((variable) <= (max))
 #define barrier_var(variable) ((void)0)
 
-static const struct {
-	bool look_ahead;
-} settings = { .look_ahead = true };
-
 #ifdef __aarch64__
 struct user_regs {
 	__u64 x[31], sp, ip, pstate;
@@ -29,11 +25,15 @@ struct user_regs {
 
 /* All that the interpreter may touch. Both ends are aligned to lines. */
 static __u64 region_start, region_end;
+/* It may write only from here on. */
+static __u64 writable_start;
 
 static __always_inline __u64 permissions_at(struct machine *machine, __u64 address, __u64 *end)
 {
 	*end = region_end;
-	return address >= region_start && address < region_end ? MAY_READ | MAY_WRITE : 0;
+	if (address < region_start || address >= region_end)
+		return 0;
+	return address < writable_start ? MAY_READ : MAY_READ | MAY_WRITE;
 }
 
 static __always_inline bool read_thread(void *to, __u64 size, __u64 address)

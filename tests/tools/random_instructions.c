@@ -104,7 +104,7 @@ static void prepare(struct checker *checker)
 	struct user_regs regs;
 
 	memcpy(&regs, &checker->before, sizeof(regs));
-	start_machine(machine, &regs, &(struct thread_facts){ .address_mask = low_bits(48) });
+	start_machine(machine, &regs, &(struct thread_facts){ .address_mask = address_mask() });
 	for (int i = 0; i < GENERAL_REGISTERS; i++)
 		machine->registers[i] = obscured(machine->registers[i].value);
 	machine->flags = word_masked(obscured(machine->flags.value), ALL_FLAGS);
@@ -199,12 +199,11 @@ static void compare_all(struct checker *checker)
 	checker->known += checker->has_changed && checker->is_foreseen;
 }
 
-/* False if the trace would end, or the instruction would overwrite code. */
+/* False if the trace would end. */
 static bool interpret_whole(struct machine *machine)
 {
 	do {
-		if (interpret(machine) != GOES_ON ||
-		    (machine->store.size && machine->store.address.value < (uintptr_t)arena->data))
+		if (interpret(machine) != GOES_ON)
 			return false;
 	} while (machine->next_ip == machine->ip && !machine->has_jumped);
 	return true;
@@ -248,6 +247,7 @@ static struct error *run(struct checker *checker, long seed, uint64_t count)
 	if (arena == MAP_FAILED)
 		return error_new("cannot map the arena");
 	region_start = (uintptr_t)arena;
+	writable_start = (uintptr_t)arena->data;
 	region_end = (uintptr_t)arena->vectors;
 	srand48(seed);
 	stir();

@@ -24,6 +24,12 @@ static int count_masks(void)
 	return has_avx512() ? 8 : 0;
 }
 
+/* Pointers have no signatures here. */
+static uint64_t address_mask(void)
+{
+	return ~0ULL;
+}
+
 /* By the interpreter's numbers. */
 static unsigned long long *general_register(struct user_regs_struct *regs, int number)
 {

@@ -65,8 +65,6 @@ static void add_prediction(struct checker *checker, struct replayed_trace *trace
 		return;
 	checker->traces++;
 	checker->whole += trace->end == END_LENGTH;
-	if (checker->tracee.entered_handler)
-		return; /* it was taken before the signal came */
 	vec_push(&checker->pending, { .trace = memcpy(must_calloc(1, size), trace, size) });
 	if (trace->end == END_LENGTH)
 		return;
@@ -83,6 +81,10 @@ static void check_predictions(struct checker *checker)
 		const __u64 *addresses = prediction->trace->addresses;
 		bool is_right = addresses[prediction->checked] == checker->tracee.ip;
 
+		if (checker->tracee.entered_handler) { /* no trace can foresee a signal */
+			free(prediction->trace);
+			continue;
+		}
 		if (prediction->checked &&
 		    addresses[prediction->checked - 1] == checker->tracee.ip) {
 			checker->pending.at[kept++] = *prediction;
