@@ -36,6 +36,39 @@ load ../exact
 	between 95 "$(share ';runtime.goexit;main.main.func1;(main.fib;)*main.fib$' ';main.fib$')" 100
 }
 
+@test "on random instructions, whatever the interpreter claims to know is what the CPU has" {
+	run -0 "$BUILD/tests/tools/random_instructions" 1 4000
+	[[ $output =~ ^checked=4000\ known=([0-9]+)\ wrong=0$ ]]
+	between 2000 "${BASH_REMATCH[1]}" 4000
+}
+
+# follows PROGRAM: asserts that every trace is right, and that none of the program's loops keeps
+# ending them. A single page fault or unknown value ends about 40.
+follows() {
+	# The C library takes thousands of steps to look through an environment.
+	(
+		# shellcheck disable=SC2046
+		export -n $(compgen -e)
+		foresees 2000 7 18000 "$1"
+	)
+	between 1 "$(awk '/^(unknown_|unreadable)/ { print $3 }' traces | sort -n | tail -n 1)" 100
+}
+
+@test "built by clang 14, look-ahead follows gcc's code, and returns through signed addresses" {
+	BUILD=$BUILD/clang14 follows "$WORKLOADS/steps-gcc"
+}
+
+@test "look-ahead follows the C library's string functions" {
+	follows "$WORKLOADS/strings-gcc"
+}
+
+@test "most traces of a shell and of a Go program reach their full length" {
+	record --look-ahead -d 2 -- /bin/bash -c 'for ((i = 0; ; i++)); do a[i % 7]=${i/1/x}; done'
+	holds '.traces | .ended.length > .count / 2'
+	record --look-ahead -- "$WORKLOADS/busy-go" 2000
+	holds '.traces | .ended.length > .count / 2'
+}
+
 # tests/cross reads the one that this sends out.
 @test "a capture from x86-64 is exported here, and one from here is sent there" {
 	fold "$TESTS/data/format-1.tally"

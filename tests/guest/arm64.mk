@@ -25,12 +25,12 @@ $(ARM64)/tests/workloads/%-gcc: tests/workloads/%.c $(wildcard tests/workloads/*
 	$(Q)mkdir -p $(@D)
 	$(Q)aarch64-linux-gnu-gcc $(filter-out --target=%,$(ARM64_FLAGS)) -D_GNU_SOURCE -O2 -g $(LINKING) -o $@ $<
 
-$(ARM64)/tests/workloads/steps-gcc: LINKING := -static
+$(addprefix $(ARM64)/tests/workloads/,steps-gcc strings-gcc): LINKING := -static
 
 $(ARM64)/tests/workloads/busy-go: tests/parts/busy.go | $(AFTER_DEPS)
 	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache GOFLAGS= GOTOOLCHAIN=local GOARCH=arm64 \
 		go build -ldflags='-s -w' -o $@ $<
 
-arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,steps-gcc faults-gcc busy-go)
+arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,steps-gcc strings-gcc faults-gcc busy-go)
 	+$(Q)$(ARM64_MAKE) test-programs $(ARM64)/tests/unit/unwind_test
 	$(Q)cp $(ARM64)/tests/unit/unwind_test $(ARM64)/tests/tools

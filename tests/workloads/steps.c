@@ -9,20 +9,13 @@
 #include <unistd.h>
 
 #include "generated.h"
+#include "steppable.h"
 #include "workload.h"
 
 #ifdef __aarch64__
 #define CALLEE_SAVED_REGISTERS "x19", "x20", "x21", "x22"
 #else
 #define CALLEE_SAVED_REGISTERS "rbx", "r12", "r13", "r14", "r15"
-#endif
-
-#ifdef __aarch64__
-/*
- * A load-exclusive loop never ends when it is single-stepped. In a static build, this makes the C
- * library use atomic instructions from the start, and not only once its constructors have run.
- */
-bool __aarch64_have_lse_atomics = true;
 #endif
 
 static volatile long sink;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "steppable.h"
+
 #define WORDS 24
 #define ROOM 300
 
