@@ -151,6 +151,16 @@ line_counts() {
 	}' "$1" | LC_ALL=C sort
 }
 
+# line_count PART FUNCTION TEXT: in ./lines, the count of the line of parts/PART that has this text,
+# or -1 if it has none.
+line_count() {
+	local first line
+	first=$(grep -n "^KEEP void $2" "$TESTS/parts/$1" | cut -d: -f1)
+	line=$(grep -nF "$3" "$TESTS/parts/$1" | cut -d: -f1)
+	awk -v name="$2" -v offset=$((line - first)) '$1 == name && int($2) == offset && $3 > most { most = $3 }
+		$1 == name && int($2) == offset { seen = 1 } END { print seen ? most + 0 : -1 }' lines
+}
+
 # whole_share [CAPTURE]: the percentage of stacks that are not cut, rounded down.
 whole_share() {
 	info '100 - 100 * ([.cut[]] | add) / .samples | floor' "$@"

@@ -20,15 +20,6 @@ setup() {
 	cd "$BATS_FILE_TMPDIR" || return
 }
 
-# count_of FUNCTION TEXT: of the line of calls.c that has this text.
-count_of() {
-	local first line
-	first=$(grep -n "^KEEP void $1" "$TESTS/parts/calls.c" | cut -d: -f1)
-	line=$(grep -nF "$2" "$TESTS/parts/calls.c" | cut -d: -f1)
-	awk -v name="$1" -v offset=$((line - first)) '$1 == name && int($2) == offset && $3 > most { most = $3 }
-		$1 == name && int($2) == offset { seen = 1 } END { print seen ? most + 0 : -1 }' lines
-}
-
 # within_5_percent ESTIMATE TRUTH
 within_5_percent() {
 	between $(($2 * 95 / 100)) "$1" $(($2 * 105 / 100))
@@ -46,13 +37,13 @@ within_5_percent() {
 }
 
 @test "counts follow the flow through a loop and a jump table, and only a case that never runs is 0" {
-	within_5_percent "$(count_of costly 'STIR(i)')" $((EACH_ROUND * 60 / 10))
+	within_5_percent "$(line_count calls.c costly 'STIR(i)')" $((EACH_ROUND * 60 / 10))
 	within_5_percent "$(head_of choose app.prof)" $EACH_ROUND
-	within_5_percent "$(count_of choose 'CASE(11)')" $((EACH_ROUND / 2))
-	within_5_percent "$(count_of choose 'CASE(21)')" $((EACH_ROUND / 4))
-	within_5_percent "$(count_of choose 'CASE(31)')" $((EACH_ROUND / 8))
-	within_5_percent "$(count_of choose 'CASE(41)')" $((EACH_ROUND / 8))
-	between 0 "$(count_of choose 'CASE(51)')" 0
+	within_5_percent "$(line_count calls.c choose 'CASE(11)')" $((EACH_ROUND / 2))
+	within_5_percent "$(line_count calls.c choose 'CASE(21)')" $((EACH_ROUND / 4))
+	within_5_percent "$(line_count calls.c choose 'CASE(31)')" $((EACH_ROUND / 8))
+	within_5_percent "$(line_count calls.c choose 'CASE(41)')" $((EACH_ROUND / 8))
+	between 0 "$(line_count calls.c choose 'CASE(51)')" 0
 }
 
 @test "clang promotes the indirect call" {

@@ -4,7 +4,9 @@
  */
 #include "bare.h"
 
+#ifndef ROUNDS
 #define ROUNDS 20
+#endif
 #define TAIL __attribute__((musttail)) return
 
 typedef long function(long);

@@ -34,6 +34,26 @@ static void arcs_in_a_row_pool_their_samples(void **state)
 	flow_graph_free(&graph);
 }
 
+/* A choice of 1 in 4, of which one way is a loop that goes round 9 times in 10. */
+static void a_flow_follows_the_odds_of_its_arcs(void **state)
+{
+	static const uint32_t ends[][2] = { { 0, 1 }, { 1, 2 }, { 1, 4 }, { 2, 3 },
+		                            { 3, 2 }, { 3, 4 }, { 4, 0 }, { 4, 4 } };
+	static const double odds[] = { 7, 2, 6, 0.01, 900, 100, 3, 6 };
+	static const double wanted[] = { 1, 0.25, 0.75, 2.5, 2.25, 0.25, 1, 2 };
+	struct flow_graph graph = { .nodes = 5 };
+
+	for (size_t i = 0; i < ARRAY_LEN(ends); i++)
+		vec_push(&graph.arcs,
+		         { .from = ends[i][0], .to = ends[i][1], .samples = 1, .cost = 1 });
+	assert_true(flow_solve(&graph));
+	assert_true(flow_follow_odds(&graph, odds));
+	flow_scale(&graph, 1 / graph.arcs.at[0].flow);
+	for (size_t i = 0; i < ARRAY_LEN(wanted); i++)
+		assert_float_equal(graph.arcs.at[i].flow, wanted[i], 1e-6);
+	flow_graph_free(&graph);
+}
+
 /* On the functions of this very program, with random samples. */
 static void estimated_counts_conserve_flow(void **state)
 {
@@ -154,6 +174,7 @@ static void arm64_branches_are_decoded(void **state)
 	}
 }
 
-RUN_TESTS(TEST(arcs_in_a_row_pool_their_samples), TEST(estimated_counts_conserve_flow),
+RUN_TESTS(TEST(a_flow_follows_the_odds_of_its_arcs), TEST(arcs_in_a_row_pool_their_samples),
+          TEST(estimated_counts_conserve_flow),
           TEST(the_known_targets_of_an_indirect_jump_become_arcs),
           TEST(only_the_suffixes_of_parts_are_cut_from_a_name), TEST(arm64_branches_are_decoded))

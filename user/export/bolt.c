@@ -181,8 +181,7 @@ static struct error *write_bolt(const struct export_job *job, struct buffer *out
 		          "-Wl,--emit-relocs",
 		          build->image->path);
 	TRY(builds_check_samples(job, build->observed.in_binary));
-	TRY(executions_count(&executions, &build->observed, build->image, job->options->raw_counts,
-	                     job->notes));
+	TRY(builds_count_executions(job, build, false, &executions));
 	TRY(skip_lock_prefixes(build->image, &executions.fall_throughs));
 	strings_init(&namer.names);
 	elf_file_visit_symbols(file, add_symbol, &namer);

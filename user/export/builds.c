@@ -169,11 +169,14 @@ static char *name_of(const struct export_job *job, const struct build *build)
 	               : must_strdup(build->image->path);
 }
 
-static struct error *count_executions(const struct export_job *job, const struct build *build,
-                                      struct executions *out)
+struct error *builds_count_executions(const struct export_job *job, const struct build *build,
+                                      bool is_for_probes, struct executions *out)
 {
-	TRY(executions_count(out, &build->observed, build->image, job->options->raw_counts,
-	                     job->notes));
+	/* All builds must have one unit, so this goes by the whole profile. */
+	struct count_options options = { .wants_raw = job->options->raw_counts,
+		                         .is_fine = is_for_probes || job->profile->traces.len };
+
+	TRY(executions_count(out, &build->observed, build->image, options, job->notes));
 	if (job->builds.len > 1 && out->method == COUNTS_RAW && !job->options->raw_counts)
 		return error_new("its plain samples cannot be added to estimated counts; add the "
 		                 "program itself to %s",
@@ -196,7 +199,7 @@ static struct error *add_lines(const struct export_job *job, struct build *build
 	TRY(program_source_open(&source, build->image, job->notes));
 	TRY(coverage_report(&build->observed, &source, profile->dialect.is_for_gcc, name,
 	                    job->notes, used));
-	TRY(count_executions(job, build, &executions));
+	TRY(builds_count_executions(job, build, false, &executions));
 	line_profile_add(profile, &executions, &source, job->notes);
 	if (source.is_flow_sensitive && !profile->dialect.is_for_gcc)
 		notes_add(job->notes, FLOW_SENSITIVE_ADVICE);
@@ -213,7 +216,7 @@ static struct error *add_probes(const struct export_job *job, struct build *buil
 	if (!build->probes)
 		return error_new("it has no pseudo-probes, and counts by line cannot be added to "
 		                 "those by probe");
-	TRY(count_executions(job, build, &executions));
+	TRY(builds_count_executions(job, build, true, &executions));
 	TRY(coverage_report_probes(&build->observed, build->probes, executions.method, name,
 	                           job->notes, used));
 	probe_profile_add(profile, &executions, build->probes);

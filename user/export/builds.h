@@ -19,3 +19,5 @@ bool builds_choose_probes(const struct export_job *job);
 struct error *builds_add_probes(const struct export_job *job, struct probe_profile *profile);
 /* Fails if these are fewer than --min-samples. */
 struct error *builds_check_samples(const struct export_job *job, uint64_t samples);
+struct error *builds_count_executions(const struct export_job *job, const struct build *build,
+                                      bool is_for_probes, struct executions *out);

@@ -4,6 +4,9 @@
  * cost of its predecessor. Cache misses and mispredictions add far more to a few, so those are
  * capped, and no block's word counts for more than the cost model can bear, however many samples it
  * has.
+ *
+ * Look-ahead traces are further evidence of the same kind: an arc is expected to be traversed its
+ * flow times the routine's exposure.
  */
 #include "fdo/block_counts.h"
 
@@ -27,6 +30,10 @@
  */
 #define SIGNIFICANT_SAMPLES 3
 #define COLD_SHARE 0.1
+/* The relative variance of the exposure to traces, between the blocks of one routine. */
+#define EXPOSURE_VARIANCE 0.1
+/* About how many instructions lose exposure when a trace is cut short before them. */
+#define CUT_REACH 250
 
 struct evidence {
 	double samples, cost, variance;
@@ -48,6 +55,7 @@ void block_counts_free(struct block_counts *counts)
 	free(counts->samples);
 	free(counts->has_run);
 	vec_free(&counts->hints);
+	trace_counts_free(&counts->traces);
 }
 
 /* What a sample on this instruction stands for. `before` is NULL at the start of a block. */
@@ -103,6 +111,31 @@ static void add_evidence(struct arc *arc, struct evidence evidence)
 	arc->cost += weight * evidence.cost;
 }
 
+static bool is_traced(const struct block_counts *counts, size_t arc)
+{
+	return counts->traces.exposure > 0 && counts->traces.traversals[arc] != UNSEEN;
+}
+
+/* Where traces are cut short, some blocks are far less exposed to them than others. */
+static double variance_from_cuts(const struct trace_counts *traces)
+{
+	return traces->instructions > 0 ? CUT_REACH * traces->cut / traces->instructions : 0;
+}
+
+static void add_traces(struct block_counts *counts)
+{
+	struct flow_graph *graph = &counts->routine.graph;
+
+	for (size_t i = 0; i < graph->arcs.len; i++)
+		if (is_traced(counts, i))
+			add_evidence(&graph->arcs.at[i],
+			             (struct evidence){
+					     .samples = counts->traces.traversals[i],
+					     .cost = counts->traces.exposure,
+					     .variance = EXPOSURE_VARIANCE +
+			                                 variance_from_cuts(&counts->traces) });
+}
+
 void block_counts_estimate(struct block_counts *counts)
 {
 	struct flow_graph *graph = &counts->routine.graph;
@@ -112,6 +145,12 @@ void block_counts_estimate(struct block_counts *counts)
 		vec_each (hint, &counts->hints) {
 			graph->arcs.at[hint->arc].samples = PRIOR;
 			graph->arcs.at[hint->arc].cost = NEGLIGIBLE_COST;
+		}
+		for (size_t i = blocks + 1; i < graph->arcs.len; i++) {
+			if (is_traced(counts, i)) {
+				graph->arcs.at[i].samples = PRIOR;
+				graph->arcs.at[i].cost = NEGLIGIBLE_COST;
+			}
 		}
 		for (size_t i = 0; i <= blocks; i++) {
 			struct arc *arc = &graph->arcs.at[i];
@@ -127,8 +166,11 @@ void block_counts_estimate(struct block_counts *counts)
 			             (struct evidence){ .samples = hint->samples,
 			                                .cost = hint->cost,
 			                                .variance = hint->variance });
+		add_traces(counts);
 		flow_solve(graph);
 	}
+	if (counts->traces.exposure > 0)
+		trace_counts_correct(&counts->traces, &counts->routine);
 }
 
 double block_counts_entry_evidence(const struct block_counts *counts)
@@ -140,6 +182,15 @@ double block_counts_entry_evidence(const struct block_counts *counts)
 		if (routine->graph.arcs.at[i].flow <= 1.01 * routine_entry(routine)->flow)
 			samples += routine->graph.arcs.at[i].samples;
 	return samples;
+}
+
+/* The samples and traversals that a block would have at this flow. */
+static double expected_evidence(const struct block_counts *counts, size_t block, double flow)
+{
+	double traversals = flow * counts->traces.exposure;
+
+	return flow * weigh_block(counts, &counts->routine.blocks.at[block], 0).cost +
+	       traversals / (1 + traversals * variance_from_cuts(&counts->traces));
 }
 
 bool *block_counts_find_cold(const struct block_counts *counts)
@@ -169,7 +220,6 @@ bool *block_counts_find_cold(const struct block_counts *counts)
 	}
 	for (size_t i = 0; i < routine->blocks.len; i++)
 		is_cold[i] = !counts->has_run[i] && arcs[i].flow < COLD_SHARE * ceilings[i] &&
-		             ceilings[i] * weigh_block(counts, &routine->blocks.at[i], 0).cost >=
-		                     SIGNIFICANT_SAMPLES;
+		             expected_evidence(counts, i, ceilings[i]) >= SIGNIFICANT_SAMPLES;
 	return is_cold;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fdo/routine.h"
+#include "fdo/trace_counts.h"
 
 /*
  * Evidence on an arc's flow from outside the routine. It suggests a flow of samples / cost. The arc
@@ -19,8 +19,9 @@ struct hint {
 struct block_counts {
 	struct routine routine;
 	double *samples; /* by instruction */
-	bool *has_run;   /* by block: it was sampled, or on a stack */
+	bool *has_run;   /* by block: it was sampled or traced, or on a stack */
 	VEC(struct hint) hints;
+	struct trace_counts traces;
 };
 
 /* Call once the routine has been read. */

@@ -1,8 +1,10 @@
 /*
- * Executions from timer samples. Each function that ran is estimated alone, and then again with
- * what its callers and callees say.
+ * Executions from timer samples. Each function that ran is estimated from its own samples, then
+ * with its look-ahead traces if there are any, and then with what its callers and callees say.
  */
+#include "fdo/call_balance.h"
 #include "fdo/call_hints.h"
+#include "fdo/exposures.h"
 #include "fdo/indirect_calls.h"
 
 static void estimate_each(const struct function_set *functions)
@@ -12,7 +14,7 @@ static void estimate_each(const struct function_set *functions)
 }
 
 void executions_estimate(struct executions *out, const struct observed *observed,
-                         struct elf_file *file, const struct symtab *symbols)
+                         struct elf_file *file, const struct symtab *symbols, bool is_fine)
 {
 	struct function_set functions;
 	sighting_table sightings;
@@ -20,12 +22,20 @@ void executions_estimate(struct executions *out, const struct observed *observed
 	function_set_init(&functions, observed, file, symbols);
 
 	struct tail_calls *graph = tail_calls_new(&functions.map);
-	struct flow_listing listing = flow_listing_new(&functions.map, observed->in_profile, out);
+	struct flow_listing listing =
+		flow_listing_new(&functions.map, observed->hottest, is_fine, out);
 
 	sightings_collect(&sightings, &functions, graph, &observed->leaves);
 	estimate_each(&functions);
+
+	bool has_traces = exposures_estimate(&functions);
+
+	if (has_traces)
+		estimate_each(&functions);
 	call_hints_exchange(&functions, graph, &sightings);
 	estimate_each(&functions);
+	if (has_traces)
+		call_balance_rescale(&functions);
 
 	out->method = COUNTS_ESTIMATED;
 	vec_each (function, &functions.all)

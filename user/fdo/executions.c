@@ -3,7 +3,8 @@
 #include "isa/decode.h"
 
 struct error *executions_count(struct executions *out, const struct observed *observed,
-                               const struct image *image, bool wants_raw, struct notes *notes)
+                               const struct image *image, struct count_options options,
+                               struct notes *notes)
 {
 	AUTO(elf_file) file = NULL;
 
@@ -12,7 +13,7 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 
 	bool has_code = elf_file_section(file, ".text", NULL) && !image_has_changed(image);
 
-	if (!can_decode(file) && (observed->ranges.len || !wants_raw))
+	if (!can_decode(file) && (observed->ranges.len || !options.wants_raw))
 		return error_new(
 			"this build of tallyprof cannot decode the code of %s; export with the "
 			"ordinary build, not the static one, or give --counts raw",
@@ -24,12 +25,12 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 		                 image->path);
 	if (observed->ranges.len)
 		executions_measure(out, observed, file, image->symbols);
-	else if (!wants_raw && has_code)
-		executions_estimate(out, observed, file, image->symbols);
+	else if (!options.wants_raw && has_code)
+		executions_estimate(out, observed, file, image->symbols, options.is_fine);
 	else
 		vec_each (row, &observed->samples)
 			vec_push(&out->instructions, *row);
-	if (out->method == COUNTS_RAW && !wants_raw)
+	if (out->method == COUNTS_RAW && !options.wants_raw)
 		notes_add(notes,
 		          "the counts are plain samples, since %s has no machine code to estimate "
 		          "from; give the program "

@@ -27,15 +27,26 @@ struct executions {
 	transfer_list crossings;
 };
 
+struct count_options {
+	bool wants_raw;
+	/*
+	 * Estimates get a finer unit. They need one if they rest on traces, which see code that is
+	 * far too rare for a sample, or go to probes, where clang takes a count of 1 for hot in a
+	 * small profile.
+	 */
+	bool is_fine;
+};
+
 /*
  * Measures if there are branch records. Estimating needs the code, and without it a note says so.
  */
 struct error *executions_count(struct executions *out, const struct observed *observed,
-                               const struct image *image, bool wants_raw, struct notes *notes);
+                               const struct image *image, struct count_options options,
+                               struct notes *notes);
 void executions_free(struct executions *executions);
 #define auto_executions __attribute__((cleanup(executions_free)))
 
 void executions_estimate(struct executions *out, const struct observed *observed,
-                         struct elf_file *file, const struct symtab *symbols);
+                         struct elf_file *file, const struct symtab *symbols, bool is_fine);
 void executions_measure(struct executions *out, const struct observed *observed,
                         struct elf_file *file, const struct symtab *symbols);

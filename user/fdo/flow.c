@@ -73,13 +73,21 @@ static bool take_step(const struct newton *newton)
 	return largest < TOLERANCE;
 }
 
+/* Free it. */
+static struct link *list_links(const struct flow_graph *graph)
+{
+	struct link *links = must_calloc(graph->arcs.len, sizeof(*links));
+
+	for (size_t i = 0; i < graph->arcs.len; i++)
+		links[i] = (struct link){ .a = graph->arcs.at[i].from, .b = graph->arcs.at[i].to };
+	return links;
+}
+
 static void prepare(struct flow_graph *graph)
 {
-	auto_vec VEC(struct link) links = { 0 };
+	auto_free struct link *links = list_links(graph);
 
-	vec_each (arc, &graph->arcs)
-		vec_push(&links, { .a = arc->from, .b = arc->to });
-	graph->system = laplacian_new(graph->nodes, links.at, links.len);
+	graph->system = laplacian_new(graph->nodes, links, graph->arcs.len);
 }
 
 bool flow_solve(struct flow_graph *graph)
@@ -111,6 +119,26 @@ bool flow_solve(struct flow_graph *graph)
 			break;
 	}
 	return graph->system;
+}
+
+bool flow_follow_odds(struct flow_graph *graph, const double *odds)
+{
+	if (!graph->system)
+		return false;
+
+	auto_free struct link *links = list_links(graph);
+	auto_free double *rates = must_calloc(graph->nodes, sizeof(*rates));
+
+	laplacian_walk(graph->system, links, odds, rates);
+	for (size_t i = 0; i < graph->arcs.len; i++)
+		graph->arcs.at[i].flow = odds[i] * rates[links[i].a];
+	return true;
+}
+
+void flow_scale(struct flow_graph *graph, double factor)
+{
+	vec_each (arc, &graph->arcs)
+		arc->flow *= factor;
 }
 
 void flow_graph_free(struct flow_graph *graph)

@@ -25,4 +25,11 @@ struct flow_graph {
  * False if the graph is too tangled to solve; each arc then has what its own samples say.
  */
 bool flow_solve(struct flow_graph *graph);
+/*
+ * Call after flow_solve. Replaces the flow by one, of any size, that leaves each node in proportion
+ * to the odds of its arcs, which must be more than 0. False, and no change, if flow_solve has
+ * failed.
+ */
+bool flow_follow_odds(struct flow_graph *graph, const double *odds);
+void flow_scale(struct flow_graph *graph, double factor);
 void flow_graph_free(struct flow_graph *graph);

@@ -4,13 +4,16 @@
 
 /* Counts for one sample. Fewer if they might not fit the 32 bits of a branch weight. */
 #define COUNTS_PER_SAMPLE 100
+#define FINE_COUNTS_PER_SAMPLE 10000
 #define LARGEST_COUNT 1e9
 
-struct flow_listing flow_listing_new(struct code_map *map, uint64_t samples, struct executions *out)
+struct flow_listing flow_listing_new(struct code_map *map, uint64_t hottest, bool is_fine,
+                                     struct executions *out)
 {
 	return (struct flow_listing){ .map = map,
-		                      .scale = fmin(COUNTS_PER_SAMPLE,
-		                                    LARGEST_COUNT / (double)samples),
+		                      .scale = fmin(is_fine ? FINE_COUNTS_PER_SAMPLE
+		                                            : COUNTS_PER_SAMPLE,
+		                                    LARGEST_COUNT / (double)hottest),
 		                      .out = out };
 }
 

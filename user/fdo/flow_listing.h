@@ -10,7 +10,8 @@ struct flow_listing {
 	struct executions *out;
 };
 
-struct flow_listing flow_listing_new(struct code_map *map, uint64_t samples,
+/* See struct observed for hottest, and struct count_options for is_fine. */
+struct flow_listing flow_listing_new(struct code_map *map, uint64_t hottest, bool is_fine,
                                      struct executions *out);
 uint64_t flow_listing_count(const struct flow_listing *listing, double flow);
 /* Lists everything but the targets of indirect calls. */

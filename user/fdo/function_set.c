@@ -10,7 +10,7 @@ struct live_function *function_set_add(struct function_set *set, uint64_t addres
 		return function_set_find(set, address);
 	set->is_tried[piece] = true;
 	code_map_list_parts(&set->map, piece, &parts);
-	if (!routine_read(&routine, set->map.file, &parts, NULL))
+	if (!routine_read(&routine, set->map.file, &parts, &set->traces->branches))
 		return NULL;
 
 	struct live_function *function = must_calloc(1, sizeof(*function));
@@ -19,6 +19,9 @@ struct live_function *function_set_add(struct function_set *set, uint64_t addres
 		                            .start = set->map.pieces.at[piece].start,
 		                            .counts.routine = routine };
 	block_counts_init(&function->counts);
+	trace_counts_init(&function->counts.traces, &routine, &parts, set->traces);
+	for (size_t i = 0; function->counts.traces.traversals && i < routine.blocks.len; i++)
+		function->counts.has_run[i] = function->counts.traces.traversals[i] > 0;
 	vec_push(&set->all, function);
 	set->by_piece[piece] = function;
 	return function;
@@ -60,12 +63,14 @@ static void place_samples(struct function_set *set, const address_counts *rows, 
 void function_set_init(struct function_set *set, const struct observed *observed,
                        struct elf_file *file, const struct symtab *symbols)
 {
-	*set = (struct function_set){ 0 };
+	*set = (struct function_set){ .traces = &observed->traces };
 	code_map_init(&set->map, file, symbols);
 	set->by_piece = must_calloc(set->map.pieces.len, sizeof(*set->by_piece));
 	set->is_tried = must_calloc(set->map.pieces.len, sizeof(*set->is_tried));
 	place_samples(set, &observed->samples, true);
 	place_samples(set, &observed->callers, false);
+	vec_each (range, &observed->traces.later_ranges)
+		function_set_add(set, range->from);
 	vec_each (leaf, &observed->leaves) {
 		struct live_function *function = function_set_find(set, leaf->to);
 

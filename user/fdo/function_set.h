@@ -14,12 +14,13 @@ struct live_function {
 
 struct function_set {
 	struct code_map map;
+	const struct traces *traces;
 	VEC(struct live_function *) all;
 	struct live_function **by_piece;
 	bool *is_tried; /* by piece; a function that cannot be decoded is tried only once */
 };
 
-/* Reads every function that was on a stack, and places its samples. */
+/* Reads every function that was on a stack or in a trace, and places its samples. */
 void function_set_init(struct function_set *set, const struct observed *observed,
                        struct elf_file *file, const struct symtab *symbols);
 void function_set_free(struct function_set *set);

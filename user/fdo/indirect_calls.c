@@ -1,4 +1,6 @@
 /*
+ * Look-ahead traces give the targets of indirect calls outright. Stacks give them with some doubt.
+ *
  * A function under an indirect call is its target unless a tail call led there. So it is listed
  * only if it was entered far more often than tail calls explain: those of the other functions that
  * were sampled under the call, and those of functions too short to have been sampled.
@@ -15,6 +17,8 @@
 #define LONG_CALL 200
 /* In bytes. A function that only passes a call on through a pointer is no larger. */
 #define FORWARDER_SIZE 64
+/* If this share of the samples have a trace, the traces alone give the targets. */
+#define NEARLY_ALL 0.9
 
 struct candidate {
 	uint64_t function;       /* as wide as the next member, since a key has no padding */
@@ -157,13 +161,29 @@ static bool is_target(const struct lister *lister, const struct call *call,
 	return calls > MARGIN * tail_calls;
 }
 
+/* How much of a call's count goes to the targets that traces saw. Stacks account for the rest. */
+static double traced_share(const struct traces *traces, const struct live_function *caller,
+                           const struct instruction *call)
+{
+	double share = caller->counts.traces.share;
+
+	return !(traces_count_from(traces, call->address) > 0) ? 0 : share > NEARLY_ALL ? 1 : share;
+}
+
+/* Accepts NULL. */
+static double untraced_share(const struct live_function *function)
+{
+	return function ? fmax(0, 1 - function->counts.traces.share) : 1;
+}
+
 /* The call's count is shared out by the entries of its targets. */
 static void list_call(const struct lister *lister, const struct flow_listing *listing,
                       struct call_sightings sightings)
 {
 	const struct routine *caller = &sightings.at->caller->counts.routine;
 	struct call call = { .instruction = sightings.at->call };
-	double entries = 0;
+	double entries = 0, rest = 1 - traced_share(lister->functions->traces, sightings.at->caller,
+	                                            call.instruction);
 
 	call.flow = caller->graph.arcs.at[routine_block_at(caller, call.instruction)].flow;
 	table_init(&call.candidates, entries);
@@ -172,6 +192,9 @@ static void list_call(const struct lister *lister, const struct flow_listing *li
 	vec_each (candidate, &call.candidates) {
 		if (!is_target(lister, &call, candidate))
 			candidate->entries = 0;
+		if (rest < 1)
+			candidate->entries *=
+				untraced_share(lister->functions->by_piece[candidate->function]);
 		entries += candidate->entries;
 	}
 	vec_each (candidate, &call.candidates) {
@@ -179,7 +202,7 @@ static void list_call(const struct lister *lister, const struct flow_listing *li
 		 */
 		uint64_t count =
 			candidate->entries > 0
-				? flow_listing_count(listing, fmin(call.flow, 2 * entries) *
+				? flow_listing_count(listing, fmin(rest * call.flow, 2 * entries) *
 		                                                      candidate->entries / entries)
 				: 0;
 
@@ -204,17 +227,45 @@ static bool has_unsampled_forwarder(const struct lister *lister, struct code_map
 	return false;
 }
 
+static void list_traced_calls(const struct flow_listing *listing, const struct traces *traces,
+                              const struct live_function *caller)
+{
+	const struct routine *routine = &caller->counts.routine;
+
+	vec_each (call, &routine->code) {
+		if (call->transfer != TRANSFER_CALL || call->target)
+			continue;
+
+		double flow = routine->graph.arcs.at[routine_block_at(routine, call)].flow *
+		              traced_share(traces, caller, call);
+		double traced = traces_count_from(traces, call->address);
+
+		transfers_each_from (branch, &traces->branches, call->address, 1) {
+			uint64_t count =
+				flow_listing_count(listing, flow * (double)branch->count / traced);
+
+			if (count && code_map_entry(listing->map, branch->to) != NOT_FOUND)
+				vec_push(
+					&listing->out->calls,
+					{ .from = branch->from, .to = branch->to, .count = count });
+		}
+	}
+}
+
 void indirect_calls_list(const struct flow_listing *listing, const struct function_set *functions,
                          struct tail_calls *graph, const sighting_table *sightings)
 {
 	struct lister lister = { .functions = functions, .graph = graph, .sightings = sightings };
 	bool is_first = true;
 
+	vec_each (function, &functions->all)
+		list_traced_calls(listing, functions->traces, *function);
 	for (size_t i = 0; i < sightings->len;) {
 		struct call_sightings of_call = sightings_of_call(sightings, i);
 
 		i += of_call.len;
-		if (of_call.at->call->target)
+		if (of_call.at->call->target ||
+		    traced_share(functions->traces, of_call.at->caller, of_call.at->call) == 1)
 			continue;
 		if (is_first)
 			lister.has_unsampled_forwarder =

@@ -175,3 +175,63 @@ void laplacian_solve(struct laplacian *system, const double *conductances, doubl
 		values[pivot->node] /= total_weight(system, near, pivot->degree);
 	}
 }
+
+/* `odds` has two for each edge: that of going to its higher node, and that of coming back. */
+static double *odds_of(double *odds, uint32_t edge, uint32_t from, uint32_t to)
+{
+	return &odds[2 * (size_t)edge + (from > to)];
+}
+
+static double odds_of_leaving(double *odds, const struct pivot *pivot, const struct neighbour *near)
+{
+	double total = 0;
+
+	for (uint32_t i = 0; i < pivot->degree; i++)
+		total += *odds_of(odds, near[i].edge, pivot->node, near[i].node);
+	return total;
+}
+
+/* Gives the moves from one neighbour through the pivot to another an edge of their own. */
+static void bypass(double *odds, uint32_t pivot, struct neighbour from, struct neighbour to,
+                   uint32_t edge, double leaving)
+{
+	*odds_of(odds, edge, from.node, to.node) += *odds_of(odds, from.edge, from.node, pivot) *
+	                                            *odds_of(odds, to.edge, pivot, to.node) /
+	                                            leaving;
+}
+
+/* This too only adds positive terms. It is the method of Grassmann, Taksar and Heyman. */
+void laplacian_walk(const struct laplacian *system, const struct link *links, const double *odds,
+                    double *rates)
+{
+	const struct neighbour *near = system->neighbours.at;
+	const uint32_t *fill = system->fills.at;
+	auto_free double *moves = must_calloc(2 * system->edges, sizeof(*moves));
+
+	for (size_t i = 0; i < system->edge_of_link.len; i++)
+		if (system->edge_of_link.at[i] != NOT_FOUND)
+			*odds_of(moves, system->edge_of_link.at[i], links[i].a, links[i].b) +=
+				odds[i];
+	vec_each (pivot, &system->pivots) {
+		double leaving = odds_of_leaving(moves, pivot, near);
+
+		for (uint32_t i = 0; i < pivot->degree; i++) {
+			for (uint32_t j = 0; j < i; j++, fill++) {
+				bypass(moves, pivot->node, near[i], near[j], *fill, leaving);
+				bypass(moves, pivot->node, near[j], near[i], *fill, leaving);
+			}
+		}
+		near += pivot->degree;
+	}
+	rates[0] = 1;
+	for (size_t index = system->pivots.len; index-- > 0;) {
+		const struct pivot *pivot = &system->pivots.at[index];
+		double arriving = 0;
+
+		near -= pivot->degree;
+		for (uint32_t i = 0; i < pivot->degree; i++)
+			arriving += rates[near[i].node] *
+			            *odds_of(moves, near[i].edge, near[i].node, pivot->node);
+		rates[pivot->node] = arriving / odds_of_leaving(moves, pivot, near);
+	}
+}

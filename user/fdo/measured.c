@@ -3,16 +3,7 @@
 
 #include "fdo/code_map.h"
 #include "fdo/executions.h"
-#include "fdo/routine.h"
-
-/* What the records say of one instruction. */
-struct tally {
-	/* The change, from the instruction before, in the ranges that cover it and that go on past
-	 * it. */
-	int64_t running, passing;
-	uint64_t starts; /* ranges that begin at it */
-	uint64_t jumps;  /* to it, from its own function */
-};
+#include "fdo/range_tally.h"
 
 /* The branches to one address. */
 struct arrival {
@@ -26,86 +17,57 @@ struct measurer {
 	struct executions *out;
 };
 
-/*
- * A range cannot run through an instruction that always transfers control. If one does, a branch
- * record was lost.
- */
-static bool is_possible(const instruction_list *code, const struct instruction *first,
-                        const struct instruction *last)
-{
-	while (first && first < last && first->transfer != TRANSFER_CALL)
-		first = instruction_after(code, first);
-	return first && first == last;
-}
-
-static void tally_ranges(const transfer_list *ranges, const struct symbol_extent *part,
-                         const instruction_list *code, struct tally *tallies)
-{
-	transfers_each_from (range, ranges, part->start, part->size) {
-		const struct instruction *first = instruction_at(code, range->from),
-					 *last = instruction_at(code, range->to);
-
-		if (!last || !is_possible(code, first, last))
-			continue;
-		tallies[first - code->at].starts += range->count;
-		tallies[first - code->at].running += (int64_t)range->count;
-		tallies[first - code->at].passing += (int64_t)range->count;
-		tallies[last - code->at].passing -= (int64_t)range->count;
-		tallies[last - code->at + 1].running -= (int64_t)range->count;
-	}
-}
-
+/* Counts, by instruction, the jumps to it from its own function. */
 static void tally_jumps(const transfer_list *branches, const struct symbol_extent *part,
-                        const instruction_list *code, struct tally *tallies)
+                        const instruction_list *code, uint64_t *jumps)
 {
 	transfers_each_from (branch, branches, part->start, part->size) {
 		const struct instruction *from = instruction_at(code, branch->from),
 					 *to = instruction_at(code, branch->to);
 
 		if (from && to && instruction_jumps(from))
-			tallies[to - code->at].jumps += branch->count;
+			jumps[to - code->at] += branch->count;
 	}
 }
 
 /* How many of the ranges that begin after a call began with its return, and not with a jump. */
-static uint64_t count_returns(struct measurer *measurer, uint64_t address,
-                              const struct tally *tally)
+static uint64_t count_returns(struct measurer *measurer, uint64_t address, uint64_t starts,
+                              uint64_t jumps)
 {
 	uint64_t arrivals = table_row(&measurer->arrivals, { .address = address })->count;
 
 	/* A sample's newest branch has no range after it, so there can be more branches than
 	 * ranges. */
-	if (arrivals > tally->starts)
-		return llround((double)tally->starts * (double)(arrivals - tally->jumps) /
-		               (double)arrivals);
-	return tally->starts - tally->jumps;
+	if (arrivals > starts)
+		return llround((double)starts * (double)(arrivals - jumps) / (double)arrivals);
+	return starts - jumps;
 }
 
 static void list_function(struct measurer *measurer, const struct routine *routine,
-                          const struct tally *tallies)
+                          const struct range_tally *tallies, const uint64_t *jumps)
 {
 	struct executions *out = measurer->out;
-	int64_t running = 0, passing = 0;
 
 	for (uint32_t block = 0; block < routine->blocks.len; block++) {
 		const struct instruction *last = block_last(routine, block);
 
 		for (const struct instruction *at = block_first(routine, block); at <= last; at++) {
-			running += tallies[at - routine->code.at].running;
-			passing += tallies[at - routine->code.at].passing;
+			int64_t running = tallies[at - routine->code.at].running;
+
 			if (running)
 				vec_push(&out->instructions,
 				         { .address = at->address, .count = running });
 		}
 
 		const struct instruction *next = instruction_after(&routine->code, last);
-		uint64_t count = passing;
+		uint64_t count = tallies[last - routine->code.at].passing;
 
 		if (!next || block + 1 == routine->entry_block)
 			continue;
 		if (last->transfer == TRANSFER_CALL)
 			count = count_returns(measurer, next->address,
-			                      &tallies[next - routine->code.at]);
+			                      tallies[next - routine->code.at].starts,
+			                      jumps[next - routine->code.at]);
 		if (count)
 			vec_push(last->transfer == TRANSFER_BRANCH ? &out->branches
 			                                           : &out->fall_throughs,
@@ -123,13 +85,15 @@ static void add_function(struct measurer *measurer, uint32_t function)
 	if (!routine_read(&routine, measurer->map.file, &parts, &observed->branches))
 		return;
 
-	auto_free struct tally *tallies = must_calloc(routine.code.len + 1, sizeof(*tallies));
+	auto_free struct range_tally *tallies = range_tally_new(&routine);
+	auto_free uint64_t *jumps = must_calloc(routine.code.len, sizeof(*jumps));
 
 	vec_each (part, &parts) {
-		tally_ranges(&observed->ranges, part, &routine.code, tallies);
-		tally_jumps(&observed->branches, part, &routine.code, tallies);
+		range_tally_add(tallies, &routine, part, &observed->ranges);
+		tally_jumps(&observed->branches, part, &routine.code, jumps);
 	}
-	list_function(measurer, &routine, tallies);
+	range_tally_finish(tallies, &routine);
+	list_function(measurer, &routine, tallies, jumps);
 	routine_free(&routine);
 }
 

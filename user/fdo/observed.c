@@ -32,6 +32,15 @@ void transfers_settle(transfer_list *list)
 	list->len = kept;
 }
 
+double traces_count_from(const struct traces *traces, uint64_t address)
+{
+	double count = 0;
+
+	transfers_each_from (branch, &traces->branches, address, 1)
+		count += (double)branch->count;
+	return count;
+}
+
 static void collect_stacks(struct observed *observed, const struct profile *profile,
                            const uint64_t *addresses, bool real_time)
 {
@@ -58,6 +67,7 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 		uint64_t count = llround(weights[i]);
 
 		observed->in_profile += count;
+		observed->hottest = count > observed->hottest ? count : observed->hottest;
 		observed->in_binary += addresses[i] ? count : 0;
 		if (addresses[i] && count)
 			vec_push(&observed->samples, { .address = addresses[i], .count = count });

@@ -31,6 +31,7 @@ struct observed {
 	transfer_list ranges, branches; /* from the CPU's branch records */
 	struct traces traces;
 	uint64_t in_binary, in_profile; /* samples */
+	uint64_t hottest;               /* the most on one instruction, in any binary */
 };
 
 void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary,
@@ -54,3 +55,6 @@ static inline size_t transfers_below(const transfer_list *list, uint64_t address
 	for (const struct transfer *item = (list)->at ? (list)->at + transfers_below(list, start)  \
 	                                              : NULL;                                      \
 	     item && item < (list)->at + (list)->len && item->from - (start) < (size); item++)
+
+/* How often traces took a branch, to anywhere, from this instruction. */
+double traces_count_from(const struct traces *traces, uint64_t address);

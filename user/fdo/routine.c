@@ -48,6 +48,15 @@ uint32_t routine_block_at(const struct routine *routine, const struct instructio
 	return low;
 }
 
+double routine_executions(const struct routine *routine)
+{
+	double executions = 0;
+
+	for (size_t i = 0; i < routine->blocks.len; i++)
+		executions += routine->graph.arcs.at[i].flow * routine->blocks.at[i].count;
+	return executions;
+}
+
 static void add_arc(struct routine *routine, uint32_t from, uint32_t to, bool is_last_resort)
 {
 	vec_push(&routine->graph.arcs, { .from = from, .to = to, .cost = is_last_resort });

@@ -41,6 +41,8 @@ bool routine_read(struct routine *routine, struct elf_file *file, const extent_l
                   const transfer_list *taken);
 void routine_free(struct routine *routine);
 uint32_t routine_block_at(const struct routine *routine, const struct instruction *instruction);
+/* How many instructions it runs in all, at its present flow. */
+double routine_executions(const struct routine *routine);
 
 static inline struct arc *routine_entry(const struct routine *routine)
 {
