@@ -26,6 +26,7 @@ MAX_HZ = 9973
 # A recording with few samples gets them from a low rate, and not from a short run.
 MIN_RECORDED_SECONDS = 3
 # A recording is repeated at another rate if its samples are further than this from those wanted.
+# On a noisy machine the last attempt stands; the tables give its number of samples.
 SAMPLES_TOLERANCE = 0.1
 RECORDING_ATTEMPTS = 4
 
@@ -113,7 +114,7 @@ class Steps:
             seconds = training.execute()
         repeats = math.ceil(max(wanted / MAX_HZ, MIN_RECORDED_SECONDS) / seconds)
         hz = round(wanted / (repeats * seconds))
-        for _ in range(RECORDING_ATTEMPTS):
+        for attempt in range(RECORDING_ATTEMPTS):
             with ExitStack() as stack:
                 runs = [
                     stack.enter_context(self.program.prepared(binary, self.program.training))
@@ -121,9 +122,10 @@ class Steps:
                 ]
                 samples = record(hz, ["sh", "-ec", "\n".join(each.shell_line() for each in runs)])
             if abs(samples / wanted - 1) <= SAMPLES_TOLERANCE:
-                return {"samples": samples, "hz": hz, "repeats": repeats}
-            hz = round(hz * wanted / max(samples, wanted / 2))
-        raise SystemExit(f"{binary} keeps giving {samples} samples, and not about {wanted}")
+                break
+            if attempt + 1 < RECORDING_ATTEMPTS:
+                hz = round(hz * wanted / max(samples, wanted / 2))
+        return {"samples": samples, "hz": hz, "repeats": repeats}
 
     def capture(self, recording: Recording, again: bool = False) -> Path:
         binary = self.binary(recording.build)

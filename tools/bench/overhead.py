@@ -120,6 +120,31 @@ def per_sample(tools: Tools) -> Iterator[Row]:
     )
 
 
+def look_ahead(tools: Tools) -> Iterator[Row]:
+    """The kernel's own timing of the sampler on Redis, with traces and without."""
+
+    def microseconds(pid: int, hz: int, *options: str) -> float:
+        """For each sample of the server."""
+        with running(tools.start_recording(pid, hz, "--no-load", *options)) as recorder:
+            time.sleep(max(2, 100 / hz))
+            seconds = usage_of(recorder.pid).sampler_seconds
+        return float(seconds * 1e6 / tools.info()["taken"])
+
+    with redis.loaded_redis(tools) as pid, bpf_statistics():
+        for hz in (9973, 997, 19):
+            plain, traced, each = [], [], []
+            for _ in range(5):
+                plain.append(microseconds(pid, hz))
+                traced.append(microseconds(pid, hz, "--look-ahead"))
+                traces = tools.info()["traces"]
+                each.append(traces["time_ns"] / 1000 / traces["count"])
+            detail = f"{traces['mean_length']:.0f} instructions"
+            shown = with_interval(each, 1)
+            yield Row(f"{hz} Hz: one trace, us", statistics.median(each), 25, detail, shown)
+            detail = f"{statistics.median(plain):.1f} us without"
+            yield ratio_row(f"{hz} Hz: sampler with / without", traced, plain, None, detail)
+
+
 def scheduler(tools: Tools) -> Iterator[Row]:
     def pipe(profiler: Callable[[], AbstractContextManager[object]]) -> float:
         with profiler():
@@ -298,6 +323,7 @@ PARTS = {
         short_redis,
         long_redis,
         per_sample,
+        look_ahead,
         scheduler,
         start_up,
         tables,
