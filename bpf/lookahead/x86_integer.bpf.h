@@ -204,31 +204,43 @@ static __always_inline int multiply(struct machine *machine)
 	return write_to(machine, low);
 }
 
-/* Only of a dividend that fits its lower register, which is how compilers divide. */
+/* Whether the upper half of the dividend only extends the lower, which is how compilers divide. */
+VERIFIED_ONCE int has_short_dividend(struct machine *machine)
+{
+	if (!machine)
+		return false;
+
+	const struct x86_instruction *instruction = instruction_of(machine);
+	__u64 bits = instruction->bits;
+	struct word upper = read_register(machine, upper_register(bits));
+
+	if (instruction->form.operation == X86_IDIV)
+		upper = word_xor(upper, word_shifted_signed(machine->registers[X86_AX], 63, bits));
+	return !((upper.value | upper.unknown) & low_bits(bits));
+}
+
 static __always_inline int divide(struct machine *machine)
 {
 	const struct x86_instruction *instruction = instruction_of(machine);
-	__u64 bits = instruction->bits, mask = low_bits(bits);
+	bool is_modelled = has_short_dividend(machine);
+	struct word b = read_from(machine);
+	__u64 bits = instruction->bits, a = machine->registers[X86_AX].value & low_bits(bits);
 	bool is_signed = instruction->form.operation == X86_IDIV;
-	struct word a = read_to(machine), b = read_from(machine);
-	struct word upper = read_register(machine, upper_register(bits));
+	__u64 unknown =
+		b.unknown | (machine->registers[X86_AX].unknown & low_bits(bits)) | !is_modelled;
 
-	if (is_signed) {
-		a = word_extended(a, bits);
-		b = word_extended(b, bits);
-		upper.value ^= (__s64)a.value >> 63;
-	}
+	a = sign_extend(a, is_signed ? bits : 64);
+	b.value = sign_extend(b.value, is_signed ? bits : 64);
 	/* Either would raise a signal. */
-	if (!b.unknown && (!b.value || (is_signed && b.value == ~0ULL && a.value == ~(mask >> 1))))
+	if (!unknown && (!b.value || (is_signed && b.value == ~0ULL && a == ~low_bits(bits - 1))))
 		return END_UNSUPPORTED;
 
-	__u64 unknown = a.unknown | b.unknown | ((upper.unknown | upper.value) & mask);
-	__u64 result = unknown ? 0 : quotient(a.value, b.value, is_signed);
+	__u64 result = unknown ? 0 : quotient(a, b.value, is_signed);
 
 	machine->flags = UNKNOWN_WORD;
-	write_register(machine, upper_register(bits), derived(a.value - result * b.value, unknown),
-	               bits);
-	return write_to(machine, derived(result, unknown));
+	write_register(machine, upper_register(bits), derived(a - result * b.value, unknown), bits);
+	write_register(machine, X86_AX, derived(result, unknown), bits);
+	return GOES_ON;
 }
 
 VERIFIED_ONCE int execute_multiplication(struct machine *machine)

@@ -57,7 +57,7 @@ setup_file() {
 	holds '.traces | .count == 0 and .edges == 0' plain.tally
 	record --look-ahead -o traced.tally -- "$WORKLOADS/spin" 100
 	"$TALLYPROF" merge -o profile.tally plain.tally traced.tally
-	[[ $(info .traces) == "$(info .traces traced.tally)" ]]
+	holds ".traces == $(info '.traces | tojson' traced.tally)"
 }
 
 # bats test_tags=any-kernel

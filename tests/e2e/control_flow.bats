@@ -48,13 +48,13 @@ through_tables() {
 		END { for (jump in flow) if (targets[jump] == 8) sum += flow[jump]; print sum + 0 }' app.fdata
 }
 
-# The two functions share a head, and each line has the count of the busier.
+# The two functions have one name, so their counts are summed.
 work_has_its_true_counts() {
 	ran 4 "$(head_of work app.prof)"
-	ran 96 "$(line_of_work 'every turn')"
-	ran 12 "$(line_of_work 'cold case')"
-	ran 24 "$(line_of_work 'two cases')"
-	ran 36 "$(line_of_work 'three cases')"
+	ran 128 "$(line_of_work 'every turn')"
+	ran 16 "$(line_of_work 'cold case')"
+	ran 32 "$(line_of_work 'two cases')"
+	ran 48 "$(line_of_work 'three cases')"
 }
 
 # Three cases are also entered from the one before, so only the table shows that it leads there.

@@ -13,6 +13,9 @@ DEBUG_INFO = ("-gdwarf-4",)
 # not need DEBUG_INFO, which takes time to produce and does not change the code.
 BY_LINES = ("-fdebug-info-for-profiling",)
 BY_PROBES = ("-fpseudo-probe-for-profiling",)
+# Once they have brought in the profile, probes only stand in the way of the vectorizer.
+REMOVE_PROBES = "-sample-profile-remove-probe"
+USE_PROBES = (*BY_PROBES, "-mllvm", REMOVE_PROBES)
 THIN_LTO = ("-flto=thin", "-fuse-ld=lld-19")
 
 
@@ -97,11 +100,9 @@ def sampled_row(recording: Recording, flags: tuple[str, ...]) -> Row:
 
 
 HEADLINE_RECORDING = Recording(PROBE_BUILD, MANY, look_ahead=True)
-HEADLINE = sampled_row(HEADLINE_RECORDING, BY_PROBES)
-# The same code, with what it takes to profile it again and to rewrite it.
-REPROFILED = replace(
-    HEADLINE, name="reprofiled", flags=(*HEADLINE.flags, *DEBUG_INFO, "-Wl,--emit-relocs")
-)
+HEADLINE = sampled_row(HEADLINE_RECORDING, USE_PROBES)
+# The same profile, in a build that can be profiled again and rewritten.
+REPROFILED = replace(HEADLINE, name="reprofiled", flags=(*PROBE_BUILD.flags, "-Wl,--emit-relocs"))
 SECOND_RECORDING = Recording(REPROFILED, MANY, look_ahead=True)
 
 
@@ -128,18 +129,20 @@ def groups(gccs: list[str]) -> dict[str, list[Row]]:
             O2,
             PGO,
             Row("lines-exact", BY_LINES, Exact(LINE_BUILD)),
-            Row("probes-exact", BY_PROBES, Exact(PROBE_BUILD)),
+            Row("probes-exact", USE_PROBES, Exact(PROBE_BUILD)),
             Row("perf-100k", BY_LINES, Perf(LINE_BUILD, MANY)),
             sampled_row(Recording(LINE_BUILD, MANY), BY_LINES),
             sampled_row(Recording(LINE_BUILD, FEW), BY_LINES),
-            sampled_row(Recording(PROBE_BUILD, MANY), BY_PROBES),
-            sampled_row(Recording(PROBE_BUILD, FEW), BY_PROBES),
+            sampled_row(Recording(LINE_BUILD, MANY, look_ahead=True), BY_LINES),
+            sampled_row(Recording(PROBE_BUILD, MANY), USE_PROBES),
+            sampled_row(Recording(PROBE_BUILD, FEW), USE_PROBES),
             HEADLINE,
-            sampled_row(Recording(PROBE_BUILD, FEW, look_ahead=True), BY_PROBES),
+            sampled_row(Recording(PROBE_BUILD, FEW, look_ahead=True), USE_PROBES),
         ],
         # What it costs to run a build that can be profiled.
         "profiled": [LINE_BUILD, PROBE_BUILD],
         "flags": [
+            replace(HEADLINE, name="probes-kept", flags=BY_PROBES),
             # clang turns its own flow inference on by itself for a probe profile.
             trial("no-profi", ("-mllvm", "-sample-profile-use-profi=0")),
             trial("no-ext-tsp", ("-mllvm", "-enable-ext-tsp-block-placement=0")),
@@ -147,10 +150,17 @@ def groups(gccs: list[str]) -> dict[str, list[Row]]:
         ],
         "lto": [
             replace(PGO, name="pgo-thinlto", flags=THIN_LTO, peer="pgo-thinlto"),
-            replace(trial("thinlto", THIN_LTO), peer="pgo-thinlto"),
+            # The linker reads the profile again, so only it may remove the probes.
+            replace(
+                HEADLINE,
+                name="thinlto",
+                flags=(*BY_PROBES, *THIN_LTO, f"-Wl,-mllvm,{REMOVE_PROBES}"),
+                peer="pgo-thinlto",
+            ),
         ],
         "again": [
-            Row("second-round", BY_PROBES, Sampled(SECOND_RECORDING)),
+            Row("second-round", USE_PROBES, Sampled(SECOND_RECORDING)),
+            REPROFILED,
             Row("bolt", profile=Sampled(SECOND_RECORDING, "bolt")),
         ],
         "gcc": [row for path in gccs for row in gcc_rows(path)],

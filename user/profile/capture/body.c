@@ -28,7 +28,7 @@ enum tag {
 	TAG_LIMIT = 34,
 };
 
-#define MAX_COLUMNS 25
+#define MAX_COLUMNS 26
 /*
  * The most that a table's rows may take in memory for each byte in the file. A value takes 8 times
  * as much at most; the rest allows for columns that an older writer lacked.
