@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# demo.sh BUILD: builds the Duktape JavaScript engine, profiles it, rebuilds it with the profile,
+# demo.sh BUILD (needs clang 19 or later): builds the Duktape JavaScript engine, profiles it, rebuilds it with the profile,
 # and times both builds on other input than was profiled.
 set -euo pipefail
 
@@ -37,9 +37,11 @@ median() {
 	sort -n "$work/$1.times" | sed -n "$(((runs + 1) / 2))p"
 }
 
-build -g -fdebug-info-for-profiling -o "$work/plain"
-step "$tallyprof" record -F 9973 -f llvm -o "$work/duktape.prof" -- "$work/plain" "$script" 1 400
-build -fprofile-sample-use="$work/duktape.prof" -o "$work/tuned"
+build -o "$work/plain"
+build -g -fpseudo-probe-for-profiling -o "$work/profiled"
+step "$tallyprof" record -F 9973 -f llvm -o "$work/duktape.prof" -- "$work/profiled" "$script" 1 400
+build -fpseudo-probe-for-profiling -fprofile-sample-use="$work/duktape.prof" -mllvm -sample-profile-remove-probe \
+	-o "$work/tuned"
 
 printf '\nTiming both, in turns; the median of %d runs:\n' $runs
 rm -f "$work"/*.times
