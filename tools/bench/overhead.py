@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import plot
@@ -121,28 +122,28 @@ def per_sample(tools: Tools) -> Iterator[Row]:
 
 
 def look_ahead(tools: Tools) -> Iterator[Row]:
-    """The kernel's own timing of the sampler on Redis, with traces and without."""
+    """The kernel's own timing of the sampler on a large interpreter, with traces and without."""
 
     def microseconds(pid: int, hz: int, *options: str) -> float:
-        """For each sample of the server."""
         with running(tools.start_recording(pid, hz, "--no-load", *options)) as recorder:
-            time.sleep(max(2, 100 / hz))
+            time.sleep(max(1, 50 / hz))
             seconds = usage_of(recorder.pid).sampler_seconds
         return float(seconds * 1e6 / tools.info()["taken"])
 
-    with redis.loaded_redis(tools) as pid, bpf_statistics():
+    script = ROOT / "tools/bench/programs/perl_workload.pl"
+    with running(start(["perl", script, 1, 10**9])) as perl, bpf_statistics():
         for hz in (9973, 997, 19):
-            plain, traced, each = [], [], []
-            for _ in range(5):
-                plain.append(microseconds(pid, hz))
-                traced.append(microseconds(pid, hz, "--look-ahead"))
-                traces = tools.info()["traces"]
-                each.append(traces["time_ns"] / 1000 / traces["count"])
-            detail = f"{traces['mean_length']:.0f} instructions"
-            shown = with_interval(each, 1)
-            yield Row(f"{hz} Hz: one trace, us", statistics.median(each), 25, detail, shown)
-            detail = f"{statistics.median(plain):.1f} us without"
-            yield ratio_row(f"{hz} Hz: sampler with / without", traced, plain, None, detail)
+            times = in_turns(
+                9,
+                {
+                    "plain": partial(microseconds, perl.pid, hz),
+                    "traced": partial(microseconds, perl.pid, hz, "--look-ahead"),
+                },
+            )
+            added = [a - b for a, b in zip(times["traced"], times["plain"], strict=True)]
+            detail = f"{statistics.median(times['plain']):.1f} us without"
+            name = f"Look-ahead at {hz} Hz: us more for a sample"
+            yield Row(name, statistics.median(added), 25, detail, with_interval(added, 1))
 
 
 def scheduler(tools: Tools) -> Iterator[Row]:

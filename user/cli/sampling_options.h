@@ -6,7 +6,7 @@
 #include "collect/collector.h"
 
 /* In instructions. */
-#define DEFAULT_LOOK_AHEAD 256
+#define DEFAULT_LOOK_AHEAD 192
 
 struct sampling_options {
 	text_list pids;
