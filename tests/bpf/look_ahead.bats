@@ -37,7 +37,7 @@ setup_file() {
 	record_faults --look-ahead -- "$FAULTS" a=300 b=100
 	fold
 	counts_a_and_b 300 100
-	holds '.traces | .ended.unreadable + .skipped >= 400 and .count > 0'
+	holds '.traces | .ended.unreadable > 0 and .ended.unreadable + .skipped >= 400'
 }
 
 # bats test_tags=gate-guest
@@ -62,19 +62,20 @@ setup_file() {
 
 # bats test_tags=any-kernel
 @test "record turns it on for a compiler that takes estimates, unless told not to" {
-	for options in '-f llvm' '-f bolt' '-f llvm --no-look-ahead' '-f llvm --counts raw' '-f autofdo' '-f folded'; do
+	for options in '-f llvm' '-f bolt' '-f llvm --no-look-ahead' '-f llvm --counts raw' '-f llvm --real-time' '-f autofdo' '-f folded'; do
 		# shellcheck disable=SC2086
 		record -e cpu-clock $options -o out -- "$WORKLOADS/spin" 100 2>log
 		grep -c '^tallyprof: traces: ' log || true
 	done >traced
-	[[ $(xargs <traced) == '1 1 0 0 0 0' ]]
+	[[ $(xargs <traced) == '1 1 0 0 0 0 0' ]]
 }
 
 # bats test_tags=any-kernel
 @test "traces take at most a quarter of a CPU, whatever the rate" {
-	"$TALLYPROF" record -F 20000 --look-ahead=1024 -- "$WORKLOADS/spin" 300
-	# One trace may overshoot the millisecond that each CPU is allowed to owe.
-	holds ".traces.time_ns <= $(nproc) * (.duration_ns / 4 + 2000000)"
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	taskset -c "$cpu" "$TALLYPROF" record -F 50000 --look-ahead=1024 -- "$WORKLOADS/spin" 300
+	# The CPU may owe a millisecond, and the last trace may overshoot that.
+	holds '.traces.time_ns <= .duration_ns / 4 + 2000000 and (.traces.skipped > 0 or .frequency < 50000)'
 }
 
 @test "the agent takes traces when its config file says so" {

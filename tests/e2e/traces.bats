@@ -77,3 +77,24 @@ in_ratio() {
 	[[ $(<lines) =~ drive\ [0-9.]+:\ [0-9]+\ cheap:([0-9]+)\ costly:([0-9]+) ]]
 	in_ratio "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}" 9 1 25
 }
+
+@test "a filter by build ID keeps the traced calls that leave the binary" {
+	need_bpf
+	cat >leave.c <<-'EOF'
+		#include <stdlib.h>
+		static int local(int x) { return x + 1; }
+		int (*volatile targets[])(int) = { local, abs, abs, abs };
+		int main(void) { for (int i = 0; i < 100000000; i++) targets[i % 4](i); }
+	EOF
+	clang-19 "${PROFILING_FLAGS[@]}" -Wl,--build-id -o app leave.c
+	record --look-ahead -- ./app
+	id=$(info '.binaries[] | select(.path | endswith("/app")) | .build_id')
+	diff <("$TALLYPROF" export -f llvm profile.tally) <("$TALLYPROF" export -f llvm --build-id "$id" profile.tally)
+}
+
+@test "with --real-time the traces are left out, and export says so" {
+	need_bpf
+	record --look-ahead -- "$WORKLOADS/spin" 200
+	run -0 "$TALLYPROF" export -f llvm --real-time -o app.prof profile.tally
+	says "0.0% of the program's samples have a look-ahead trace; --real-time"
+}

@@ -132,8 +132,24 @@ static void a_value_must_agree_with_its_count(void **state)
 	assert_fails_with(try_body(&body), "not count x period");
 }
 
-RUN_TESTS(TEST(a_value_must_agree_with_its_count), TEST(a_profile_comes_back_the_same),
-          TEST(any_changed_byte_or_cut_is_noticed), TEST(what_shrinks_like_a_bomb_still_comes_back),
+static void traced_edges_have_a_section_of_their_own(void **state)
+{
+	AUTO(profile) original = random_profile(1, 20, 1000);
+	AUTO(profile) decoded = NULL;
+	auto_buffer struct buffer bytes = { 0 };
+
+	for (uint32_t kind = EDGE_TRACED_RANGE; kind < EDGE_KINDS; kind++)
+		profile_add_edge(original, (struct edge){ .kind = kind, .count = kind });
+	profile_add_traces(original, "length", 3, 600);
+	capture_encode(original, &bytes);
+	assert_ok(capture_decode(bytes.data, bytes.len, &decoded));
+	assert_same_rows(decoded, original, edges);
+	assert_same_rows(decoded, original, traces);
+}
+
+RUN_TESTS(TEST(traced_edges_have_a_section_of_their_own), TEST(a_value_must_agree_with_its_count),
+          TEST(a_profile_comes_back_the_same), TEST(any_changed_byte_or_cut_is_noticed),
+          TEST(what_shrinks_like_a_bomb_still_comes_back),
           TEST(rows_of_one_byte_cannot_claim_much_memory),
           TEST(a_garbled_body_is_refused_or_harmless),
           TEST(an_unknown_section_is_skipped_only_if_it_says_so))

@@ -1,4 +1,5 @@
 #include "profile/capture/capture.h"
+#include "profile/memory_limit.h"
 #include "profile/query/canonical.h"
 #include "profile/query/merge.h"
 #include "profile/shorten.h"
@@ -120,7 +121,43 @@ static void shortening_takes_the_coldest_and_keeps_leaf_caller_and_totals(void *
 	assert_int_equal(profile->contexts.len, 2); /* the process ids went last */
 }
 
-RUN_TESTS(TEST(merging_in_any_order_gives_the_same_stacks),
+/* 2,000 traced ranges, each seen in 10 processes, and one branch record. */
+static struct profile *profile_with_traces(void)
+{
+	struct profile *profile = profile_new();
+
+	for (uint32_t pid = 1; pid <= 10; pid++) {
+		uint32_t context = table_intern(&profile->contexts, { .period = 1, .pid = pid });
+
+		for (uint32_t to = 0; to < 2000; to++)
+			profile_add_edge(profile, (struct edge){ .context = context,
+			                                         .kind = EDGE_TRACED_RANGE,
+			                                         .to = to,
+			                                         .count = 1 });
+	}
+	profile_add_edge(profile, (struct edge){ .kind = EDGE_BRANCH, .count = 1 });
+	return profile;
+}
+
+static void at_the_memory_limit_traces_are_pooled_and_then_dropped(void **state)
+{
+	AUTO(profile) profile = profile_with_traces();
+	auto_notes struct notes notes = { 0 };
+
+	profile_enforce_limit(profile, profile_bytes(profile) / 2, &notes);
+	assert_int_equal(profile_count_edges(profile, true), 2000);
+	vec_each (edge, &profile->edges) {
+		assert_int_equal(edge->count, edge_is_traced(edge) ? 10 : 1);
+		assert_int_equal(profile->contexts.at[edge->context].pid, !edge_is_traced(edge));
+	}
+	profile_enforce_limit(profile, profile_bytes(profile) / 2, &notes);
+	assert_int_equal(profile->edges.len, 1);
+	assert_int_equal(profile->recording.edges_lost, 20000);
+	assert_int_equal(notes.lines.len, 2);
+}
+
+RUN_TESTS(TEST(at_the_memory_limit_traces_are_pooled_and_then_dropped),
+          TEST(merging_in_any_order_gives_the_same_stacks),
           TEST(merging_in_any_order_and_grouping_gives_the_same_bytes),
           TEST(a_slower_rate_weighs_more),
           TEST(shortening_takes_the_coldest_and_keeps_leaf_caller_and_totals))

@@ -48,6 +48,9 @@ void describe_traces(const struct profile *profile, struct buffer *out)
 	vec_each (group, &profile->traces)
 		buffer_printf(out, "%s %s %" PRIu64, out->len > list_start ? "," : "",
 		              profile_text(profile, group->reason), group->count);
+	if (profile->recording.edges_lost)
+		buffer_printf(out, "; %" PRIu64 " of their ranges and branches found no room",
+		              profile->recording.edges_lost);
 	if (profile->recording.traces_skipped)
 		buffer_printf(out, "; %" PRIu64 " more were skipped, to spare the CPU",
 		              profile->recording.traces_skipped);

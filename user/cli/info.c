@@ -56,15 +56,6 @@ static void json_binary(struct json *json, const struct profile *profile,
 	json_close(json, '}');
 }
 
-static size_t count_edges(const struct profile *profile, bool are_traced)
-{
-	size_t count = 0;
-
-	vec_each (edge, &profile->edges)
-		count += edge_is_traced(edge) == are_traced;
-	return count;
-}
-
 static void json_traces(struct json *json, const struct profile *profile)
 {
 	struct trace_group all = profile_total_traces(profile);
@@ -73,8 +64,9 @@ static void json_traces(struct json *json, const struct profile *profile)
 	json_uint(json, "count", all.count);
 	json_double(json, "mean_length", all.count ? mean(all.instructions, all.count) : 0);
 	json_uint(json, "time_ns", profile->recording.tracing_ns);
+	json_uint(json, "lost_edges", all.count ? profile->recording.edges_lost : 0);
 	json_uint(json, "skipped", profile->recording.traces_skipped);
-	json_uint(json, "edges", count_edges(profile, true));
+	json_uint(json, "edges", profile_count_edges(profile, true));
 	json_open(json, "ended", '{');
 	vec_each (group, &profile->traces)
 		json_uint(json, profile_text(profile, group->reason), group->count);
@@ -127,7 +119,7 @@ static void json_recording(struct json *json, const struct profile *profile)
 	json_uint(json, "missed", recording->timeline_missed);
 	json_close(json, '}');
 	json_open(json, "branch_records", '{');
-	json_uint(json, "edges", count_edges(profile, false));
+	json_uint(json, "edges", profile_count_edges(profile, false));
 	json_uint(json, "lost", recording->edges_lost);
 	json_close(json, '}');
 	json_traces(json, profile);
@@ -203,9 +195,9 @@ static void write_recording(const struct profile *profile, struct buffer *out)
 	if (profile->tracks.len)
 		add_field(out, "Timeline", "%" PRIu32 " tracks, every %g ms", profile->tracks.len,
 		          (double)profile->tracks.at[0].period_ns / NS_PER_MS);
-	if (count_edges(profile, false))
+	if (profile_count_edges(profile, false))
 		add_field(out, "Branches", "%zu distinct branches and ranges",
-		          count_edges(profile, false));
+		          profile_count_edges(profile, false));
 	if (profile_is_timed(profile))
 		add_field(out, "Event", "%s at %" PRIu64 " Hz", event, recording->frequency);
 	else

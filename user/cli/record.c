@@ -108,8 +108,9 @@ static struct error *resolve_event(struct record_options *options, const struct 
 	TRY(event_choose(options->event ? options->event : "cpu-clock", hz, options->period,
 	                 &collector->event, &notes));
 	if (is_for_compiler && (format->options & TAKES_COUNTS) && !export->raw_counts &&
-	    event_is_clock(&collector->event) && !collector->look_ahead &&
-	    !options->sampling.no_look_ahead && !options->sampling.frame_pointers)
+	    !export->view.real_time && event_is_clock(&collector->event) &&
+	    !collector->look_ahead && !options->sampling.no_look_ahead &&
+	    !options->sampling.frame_pointers)
 		collector->look_ahead = DEFAULT_LOOK_AHEAD;
 	return NULL;
 }

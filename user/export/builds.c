@@ -169,14 +169,34 @@ static char *name_of(const struct export_job *job, const struct build *build)
 	               : must_strdup(build->image->path);
 }
 
+static void note_traces(const struct export_job *job, const struct observed *observed)
+{
+	double traced = 0;
+
+	vec_each (range, &observed->traces.first_ranges)
+		traced += (double)range->count;
+	notes_add(job->notes, "%.1f%% of the program's samples have a look-ahead trace%s",
+	          percent(traced, (double)observed->in_binary),
+	          traced > 0 ? "" : "; --real-time and filters on load leave traces out");
+	if (job->profile->recording.edges_lost)
+		notes_add(job->notes,
+		          "%" PRIu64
+		          " ranges and branches of traces found no room, which can skew the "
+		          "counts; --map-size and --memory-limit give more",
+		          job->profile->recording.edges_lost);
+}
+
 struct error *builds_count_executions(const struct export_job *job, const struct build *build,
                                       bool is_for_probes, struct executions *out)
 {
 	/* All builds must have one unit, so this goes by the whole profile. */
 	struct count_options options = { .wants_raw = job->options->raw_counts,
-		                         .is_fine = is_for_probes || job->profile->traces.len };
+		                         .is_fine = is_for_probes ||
+		                                    profile_count_edges(job->profile, true) };
 
 	TRY(executions_count(out, &build->observed, build->image, options, job->notes));
+	if (out->method == COUNTS_ESTIMATED && job->profile->traces.len)
+		note_traces(job, &build->observed);
 	if (job->builds.len > 1 && out->method == COUNTS_RAW && !job->options->raw_counts)
 		return error_new("its plain samples cannot be added to estimated counts; add the "
 		                 "program itself to %s",

@@ -81,8 +81,15 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 	table_free(&pairs);
 }
 
+/* Far above any real count, and low enough that sums of them do not overflow. */
+static uint64_t whole_count(double count)
+{
+	return llround(fmin(count, 0x1p40));
+}
+
+/* Traces have no load, so they cannot be weighed by real time, and are then left out. */
 static void collect_edges(struct observed *observed, const struct profile *profile,
-                          const uint64_t *addresses)
+                          const uint64_t *addresses, bool real_time)
 {
 	transfer_list *const lists[EDGE_KINDS] = {
 		[EDGE_RANGE] = &observed->ranges,
@@ -93,14 +100,19 @@ static void collect_edges(struct observed *observed, const struct profile *profi
 	};
 
 	vec_each (edge, &profile->edges) {
+		if (real_time && edge_is_traced(edge))
+			continue;
+
 		double rate = (double)profile->contexts.at[edge->context].period /
 		              (double)profile->recording.period;
 		struct transfer transfer = { .from = addresses[edge->from],
 			                     .to = addresses[edge->to],
-			                     .count = llround(rate * (double)edge->count),
-			                     .mispredicted =
-			                             llround(rate * (double)edge->mispredicted) };
+			                     .count = whole_count(rate * (double)edge->count),
+			                     .mispredicted = whole_count(
+						     rate * (double)edge->mispredicted) };
 
+		if (!transfer.count)
+			continue;
 		if (edge->kind == EDGE_BRANCH || edge->kind == EDGE_TRACED_BRANCH
 		            ? transfer.from || transfer.to
 		            : transfer.from && transfer.from <= transfer.to)
@@ -124,7 +136,7 @@ void observed_collect(struct observed *observed, const struct profile *profile, 
 			segments_translate(segments.at, segments.len,
 			                   profile->locations.at[i].offset, &addresses[i]);
 	collect_stacks(observed, profile, addresses, real_time);
-	collect_edges(observed, profile, addresses);
+	collect_edges(observed, profile, addresses, real_time);
 	vec_sort(&observed->samples, compare_leading_u64);
 	vec_sort(&observed->callers, compare_leading_u64);
 	transfers_settle(&observed->leaves);

@@ -78,8 +78,8 @@ void trace_counts_init(struct trace_counts *counts, const struct routine *routin
 	counts->traversals = must_calloc(routine->graph.arcs.len, sizeof(double));
 	for (size_t i = 0; i < routine->graph.arcs.len; i++)
 		counts->traversals[i] = UNSEEN;
-	/* A trace that reaches its length ends after a branch, so only these have a range without
-	 * one. */
+	/* Nearly every trace that reaches its length ends after a branch, so only these have a
+	 * range without one. */
 	counts->cut = fmax(0, sum_from(&traces->first_ranges, parts) +
 	                              sum_from(&traces->later_ranges, parts) -
 	                              sum_from(&traces->branches, parts));

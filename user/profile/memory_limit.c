@@ -3,6 +3,22 @@
 #include "base/units.h"
 #include "profile/shorten.h"
 
+/* Traces only refine what the stacks say, so they give way first. */
+static void shed_traces(struct profile *profile, uint64_t limit, struct notes *notes)
+{
+	const char *outcome = NULL;
+
+	if (profile_pool_traces(profile))
+		outcome = "lost their process ids and thread names";
+	if (profile_bytes(profile) > limit / 4 * 3 && profile_drop_traces(profile, limit / 4))
+		outcome = "were dropped";
+	if (outcome)
+		notes_add(notes,
+		          "the profile reached the memory limit of %s, so its traces so far %s; "
+		          "--memory-limit raises it",
+		          format_size(limit).text, outcome);
+}
+
 void profile_enforce_limit(struct profile *profile, uint64_t limit, struct notes *notes)
 {
 	size_t bytes = profile_bytes(profile);
@@ -13,11 +29,7 @@ void profile_enforce_limit(struct profile *profile, uint64_t limit, struct notes
 	 */
 	if (bytes <= limit || bytes <= profile->shortened_bytes / 3 * 4)
 		return;
-	if (profile_pool_edges(profile))
-		notes_add(notes,
-		          "the profile reached the memory limit of %s, so its branches and traces "
-		          "lost their process ids; --memory-limit raises it",
-		          format_size(limit).text);
+	shed_traces(profile, limit, notes);
 	if (profile_bytes(profile) <= limit / 4 * 3)
 		return;
 	notes_add(notes,

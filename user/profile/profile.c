@@ -155,6 +155,15 @@ void profile_add_edge(struct profile *profile, struct edge edge)
 	total->mispredicted += edge.mispredicted;
 }
 
+size_t profile_count_edges(const struct profile *profile, bool are_traced)
+{
+	size_t count = 0;
+
+	vec_each (edge, &profile->edges)
+		count += edge_is_traced(edge) == are_traced;
+	return count;
+}
+
 void profile_list_segments(const struct profile *profile, uint32_t binary, segment_list *out)
 {
 	vec_each (row, &profile->segments)

@@ -265,6 +265,8 @@ void profile_add_traces(struct profile *profile, const char *reason, uint64_t co
                         uint64_t instructions);
 void sums_add(struct sums *total, const struct sums *more);
 
+/* Distinct ones: those from look-ahead, or those from branch records. */
+size_t profile_count_edges(const struct profile *profile, bool are_traced);
 /* Without the timeline, which has a limit of its own. */
 size_t profile_bytes(const struct profile *profile);
 

@@ -26,19 +26,14 @@ static bool can_shrink(const struct profile *profile, const struct sample *sampl
 	return nodes[nodes[sample->node].caller].caller != 0;
 }
 
-static uint32_t context_without_pid(struct profile *profile, uint32_t index)
-{
-	struct context context = profile->contexts.at[index];
-
-	context.pid = 0;
-	return table_intern(&profile->contexts, context);
-}
-
 /* Rewrites the sample's key in place, which leaves the table fit only for rebuild(). */
 static void shrink(struct profile *profile, struct sample *sample, enum stage stage)
 {
 	if (stage == DROP_PIDS) {
-		sample->context = context_without_pid(profile, sample->context);
+		struct context context = profile->contexts.at[sample->context];
+
+		context.pid = 0;
+		sample->context = table_intern(&profile->contexts, context);
 		return;
 	}
 
@@ -105,17 +100,40 @@ static bool shrink_coldest(struct profile *profile, enum stage stage)
 	return true;
 }
 
-bool profile_pool_edges(struct profile *profile)
+bool profile_pool_traces(struct profile *profile)
 {
 	bool has_changed = false;
 
 	vec_each (edge, &profile->edges) {
-		has_changed |= profile->contexts.at[edge->context].pid != 0;
-		edge->context = context_without_pid(profile, edge->context);
+		struct context context = profile->contexts.at[edge->context];
+
+		if (!edge_is_traced(edge) || (!context.pid && context.comm == context.program))
+			continue;
+		context.pid = 0;
+		context.comm = context.program;
+		edge->context = table_intern(&profile->contexts, context);
+		has_changed = true;
 	}
 	if (has_changed)
 		rebuild(profile);
 	return has_changed;
+}
+
+bool profile_drop_traces(struct profile *profile, size_t bytes)
+{
+	size_t kept = 0;
+
+	if (profile_count_edges(profile, true) * sizeof(struct edge) <= bytes)
+		return false;
+	vec_each (edge, &profile->edges) {
+		if (edge_is_traced(edge))
+			profile->recording.edges_lost += edge->count;
+		else
+			profile->edges.at[kept++] = *edge;
+	}
+	profile->edges.len = kept;
+	rebuild(profile);
+	return true;
 }
 
 bool profile_shorten(struct profile *profile, size_t bytes)

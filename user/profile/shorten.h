@@ -8,6 +8,8 @@
  * Binaries and locations keep their indexes. False if the profile is still too large.
  */
 bool profile_shorten(struct profile *profile, size_t bytes);
-/* Sums the branches and ranges of processes that differ only in their ids. False if none has one.
+/* Takes the process ids and thread names from the traces, and sums them. False if none had any. */
+bool profile_pool_traces(struct profile *profile);
+/* Drops all traces, and counts their edges as lost, if those take more than `bytes`. Says whether.
  */
-bool profile_pool_edges(struct profile *profile);
+bool profile_drop_traces(struct profile *profile, size_t bytes);

@@ -25,7 +25,8 @@ enum tag {
 	TAG_WINDOWS = 29,
 	TAG_SAMPLE_TYPES = 31,
 	TAG_TRACES = 33,
-	TAG_LIMIT = 34,
+	TAG_TRACED_EDGES = 35,
+	TAG_LIMIT = 36,
 };
 
 #define MAX_COLUMNS 26
@@ -47,6 +48,8 @@ struct section {
 	size_t table_at;    /* in struct profile */
 	uint32_t first_row; /* 1 if row 0 is implied */
 	struct column columns[MAX_COLUMNS + 1];
+	/* If two sections share a table: whether a row belongs in this one. */
+	bool (*holds)(const void *row);
 };
 
 #define COLUMN(type, member, ...)                                                                  \
@@ -59,6 +62,24 @@ struct section {
 #define NEARBY(type, member, tag) COLUMN(type, member, .refers_to = tag, .is_delta = true)
 #define SINCE_2(type, member, tag) COLUMN(type, member, .refers_to = tag, .since = 2)
 #define AT(member) offsetof(struct profile, member)
+
+#define EDGE_COLUMNS                                                                               \
+	{ INDEX(edge, context, TAG_CONTEXTS),                                                      \
+	  NUMBER(edge, kind),                                                                      \
+	  NEARBY(edge, from, TAG_LOCATIONS),                                                       \
+	  NEARBY(edge, to, TAG_LOCATIONS),                                                         \
+	  NUMBER(edge, count),                                                                     \
+	  NUMBER(edge, mispredicted) }
+
+static bool is_traced_edge(const void *row)
+{
+	return edge_is_traced(row);
+}
+
+static bool is_recorded_edge(const void *row)
+{
+	return !edge_is_traced(row);
+}
 
 /*
  * In file order, after the strings. A section refers only to earlier ones, or to its earlier rows.
@@ -141,12 +162,7 @@ static const struct section sections[] = {
 	    NUMBER(sample, sums.running), NUMBER(sample, sums.runnable), NUMBER(sample, sums.busy),
 	    NUMBER(sample, sums.real_time), SINCE_2(sample, type, TAG_SAMPLE_TYPES),
 	    SINCE_2(sample, sums.value, NO_TAG) } },
-	{ TAG_EDGES,
-	  AT(edges),
-	  0,
-	  { INDEX(edge, context, TAG_CONTEXTS), NUMBER(edge, kind),
-	    NEARBY(edge, from, TAG_LOCATIONS), NEARBY(edge, to, TAG_LOCATIONS), NUMBER(edge, count),
-	    NUMBER(edge, mispredicted) } },
+	{ TAG_EDGES, AT(edges), 0, EDGE_COLUMNS, is_recorded_edge },
 	{ TAG_TRACKS,
 	  AT(tracks),
 	  0,
@@ -169,6 +185,7 @@ static const struct section sections[] = {
 	  0,
 	  { STRING(trace_group, reason), NUMBER(trace_group, count),
 	    NUMBER(trace_group, instructions) } },
+	{ TAG_TRACED_EDGES, AT(edges), 0, EDGE_COLUMNS, is_traced_edge },
 };
 
 /* The recording is a table of one row that has no index. */
@@ -222,6 +239,22 @@ static void encode_table(const struct table *table, const struct section *sectio
 	}
 }
 
+/* Points the table at a copy of just the rows that the section holds. Free the result. */
+static void *choose_rows(struct table *table, const struct section *section)
+{
+	char *chosen = must_calloc(table->len, table->row_size);
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < table->len; i++) {
+		const char *row = (const char *)table->rows + i * table->row_size;
+
+		if (section->holds(row))
+			memcpy(chosen + (size_t)count++ * table->row_size, row, table->row_size);
+	}
+	*table = (struct table){ .rows = chosen, .len = count, .row_size = table->row_size };
+	return chosen;
+}
+
 void capture_body_encode(const struct profile *profile, struct buffer *out)
 {
 	auto_buffer struct buffer payload = { 0 };
@@ -232,6 +265,8 @@ void capture_body_encode(const struct profile *profile, struct buffer *out)
 	add_section(out, TAG_STRINGS, &payload);
 	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
 		struct table table = rows_of(profile, &sections[i]);
+		auto_free void *chosen =
+			sections[i].holds ? choose_rows(&table, &sections[i]) : NULL;
 
 		if (sections[i].tag % 2 && table.len == sections[i].first_row)
 			continue;
@@ -306,9 +341,12 @@ static struct error *decode_table(struct cursor payload, const struct section *s
 		memcpy(place, bytes, row_size);
 		return NULL;
 	}
-	for (size_t i = 0; i < count; i++)
-		if (table_intern_row(place, bytes + i * row_size) != section->first_row + i)
+	for (size_t i = 0, first = rows_of(profile, section).len; i < count; i++) {
+		if (section->holds && !section->holds(bytes + i * row_size))
+			return damaged("a row of another section", section->tag);
+		if (table_intern_row(place, bytes + i * row_size) != first + i)
 			return damaged("a repeated row", section->tag);
+	}
 	return NULL;
 }
 

@@ -221,7 +221,8 @@ static void merge_edges(const struct merge *merge)
 		struct edge edge = *theirs;
 
 		if (merge->filter->min_load ||
-		    (merge->filter->build_ids.len && !is_wanted(merge, edge.to)) ||
+		    (merge->filter->build_ids.len && !is_wanted(merge, edge.from) &&
+		     !is_wanted(merge, edge.to)) ||
 		    map_context(merge, edge.context) == NOT_FOUND)
 			continue;
 		edge.context = map_context(merge, edge.context);
