@@ -71,11 +71,11 @@ setup_file() {
 }
 
 # bats test_tags=any-kernel
-@test "traces take at most a quarter of a CPU, whatever the rate" {
-	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-	taskset -c "$cpu" "$TALLYPROF" record -F 50000 --look-ahead=1024 -- "$WORKLOADS/spin" 300
-	# The CPU may owe a millisecond, and the last trace may overshoot that.
-	holds '.traces.time_ns <= .duration_ns / 4 + 2000000 and (.traces.skipped > 0 or .frequency < 50000)'
+@test "a trace is shortened to fit inside the timer's period" {
+	run -0 "$TALLYPROF" record -c 100000 --look-ahead=1024 -- "$WORKLOADS/spin" 100
+	most=$(info '(.period - 30000) / 200 | floor')
+	((most >= 1024)) || between 1 "$(grep -c "traces have time for only $most instructions" <<<"$output")" 1
+	holds ".traces.count > 0 and .traces.mean_length <= $most + 33"
 }
 
 @test "the agent takes traces when its config file says so" {

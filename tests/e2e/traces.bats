@@ -98,3 +98,20 @@ in_ratio() {
 	run -0 "$TALLYPROF" export -f llvm --real-time -o app.prof profile.tally
 	says "0.0% of the program's samples have a look-ahead trace; --real-time"
 }
+
+# A store to a page that has only been read faults, and the trace goes on through it for far longer.
+@test "traces take at most a quarter of a CPU, however fast the samples come" {
+	need_bpf
+	cat >stores.c <<-'EOF'
+		static volatile char pages[2000][4096];
+		int main(void) {
+			for (int i = 0; i < 2000; i++) (void)pages[i][0];
+			for (int i = 0; i < 2000; i++) for (int j = 0; j < 400; j++) pages[i][j] = 1;
+		}
+	EOF
+	clang-19 -O1 -o stores stores.c
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	taskset -c "$cpu" "$TALLYPROF" record -e page-faults -c 1 --look-ahead=1024 -- ./stores
+	# The CPU may owe a millisecond, and the last trace may overshoot that.
+	holds '.traces.skipped > 0 and .traces.time_ns <= .duration_ns / 4 + 2000000'
+}

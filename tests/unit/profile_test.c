@@ -142,7 +142,7 @@ static struct profile *profile_with_traces(void)
 static void at_the_memory_limit_traces_are_pooled_and_then_dropped(void **state)
 {
 	AUTO(profile) profile = profile_with_traces();
-	auto_notes struct notes notes = { 0 };
+	struct notes notes = { 0 };
 
 	profile_enforce_limit(profile, profile_bytes(profile) / 2, &notes);
 	assert_int_equal(profile_count_edges(profile, true), 2000);
@@ -154,6 +154,7 @@ static void at_the_memory_limit_traces_are_pooled_and_then_dropped(void **state)
 	assert_int_equal(profile->edges.len, 1);
 	assert_int_equal(profile->recording.edges_lost, 20000);
 	assert_int_equal(notes.lines.len, 2);
+	notes_free(&notes);
 }
 
 RUN_TESTS(TEST(at_the_memory_limit_traces_are_pooled_and_then_dropped),

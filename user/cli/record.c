@@ -226,14 +226,19 @@ static struct error *run_record(int argc, char **argv, int *status)
 
 	if (err)
 		return diagnose(err);
-	return sample_and_write(&(struct record_loop){ .collector = collector,
-	                                               .profile = profile,
-	                                               .watch = &watch,
-	                                               .control = &control,
-	                                               .output = &output,
-	                                               .notes = &notes,
-	                                               .schedule = options.schedule },
-	                        status);
+
+	struct record_loop loop = { .collector = collector,
+		                    .profile = profile,
+		                    .watch = &watch,
+		                    .control = &control,
+		                    .output = &output,
+		                    .notes = &notes,
+		                    .schedule = options.schedule };
+
+	err = sample_and_write(&loop, status);
+	record_loop_say_notes(&loop);
+	notes_free(&notes); /* or they would all be said again */
+	return err;
 }
 
 const struct command_spec record_command = {

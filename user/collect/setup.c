@@ -1,9 +1,14 @@
 #include "collect/setup.h"
 
+#include <inttypes.h>
 #include <sys/resource.h>
 
 #include "os/cgroups.h"
 #include "os/kernel_version.h"
+
+/* How much of the timer's period is set aside: about twice what they take in a virtual machine. */
+#define NS_FOR_A_SAMPLE 30000
+#define NS_FOR_EACH_INSTRUCTION 200
 
 /* We need a descriptor for each CPU and for each binary in use. */
 static void raise_descriptor_limit(void)
@@ -28,6 +33,27 @@ static bool can_read_user_memory(struct notes *notes, const char *outcome)
 	return false;
 }
 
+/*
+ * A timer interrupt that lasts until the next is due makes the kernel put off all of the CPU's
+ * timers. So a trace gets no more instructions than fit well inside a period.
+ */
+static uint32_t fitting_look_ahead(const struct collector_options *options, struct notes *notes)
+{
+	uint64_t period = options->event.period;
+	uint64_t most =
+		period > NS_FOR_A_SAMPLE ? (period - NS_FOR_A_SAMPLE) / NS_FOR_EACH_INSTRUCTION : 0;
+
+	if (!options->look_ahead || !can_read_user_memory(notes, "look-ahead is off, since it"))
+		return 0;
+	if (!event_is_clock(&options->event) || options->look_ahead <= most)
+		return options->look_ahead;
+	notes_add(notes,
+	          "at this rate, traces have time for only %" PRIu64
+	          " instructions; a lower -F allows more",
+	          most);
+	return most;
+}
+
 struct error *setup_programs(const struct collector_options *options, struct notes *notes,
                              struct generation_pair *generations, struct tallyprof_bpf **bpf)
 {
@@ -35,12 +61,11 @@ struct error *setup_programs(const struct collector_options *options, struct not
 		options->unwind_memory &&
 		can_read_user_memory(
 			notes, "stacks follow frame pointers alone, since unwinding by table");
-	bool looks_ahead =
-		options->look_ahead && can_read_user_memory(notes, "look-ahead is off, since it");
+	uint32_t look_ahead = fitting_look_ahead(options, notes);
 	struct generation_plan plan = {
 		.bytes = options->map_size ? options->map_size
 		                           : generation_default_size(options->event.frequency),
-		.with_edges = options->event.has_branches || looks_ahead ||
+		.with_edges = options->event.has_branches || look_ahead ||
 		              options->replay == REPLAY_BRANCHES,
 		.with_steps = options->timeline_ns,
 	};
@@ -58,7 +83,7 @@ struct error *setup_programs(const struct collector_options *options, struct not
 		.count_load = options->count_load,
 		.use_tables = uses_tables,
 		.replay = options->replay,
-		.look_ahead = looks_ahead ? options->look_ahead : 0,
+		.look_ahead = look_ahead,
 		.reads_branches = options->event.has_branches,
 	};
 
