@@ -85,7 +85,10 @@ await_tables() {
 # counts NUMBER STACK [THREAD]: in ./folded, so many of that thread's samples have the stack, which is
 # a pattern for all of its frames. The thread is "counted" by default.
 counts() {
-	between "$1" "$(count "^${3:-counted};($2)\$")" "$1"
+	between "$1" "$(count "^${3:-counted};($2)\$")" "$1" && return
+	echo "the thread's stacks:"
+	grep -E "^${3:-counted};" folded | head -n 8
+	return 1
 }
 
 # counts_only NUMBER STACK [THREAD]: and the thread has no others.

@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/rseq.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -82,10 +83,16 @@ static inline int pin_module(struct dl_phdr_info *module, size_t size, void *unu
 	return 0;
 }
 
-/* Pins the calling thread's control block, and its stack below `top`. */
+/*
+ * Pins the calling thread's control block, its stack below `top`, and its rseq area. The kernel
+ * writes to that whenever the thread was switched out, and it may be on a page of its own.
+ */
 static inline void pin_thread(uintptr_t top)
 {
+	uintptr_t rseq = (uintptr_t)__builtin_thread_pointer() + __rseq_offset;
+
 	pin(pthread_self(), pthread_self() + 1, PROT_READ | PROT_WRITE);
+	pin(rseq, rseq + sizeof(struct rseq), PROT_READ | PROT_WRITE);
 	pin(top - PINNED_STACK_SIZE, top, PROT_READ | PROT_WRITE);
 }
 
