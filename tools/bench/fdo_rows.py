@@ -26,10 +26,18 @@ class Recording:
     build: Row
     samples: int
     look_ahead: bool = False
+    trace_length: int | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.build.name}{'-ahead' if self.look_ahead else ''}-{self.samples // 1000}k"
+        ahead = f"-ahead{self.trace_length or ''}" if self.look_ahead else ""
+        return f"{self.build.name}{ahead}-{self.samples // 1000}k"
+
+    @property
+    def options(self) -> list[str]:
+        """For `tallyprof record`."""
+        length = f"={self.trace_length}" if self.trace_length else ""
+        return ["--no-load", *([f"--look-ahead{length}"] if self.look_ahead else [])]
 
 
 @dataclass(frozen=True)
@@ -138,6 +146,7 @@ def groups(gccs: list[str]) -> dict[str, list[Row]]:
             sampled_row(Recording(PROBE_BUILD, FEW), USE_PROBES),
             HEADLINE,
             sampled_row(Recording(PROBE_BUILD, FEW, look_ahead=True), USE_PROBES),
+            sampled_row(Recording(PROBE_BUILD, FEW, True, trace_length=1024), USE_PROBES),
         ],
         # What it costs to run a build that can be profiled.
         "profiled": [LINE_BUILD, PROBE_BUILD],

@@ -130,7 +130,7 @@ class Steps:
     def capture(self, recording: Recording, again: bool = False) -> Path:
         binary = self.binary(recording.build)
         output = self.program.folder / "captures" / f"{recording.name}.tally"
-        options = ["--no-load", *(["--look-ahead"] if recording.look_ahead else [])]
+        options = recording.options
 
         def record(hz: int, command: Command) -> int:
             run(self.tallyprof, "record", "-F", hz, *options, "-o", output, "--", *command)
