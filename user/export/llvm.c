@@ -96,7 +96,7 @@ static struct error *write_llvm(const struct export_job *job, struct buffer *out
 			job->notes,
 			"the profile is by pseudo-probe; use it with -fpseudo-probe-for-profiling "
 			"-mllvm -sample-profile-remove-probe, and give clang the source files by "
-		        "the same paths as before");
+			"the same paths as before");
 	return NULL;
 }
 
