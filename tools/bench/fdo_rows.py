@@ -16,6 +16,8 @@ BY_PROBES = ("-fpseudo-probe-for-profiling",)
 # Once they have brought in the profile, probes only stand in the way of the vectorizer.
 REMOVE_PROBES = "-sample-profile-remove-probe"
 USE_PROBES = (*BY_PROBES, "-mllvm", REMOVE_PROBES)
+# clang turns its own flow inference on by itself for a probe profile.
+NO_PROFI = ("-mllvm", "-sample-profile-use-profi=0")
 THIN_LTO = ("-flto=thin", "-fuse-ld=lld-19")
 
 
@@ -152,8 +154,8 @@ def groups(gccs: list[str]) -> dict[str, list[Row]]:
         "profiled": [LINE_BUILD, PROBE_BUILD],
         "flags": [
             replace(HEADLINE, name="probes-kept", flags=BY_PROBES),
-            # clang turns its own flow inference on by itself for a probe profile.
-            trial("no-profi", ("-mllvm", "-sample-profile-use-profi=0")),
+            trial("no-profi", NO_PROFI),
+            Row("no-profi-3k", USE_PROBES + NO_PROFI, Sampled(Recording(PROBE_BUILD, FEW, True))),
             trial("no-ext-tsp", ("-mllvm", "-enable-ext-tsp-block-placement=0")),
             trial("sample-accurate", ("-fprofile-sample-accurate",)),
         ],
