@@ -45,6 +45,8 @@ in_ratio() {
 		head_of shared app.prof
 	done >alone
 	{ read -r first && read -r second; } <alone
+	# A sample counts 100 in an export without traces, and 10,000 in one that has any.
+	second=$((second * 100))
 	export_lines first.tally second.tally
 	in_ratio "$(head_of shared app.prof)" $((first + second)) 1 1 20
 	in_ratio "$(line_count two_jobs.c shared 'first way')" "$first" 1 1 20
