@@ -41,7 +41,7 @@ build -o "$work/plain"
 build -g -fpseudo-probe-for-profiling -o "$work/profiled"
 step "$tallyprof" record -F 9973 -f llvm -o "$work/duktape.prof" -- "$work/profiled" "$script" 1 400
 build -fpseudo-probe-for-profiling -fprofile-sample-use="$work/duktape.prof" -mllvm -sample-profile-remove-probe \
-	-o "$work/tuned"
+	-mllvm -sample-profile-use-profi=0 -o "$work/tuned"
 
 printf '\nTiming both, in turns; the median of %d runs:\n' $runs
 rm -f "$work"/*.times

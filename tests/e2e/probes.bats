@@ -104,8 +104,9 @@ clang_applies() {
 	compile "clang-$1" app inlined.c -O2 -gline-tables-only $PROBES
 	capture_everywhere app app.tally
 	run -0 "$TALLYPROF" export -f llvm -o app.prof app.tally
-	says "use it with $PROBES"
-	run -0 compile "clang-$1" app.ll inlined.c -O2 -g $PROBES -fprofile-sample-use=app.prof -S -emit-llvm \
+	[[ $output =~ use\ it\ with\ (${PROBES}[^,]*), ]]
+	read -ra advised <<<"${BASH_REMATCH[1]}"
+	run -0 compile "clang-$1" app.ll inlined.c -O2 -g "${advised[@]}" -fprofile-sample-use=app.prof -S -emit-llvm \
 		-Rpass=sample-profile -Rpass-analysis=sample-profile -mllvm -report-profile-staleness
 	[[ $output =~ order_pair[^\ ]*\ inlined\ into\ \'bubble_sort\'\ to\ match\ profiling\ context ]]
 	[[ $output =~ \(0/[1-9][0-9]*\)\ of\ functions\'\ profile\ are\ invalid ]]

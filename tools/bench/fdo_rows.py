@@ -15,9 +15,11 @@ BY_LINES = ("-fdebug-info-for-profiling",)
 BY_PROBES = ("-fpseudo-probe-for-profiling",)
 # Once they have brought in the profile, probes only stand in the way of the vectorizer.
 REMOVE_PROBES = "-sample-profile-remove-probe"
-USE_PROBES = (*BY_PROBES, "-mllvm", REMOVE_PROBES)
-# clang turns its own flow inference on by itself for a probe profile.
-NO_PROFI = ("-mllvm", "-sample-profile-use-profi=0")
+# For a probe profile, clang infers the counts again with its "profi" unless it is told not to.
+NO_PROFI = "-sample-profile-use-profi=0"
+USE_PROBES = (*BY_PROBES, "-mllvm", REMOVE_PROBES, "-mllvm", NO_PROFI)
+KEEP_PROBES = (*BY_PROBES, "-mllvm", NO_PROFI)
+KEEP_PROFI = (*BY_PROBES, "-mllvm", REMOVE_PROBES)
 THIN_LTO = ("-flto=thin", "-fuse-ld=lld-19")
 
 
@@ -110,9 +112,12 @@ def sampled_row(recording: Recording, flags: tuple[str, ...]) -> Row:
 
 
 HEADLINE_RECORDING = Recording(PROBE_BUILD, MANY, look_ahead=True)
+SPARSE_RECORDING = replace(HEADLINE_RECORDING, samples=FEW)
 HEADLINE = sampled_row(HEADLINE_RECORDING, USE_PROBES)
 # The same profile, in a build that can be profiled again and rewritten.
-REPROFILED = replace(HEADLINE, name="reprofiled", flags=(*PROBE_BUILD.flags, "-Wl,--emit-relocs"))
+REPROFILED = replace(
+    HEADLINE, name="reprofiled", flags=(*DEBUG_INFO, *KEEP_PROBES, "-Wl,--emit-relocs")
+)
 SECOND_RECORDING = Recording(REPROFILED, MANY, look_ahead=True)
 
 
@@ -147,15 +152,15 @@ def groups(gccs: list[str]) -> dict[str, list[Row]]:
             sampled_row(Recording(PROBE_BUILD, MANY), USE_PROBES),
             sampled_row(Recording(PROBE_BUILD, FEW), USE_PROBES),
             HEADLINE,
-            sampled_row(Recording(PROBE_BUILD, FEW, look_ahead=True), USE_PROBES),
-            sampled_row(Recording(PROBE_BUILD, FEW, True, trace_length=1024), USE_PROBES),
+            sampled_row(SPARSE_RECORDING, USE_PROBES),
+            sampled_row(replace(SPARSE_RECORDING, trace_length=1024), USE_PROBES),
         ],
         # What it costs to run a build that can be profiled.
         "profiled": [LINE_BUILD, PROBE_BUILD],
         "flags": [
-            replace(HEADLINE, name="probes-kept", flags=BY_PROBES),
-            trial("no-profi", NO_PROFI),
-            Row("no-profi-3k", USE_PROBES + NO_PROFI, Sampled(Recording(PROBE_BUILD, FEW, True))),
+            replace(HEADLINE, name="probes-kept", flags=KEEP_PROBES),
+            replace(HEADLINE, name="profi", flags=KEEP_PROFI),
+            Row("profi-3k", KEEP_PROFI, Sampled(SPARSE_RECORDING)),
             trial("no-ext-tsp", ("-mllvm", "-enable-ext-tsp-block-placement=0")),
             trial("sample-accurate", ("-fprofile-sample-accurate",)),
         ],
@@ -165,7 +170,7 @@ def groups(gccs: list[str]) -> dict[str, list[Row]]:
             replace(
                 HEADLINE,
                 name="thinlto",
-                flags=(*BY_PROBES, *THIN_LTO, f"-Wl,-mllvm,{REMOVE_PROBES}"),
+                flags=(*KEEP_PROBES, *THIN_LTO, f"-Wl,-mllvm,{REMOVE_PROBES},-mllvm,{NO_PROFI}"),
                 peer="pgo-thinlto",
             ),
         ],

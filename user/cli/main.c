@@ -21,9 +21,11 @@ static void print_overview(FILE *out)
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExamples:\n"
-	      "  clang -O2 -g -fdebug-info-for-profiling -o app app.c\n"
-	      "  sudo tallyprof record -f llvm -o app.prof -- ./app\n"
-	      "  clang -O2 -fprofile-sample-use=app.prof -o app app.c\n\n"
+	      "  clang -O2 -g -fpseudo-probe-for-profiling -o app app.c\n"
+	      "  sudo tallyprof record -F 9973 -f llvm -o app.prof -- ./app\n"
+	      "  clang -O2 -fpseudo-probe-for-profiling -fprofile-sample-use=app.prof \\\n"
+	      "      -mllvm -sample-profile-remove-probe -mllvm -sample-profile-use-profi=0 \\\n"
+	      "      -o app app.c\n\n"
 	      "  sudo tallyprof record -p 1234 -d 30\n"
 	      "  tallyprof report profile.tally\n\n"
 	      "`tallyprof COMMAND --help` has the options. Exit status: 0 on success, 1 on\n"

@@ -95,8 +95,8 @@ static struct error *write_llvm(const struct export_job *job, struct buffer *out
 		notes_add(
 			job->notes,
 			"the profile is by pseudo-probe; use it with -fpseudo-probe-for-profiling "
-			"-mllvm -sample-profile-remove-probe, and give clang the source files by "
-			"the same paths as before");
+			"-mllvm -sample-profile-remove-probe -mllvm -sample-profile-use-profi=0, "
+			"and give clang the source files by the same paths as before");
 	return NULL;
 }
 
