@@ -24,6 +24,10 @@ const struct option_spec format_option_specs[] = {
 	  "launched); otherwise, a copy to take names from" },
 	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(export.binary_dir),
 	  "llvm, gcc: sum the builds that are in DIR or on\ndebuginfod, by line or probe" },
+	{ OPTION_TEXTS, 0, "for", "NEW_BINARY", AT(export.next_builds),
+	  "llvm, gcc: use this build's names, where only a\nhash or the mangling has changed; may "
+	  "be "
+	  "repeated" },
 	{ OPTION_TEXT, 0, "counts", "estimate|raw", AT(counts),
 	  "llvm, gcc, bolt: execution counts estimated from\nthe samples (default), or the samples "
 	  "themselves" },
@@ -42,6 +46,7 @@ const struct option_spec format_option_specs[] = {
 void format_options_free(struct format_options *options)
 {
 	vec_free(&options->export.search.folders);
+	vec_free(&options->export.next_builds);
 }
 
 static struct error *check_suits_format(struct format_options *options, const struct format *format)
@@ -55,6 +60,7 @@ static struct error *check_suits_format(struct format_options *options, const st
 		{ "--legacy-addresses", TAKES_LEGACY_ADDRESSES, export->legacy_addresses },
 		{ "--gcc-version", TAKES_GCC_VERSION, export->gcc_version },
 		{ "--binary-dir", TAKES_BINARY_DIR, export->binary_dir },
+		{ "--for", TAKES_FOR, export->next_builds.len },
 		{ "--counts", TAKES_COUNTS, options->counts },
 		{ "--min-samples", TAKES_MIN_SAMPLES, export->min_samples },
 	};

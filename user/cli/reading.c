@@ -29,6 +29,8 @@ const struct option_spec filter_option_specs[] = {
 	  "only captures since 2026-03-01T12:30 (UTC), or 7d" },
 	{ OPTION_TEXT, 0, "until", "TIME", AT(until), "only captures before that" },
 	{ OPTION_TEXT, 0, "load", "N[-M]", AT(load), "only while the process ran on so many CPUs" },
+	{ OPTION_TEXT, 0, "perf-event", "NAME", AT(import.event),
+	  "only this event of a perf.data that has several" },
 	{ OPTION_FLAG, 0, "skip-init", NULL, AT(inputs.filter.skip_init),
 	  "leave out what a process did before it first ran\non two CPUs" },
 	{ OPTION_TEXTS, 0, "drop", "WHAT[,WHAT...]", AT(drops),

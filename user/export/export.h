@@ -12,6 +12,7 @@ struct export_options {
 	struct view view;
 	const struct profile *base; /* flamegraph: what to compare with, or NULL */
 	const char *binary_dir;     /* llvm, gcc: sum the builds that are there */
+	text_list next_builds;      /* llvm, gcc: binaries whose names the profile is to use */
 	uint64_t min_samples;
 	uint64_t gcc_version; /* 0 for that of the binary */
 	bool raw_counts;
@@ -51,6 +52,7 @@ enum format_option {
 	TAKES_COUNTS = 1 << 3,
 	TAKES_MIN_SAMPLES = 1 << 4,
 	TAKES_BASE = 1 << 5,
+	TAKES_FOR = 1 << 6,
 };
 
 /* One output format. Each has a file of its own, and a row in formats.c. */

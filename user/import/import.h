@@ -7,6 +7,7 @@
 struct import_options {
 	const struct image *binary; /* what an input that names no binary describes; or NULL */
 	bool legacy_addresses;      /* AutoFDO text counts from the first segment's address */
+	const char *event; /* which of a perf.data's events to read; NULL to let it choose */
 };
 
 /* One input format other than the capture. Each has a file of its own, and a row in import.c. */
