@@ -34,7 +34,6 @@ static struct error *run_export(int argc, char **argv, int *status)
 	const struct format *format;
 	auto_notes struct notes notes = { 0 };
 	auto_buffer struct buffer out = { 0 };
-	AUTO(image) binary = NULL;
 	AUTO(profile) profile = NULL;
 	AUTO(profile) base = NULL;
 
@@ -42,19 +41,16 @@ static struct error *run_export(int argc, char **argv, int *status)
 	if (!settings.format.format)
 		return error_usage("choose a format with -f");
 	TRY(reading_options_resolve(&settings.reading, &inputs, settings.output));
-	TRY(format_options_resolve(&settings.format, settings.output, &format, &binary));
+	TRY(format_options_resolve(&settings.format, settings.output, &format));
 	if (settings.base && !(format->options & TAKES_BASE))
 		return error_usage("--base is for -f flamegraph, and for `tallyprof report`");
 	TRY(output_check_spares(settings.output, settings.base));
 	TRY(output_check(settings.output, "-o"));
-	settings.reading.import.binary = binary;
-	settings.reading.import.legacy_addresses = options->legacy_addresses;
+	format_options_for_import(&settings.format, &settings.reading.import);
 	TRY(read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
-	if (base)
-		TRY(export_prepare_view(base, options, NULL, &notes));
 	options->base = base;
-	TRY(export_profile(profile, format, options, binary, NULL, &notes, &out));
+	TRY(export_profile(profile, format, options, NULL, NULL, &notes, &out));
 	return output_write(settings.output, &out, OUTPUT_SHARED);
 }
 
@@ -65,7 +61,7 @@ const struct command_spec export_command = {
 	.description = "Sums the inputs and writes them in one format. An INPUT is a capture, a\n"
 		       "directory of captures, or - for standard input. Needs no privileges.",
 	.examples = "  tallyprof export -f llvm -o app.prof profile.tally\n"
-		    "  tallyprof export -f llvm --binary libfoo.so -o foo.prof monday.tally more/\n"
+		    "  tallyprof export -f llvm --binary app --binary libfoo.so -o app.prof week/\n"
 		    "  tallyprof export -f flamegraph --real-time -o flames.html profile.tally\n"
 		    "  tallyprof export -f folded --load 1 profile.tally | grep malloc\n",
 	.groups = { { format_option_specs, AT(format) },

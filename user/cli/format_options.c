@@ -18,12 +18,14 @@ static void describe_formats(struct buffer *help)
 const struct option_spec format_option_specs[] = {
 	{ OPTION_HEADING, .help = "Format" },
 	{ OPTION_TEXT, 'f', "format", "FORMAT", AT(format), "", .add_help = describe_formats },
-	{ OPTION_TEXT, 0, "binary", "FILE", AT(binary),
+	{ OPTION_TEXTS, 0, "binary", "FILE", AT(binaries),
 	  "the program or library that a compiler format\n"
 	  "describes, matched by build ID (default: the one\n"
-	  "launched); otherwise, a copy to take names from" },
+	  "launched); otherwise, a copy to take names from;\n"
+	  "may be repeated, but not for bolt or autofdo" },
 	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(export.binary_dir),
-	  "llvm, gcc: sum the builds that are in DIR or on\ndebuginfod, by line or probe" },
+	  "llvm, gcc: sum the builds that are in DIR or on\n"
+	  "debuginfod; for stacks, take names from them" },
 	{ OPTION_TEXTS, 0, "for", "NEW_BINARY", AT(export.next_builds),
 	  "llvm, gcc: use this build's names, where only a\nhash or the mangling has changed; may "
 	  "be "
@@ -45,6 +47,8 @@ const struct option_spec format_option_specs[] = {
 
 void format_options_free(struct format_options *options)
 {
+	vec_free(&options->binaries);
+	given_free(&options->export.binaries);
 	vec_free(&options->export.search.folders);
 	vec_free(&options->export.next_builds);
 }
@@ -68,12 +72,12 @@ static struct error *check_suits_format(struct format_options *options, const st
 	for (size_t i = 0; i < ARRAY_LEN(specifics); i++) {
 		auto_buffer struct buffer takers = { 0 };
 
-		if (!specifics[i].is_given || (format && (format->options & specifics[i].option)))
+		if (!specifics[i].is_given || (format && format_takes(format, specifics[i].option)))
 			continue;
 		formats_list_takers(specifics[i].option, &takers);
 		return error_usage("%s is for -f %s", specifics[i].name, takers.data);
 	}
-	if (export->binary_dir && options->binary)
+	if (export->binary_dir && options->binaries.len && format->input == INPUT_PROGRAM)
 		return error_usage("give --binary or --binary-dir, not both");
 	export->raw_counts = options->counts && !strcasecmp(options->counts, "raw");
 	if (options->counts && !export->raw_counts && strcasecmp(options->counts, "estimate") != 0)
@@ -81,24 +85,29 @@ static struct error *check_suits_format(struct format_options *options, const st
 	return NULL;
 }
 
-struct error *format_options_open_binary(const struct format_options *options,
-                                         struct image **binary)
+struct error *format_options_open_binaries(struct format_options *options)
 {
+	struct export_options *export = &options->export;
 	auto_notes struct notes notes = { 0 };
 
-	TRY(debug_search_check(&options->export.search));
-	if (!options->binary)
-		return NULL;
+	TRY(debug_search_check(&export->search));
+	vec_each (path, &options->binaries) {
+		struct error *err = given_add(&export->binaries, *path, &export->search, &notes);
 
-	struct error *err = image_open(options->binary, &options->export.search, &notes, binary);
+		if (err)
+			return error_advise(err, "--binary takes a profiled program or library");
+	}
+	return NULL;
+}
 
-	return err ? error_advise(err,
-	                          "--binary takes the profiled program, built with " AUTOFDO_FLAGS)
-	           : NULL;
+void format_options_for_import(const struct format_options *options, struct import_options *import)
+{
+	import->binary = options->export.binaries.len ? options->export.binaries.at[0] : NULL;
+	import->legacy_addresses = options->export.legacy_addresses;
 }
 
 struct error *format_options_resolve(struct format_options *options, const char *output,
-                                     const struct format **format, struct image **binary)
+                                     const struct format **format)
 {
 	*format = NULL;
 	if (options->format)
@@ -106,8 +115,19 @@ struct error *format_options_resolve(struct format_options *options, const char 
 	TRY(check_suits_format(options, *format));
 	if (!*format || (*format)->is_binary)
 		TRY(output_check_no_terminal(output, *format ? (*format)->name : "a capture"));
-	TRY(output_check_spares(output, options->binary));
-	if (options->binary && !*format)
-		return error_usage("--binary needs -f FORMAT; a capture holds every binary");
-	return format_options_open_binary(options, binary);
+	vec_each (path, &options->binaries)
+		TRY(output_check_spares(output, *path));
+	if (!*format)
+		return options->binaries.len
+		               ? error_usage(
+					 "--binary needs -f FORMAT; a capture holds every binary")
+		               : format_options_open_binaries(options);
+	TRY(format_options_open_binaries(options));
+	if (options->export.binaries.len > 1 && (*format)->input == INPUT_PROGRAM &&
+	    !((*format)->options & TAKES_BINARY_DIR))
+		return error_usage(
+			"-f %s describes one binary, and --binary names %zu; export each "
+			"to a file of its own",
+			(*format)->name, options->export.binaries.len);
+	return NULL;
 }

@@ -3,18 +3,22 @@
 
 #include "cli/options.h"
 #include "export/export.h"
+#include "import/import.h"
 
 struct format_options {
-	const char *format, *binary, *counts;
+	const char *format, *counts;
+	text_list binaries;
 	struct export_options export;
 };
 
 extern const struct option_spec format_option_specs[];
 
 void format_options_free(struct format_options *options);
-/* Checks --debug-dir, and opens --binary if it was given. */
-struct error *format_options_open_binary(const struct format_options *options,
-                                         struct image **binary);
-/* Sets *format and *binary, each to NULL if it was not asked for. output may be NULL. */
+/* Checks --debug-dir, and opens each --binary. */
+struct error *format_options_open_binaries(struct format_options *options);
+/* Checks all options, and does that too. *format is NULL if none was asked for. output may be NULL.
+ */
 struct error *format_options_resolve(struct format_options *options, const char *output,
-                                     const struct format **format, struct image **binary);
+                                     const struct format **format);
+/* After either: tells the importers about --binary. */
+void format_options_for_import(const struct format_options *options, struct import_options *import);

@@ -20,7 +20,7 @@
 struct error *record_output_open(struct record_output *output, const char *path,
                                  struct format_options *options)
 {
-	TRY(format_options_resolve(options, path, &output->format, &output->binary));
+	TRY(format_options_resolve(options, path, &output->format));
 	output->options = &options->export;
 	output->path = path             ? path
 	               : output->format ? output->format->default_path
@@ -34,7 +34,6 @@ struct error *record_output_open(struct record_output *output, const char *path,
 
 void record_output_close(struct record_output *output)
 {
-	image_close(output->binary);
 	free(output->checkpoint_path);
 }
 
@@ -92,8 +91,7 @@ static struct error *write_format(const struct record_output *output, struct pro
 	auto_notes struct notes notes = { 0 };
 	auto_buffer struct buffer out = { 0 };
 
-	TRY(export_profile(profile, output->format, output->options, output->binary, &images,
-	                   &notes, &out));
+	TRY(export_profile(profile, output->format, output->options, NULL, &images, &notes, &out));
 	return output_write(output->path, &out, OUTPUT_SHARED);
 }
 

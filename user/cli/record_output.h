@@ -8,7 +8,6 @@ struct record_output {
 	const char *path;
 	const struct format *format; /* NULL for a capture */
 	const struct export_options *options;
-	struct image *binary;
 	char *checkpoint_path; /* NULL for a stream */
 	bool has_checkpoint;
 };

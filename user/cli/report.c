@@ -9,7 +9,6 @@
 #include "cli/values.h"
 #include "os/output.h"
 #include "report/report.h"
-#include "symbolize/source_lines.h"
 
 #define DEFAULT_TOP 15
 #define COLUMNS 80
@@ -34,8 +33,10 @@ static const struct option_spec report_specs[] = {
 	  "rows in each list (default 15; with --json, all);\n0 for all", 0, UINT32_MAX },
 	{ OPTION_TEXT, 0, "base", "INPUT", AT(base), "show what grew and shrank since this" },
 	{ OPTION_FLAG, 0, "json", NULL, AT(as_json), "write JSON" },
-	{ OPTION_TEXT, 0, "binary", "FILE", AT(names.binary),
-	  "a copy of a profiled binary to take names from" },
+	{ OPTION_TEXTS, 0, "binary", "FILE", AT(names.binaries),
+	  "a copy of a profiled binary to take names from;\nmay be repeated" },
+	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(names.export.binary_dir),
+	  "take names from the profiled builds that are here" },
 	{ OPTION_TEXTS, 0, "debug-dir", "DIR", AT(names.export.search.folders),
 	  "also look here for debug files; may be repeated" },
 	{ 0 },
@@ -94,23 +95,17 @@ static struct error *run_report(int argc, char **argv, int *status)
 	struct operands inputs;
 	auto_buffer struct buffer out = { 0 };
 	auto_notes struct notes notes = { 0 };
-	AUTO(image) binary = NULL;
 	AUTO(profile) profile = NULL;
 	AUTO(profile) base = NULL;
 
 	TRY(options_parse(&report_command, argc, argv, &settings, &inputs));
 	TRY(plan_report(&settings));
 	TRY(reading_options_resolve(&settings.reading, &inputs, NULL));
-	TRY(format_options_open_binary(&settings.names, &binary));
-	settings.reading.import.binary = binary;
+	TRY(format_options_open_binaries(&settings.names));
+	format_options_for_import(&settings.names, &settings.reading.import);
 	TRY(read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
-	TRY(export_prepare_view(profile, &settings.names.export, binary, &notes));
-	if (base && binary)
-		error_free(profile_symbolize_image(base, binary,
-		                                   &notes)); /* it may be of another build */
-	if (base)
-		TRY(export_prepare_view(base, &settings.names.export, NULL, &notes));
+	TRY(export_prepare_view(profile, &settings.names.export, base, &notes));
 	settings.report.profile = profile;
 	settings.report.base = base;
 	(settings.as_json ? report_write_json : report_write_text)(&settings.report, &out);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/hot_libraries.h"
 #include "fdo/coverage.h"
 #include "symbolize/build_store.h"
 #include "symbolize/source_lines.h"
@@ -26,11 +27,13 @@ static bool is_empty(const struct build *build)
 	return !build->observed.in_binary && !build->observed.ranges.len;
 }
 
-static bool has_code(const struct image *image)
+static void drop_last_build(struct export_job *job)
 {
-	AUTO(elf_file) file = NULL;
+	struct build *build = &job->builds.at[--job->builds.len];
 
-	return !failed(elf_file_open(image->fd, &file)) && elf_file_section(file, ".text", NULL);
+	if (build->owns_image)
+		image_close(build->image);
+	observed_free(&build->observed);
 }
 
 /* A debug file has no code to estimate from, but the binary may still be where it ran. */
@@ -38,8 +41,9 @@ static void add_code(const struct export_job *job, struct build *build)
 {
 	AUTO(image) ran = NULL;
 
-	if (has_code(build->image) ||
-	    failed(program_reopen(job->profile, build->binary, NULL, NULL, &ran)) || !has_code(ran))
+	if (given_has_code(build->image) ||
+	    failed(program_reopen(job->profile, build->binary, NULL, NULL, &ran)) ||
+	    !given_has_code(ran))
 		return;
 	if (!ran->has_dwarf)
 		image_use_debug_file(ran, build->image->path);
@@ -47,36 +51,65 @@ static void add_code(const struct export_job *job, struct build *build)
 	build->owns_image = true;
 }
 
-static struct error *choose_one(struct export_job *job, const struct format *format,
-                                struct image *given, const struct image_source *open_images)
+static struct error *no_samples_in(const struct export_job *job, const struct build *build)
+{
+	return error_new("none of the %" PRIu64
+	                 " samples fell in the code of %s; record for longer, while it is busy",
+	                 build->observed.in_profile, profile_path(job->profile, build->binary));
+}
+
+static struct error *choose_program(struct export_job *job, const struct format *format,
+                                    const struct image_source *open_images,
+                                    enum binary_choice *choices)
 {
 	uint32_t binary;
-	struct error *err = given ? profile_match_image(job->profile, given, &binary) : NULL;
 
-	if (err)
-		return error_advise(err, "give the build that ran, or build with " AUTOFDO_FLAGS
-		                         " and record again");
-	if (!given)
-		TRY(program_choose(job->profile, &binary, job->notes));
+	TRY(program_choose(job->profile, &binary, job->notes));
+	choices[binary] = BINARY_CHOSEN;
 
 	struct build *build = add_build(job, binary);
 
 	if (is_empty(build))
-		return error_new(
-			"none of the %" PRIu64
-			" samples fell in the code of %s; record for longer, while it is busy",
-			build->observed.in_profile, profile_path(job->profile, binary));
-	build->image = given         ? given
-	               : open_images ? open_images->get(open_images->context, binary)
-	                             : NULL;
-	if (given)
-		add_code(job, build);
+		return no_samples_in(job, build);
+	build->image = open_images ? open_images->get(open_images->context, binary) : NULL;
 	if (!build->image) {
 		build->open_error = program_reopen(job->profile, binary, &job->options->search,
 		                                   job->notes, &build->image);
 		build->owns_image = true;
 	}
 	return format->works_without_file ? NULL : take(build->open_error);
+}
+
+static struct error *choose_given(struct export_job *job, enum binary_choice *choices)
+{
+	const image_list *given = &job->options->binaries;
+	struct error *err = given_check(given, job->profile, NULL, job->notes);
+
+	if (err)
+		return error_advise(err, "give the build that ran, or build with " AUTOFDO_FLAGS
+		                         " and record again");
+	vec_each (image, given) {
+		uint32_t binary = profile_find_file(job->profile, &(*image)->identity);
+
+		if (binary == NOT_FOUND)
+			continue;
+		choices[binary] = BINARY_CHOSEN;
+
+		struct build *build = add_build(job, binary);
+
+		build->image = *image;
+		if (!is_empty(build)) {
+			add_code(job, build);
+			continue;
+		}
+		if (given->len == 1)
+			return no_samples_in(job, build);
+		notes_add(job->notes, "no sample fell in the code of %s", (*image)->path);
+		drop_last_build(job);
+	}
+	return job->builds.len ? NULL
+	                       : error_new("no sample fell in the code of any --binary; record for "
+	                                   "longer, while they are busy");
 }
 
 /* The main programs, and the libraries that the store has or has other builds of. */
@@ -96,7 +129,7 @@ static bool is_candidate(const struct profile *profile, const struct binary *bin
 	return !has_any && (binary->flags & BINARY_EXECUTABLE);
 }
 
-static struct error *choose_from_store(struct export_job *job)
+static struct error *choose_from_store(struct export_job *job, enum binary_choice *choices)
 {
 	const struct profile *profile = job->profile;
 	AUTO(build_store) store = NULL;
@@ -113,29 +146,37 @@ static struct error *choose_from_store(struct export_job *job)
 		build->image = is_empty(build) ? NULL
 		                               : build_store_find(store, id, &job->options->search,
 		                                                  job->notes);
-		if (build->image && build->image->identity.code_size == binary->code_size)
+		if (build->image && build->image->identity.code_size == binary->code_size) {
+			choices[build->binary] = BINARY_CHOSEN;
 			continue;
+		}
+		choices[build->binary] = is_empty(build) && build_store_has(store, id)
+		                                 ? BINARY_CHOSEN
+		                                 : BINARY_NOT_FOUND;
 		if (!is_empty(build))
 			notes_add(job->notes,
 			          "left out the %" PRIu64
 			          " samples of build %s (%s): it is not in %s, nor on debuginfod",
 			          build->observed.in_binary, id,
 			          profile_path(profile, build->binary), job->options->binary_dir);
-		image_close(build->image);
-		observed_free(&build->observed);
-		job->builds.len--;
+		drop_last_build(job);
 	}
-	return job->builds.len ? NULL
-	                       : error_new("%s has none of the builds that were sampled; "
-	                                   "`tallyprof info` lists their IDs",
-	                                   job->options->binary_dir);
+	return job->builds.len ? NULL : error_new(STORE_HAS_NO_BUILD, job->options->binary_dir);
 }
 
 struct error *builds_choose(struct export_job *job, const struct format *format,
-                            struct image *given, const struct image_source *open_images)
+                            const struct image_source *open_images)
 {
-	return job->options->binary_dir ? choose_from_store(job)
-	                                : choose_one(job, format, given, open_images);
+	auto_free enum binary_choice *choices =
+		must_calloc(job->profile->binaries.len, sizeof(*choices));
+	struct error *err = job->options->binary_dir ? choose_from_store(job, choices)
+	                    : job->options->binaries.len
+	                            ? choose_given(job, choices)
+	                            : choose_program(job, format, open_images, choices);
+
+	/* After a failure too: a program without samples of its own has them in its libraries. */
+	hot_libraries_note(job, format, choices);
+	return err;
 }
 
 void builds_free(struct export_job *job)
@@ -198,9 +239,8 @@ struct error *builds_count_executions(const struct export_job *job, const struct
 	if (out->method == COUNTS_ESTIMATED && job->profile->traces.len)
 		note_traces(job, &build->observed);
 	if (job->builds.len > 1 && out->method == COUNTS_RAW && !job->options->raw_counts)
-		return error_new("its plain samples cannot be added to estimated counts; add the "
-		                 "program itself to %s",
-		                 job->options->binary_dir);
+		return error_new("its plain samples cannot be added to estimated counts; give the "
+		                 "program itself too, and not only its debug file");
 	return NULL;
 }
 
@@ -252,13 +292,13 @@ static struct error *add_each(const struct export_job *job, build_adder add, voi
 	vec_each (build, &job->builds) {
 		uint64_t used = 0;
 		AUTO(error) err = add(job, build, profile, &used);
+		auto_free char *name = name_of(job, build);
 
 		if (err && job->builds.len == 1)
 			return take(err);
 		if (err)
-			notes_add(job->notes, "left out the %" PRIu64 " samples of build %s: %s",
-			          build->observed.in_binary, build->image->identity.id,
-			          err->message);
+			notes_add(job->notes, "left out the %" PRIu64 " samples of %s: %s",
+			          build->observed.in_binary, name, err->message);
 		*total += err ? 0 : used;
 	}
 	return NULL;

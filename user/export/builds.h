@@ -1,12 +1,13 @@
-/* The builds of one program that a compiler format describes: one, or with --binary-dir several. */
+/* The builds that a compiler format describes: of a program and its libraries, in any releases. */
 #pragma once
 
 #include "export/export.h"
 #include "fdo/probe_profile.h"
 
-/* Fills job->builds. Each has its image, unless the format can do without. */
+/* Fills job->builds. Each has its image, unless the format can do without. Notes what is left out.
+ */
 struct error *builds_choose(struct export_job *job, const struct format *format,
-                            struct image *given, const struct image_source *open_images);
+                            const struct image_source *open_images);
 void builds_free(struct export_job *job);
 /* Sums them at source level, and notes how much of each could be used. */
 struct error *builds_add_lines(const struct export_job *job, struct line_profile *profile);

@@ -1,7 +1,7 @@
 #include "export/export.h"
 
 #include "export/builds.h"
-#include "symbolize/source_lines.h"
+#include "export/names.h"
 
 static struct error *check_samples(const struct profile *profile, const struct view *view)
 {
@@ -12,13 +12,12 @@ static struct error *check_samples(const struct profile *profile, const struct v
 }
 
 struct error *export_prepare_view(struct profile *profile, const struct export_options *options,
-                                  struct image *given, struct notes *notes)
+                                  struct profile *base, struct notes *notes)
 {
 	TRY(check_samples(profile, &options->view));
-	if (given)
-		TRY(profile_symbolize_image(profile, given, notes));
-	profile_symbolize_by_id(profile, &options->search, notes);
-	return NULL;
+	if (base)
+		TRY(check_samples(base, &options->view));
+	return names_improve(profile, base, options, notes);
 }
 
 struct error *export_profile(struct profile *profile, const struct format *format,
@@ -26,6 +25,11 @@ struct error *export_profile(struct profile *profile, const struct format *forma
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out)
 {
+	struct export_options with_given = *options;
+
+	with_given.binaries = (image_list){ .at = &given, .len = 1 };
+	options = given ? &with_given : options;
+
 	__attribute__((cleanup(builds_free))) struct export_job job = {
 		.profile = profile,
 		.options = options,
@@ -34,9 +38,9 @@ struct error *export_profile(struct profile *profile, const struct format *forma
 
 	if (format->input == INPUT_PROGRAM) {
 		TRY(check_samples(profile, &options->view));
-		TRY(builds_choose(&job, format, given, open_images));
+		TRY(builds_choose(&job, format, open_images));
 	} else if (format->input == INPUT_STACKS) {
-		TRY(export_prepare_view(profile, options, given, notes));
+		TRY(export_prepare_view(profile, options, options->base, notes));
 	}
 	return format->write(&job, out);
 }

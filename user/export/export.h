@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/notes.h"
+#include "export/given.h"
 #include "fdo/observed.h"
 #include "profile/query/measure.h"
 #include "symbolize/image.h"
@@ -10,9 +11,11 @@
 struct export_options {
 	struct debug_search search;
 	struct view view;
-	const struct profile *base; /* flamegraph: what to compare with, or NULL */
-	const char *binary_dir;     /* llvm, gcc: sum the builds that are there */
-	text_list next_builds;      /* llvm, gcc: binaries whose names the profile is to use */
+	struct profile *base; /* flamegraph: what to compare with, or NULL */
+	/* A compiler format describes these builds. For a view they are sources of names. */
+	image_list binaries;
+	const char *binary_dir;
+	text_list next_builds; /* llvm, gcc: binaries whose names the profile is to use */
 	uint64_t min_samples;
 	uint64_t gcc_version; /* 0 for that of the binary */
 	bool raw_counts;
@@ -48,7 +51,7 @@ enum format_input {
 enum format_option {
 	TAKES_LEGACY_ADDRESSES = 1 << 0,
 	TAKES_GCC_VERSION = 1 << 1,
-	TAKES_BINARY_DIR = 1 << 2,
+	TAKES_BINARY_DIR = 1 << 2, /* and with it several builds, so --binary more than once */
 	TAKES_COUNTS = 1 << 3,
 	TAKES_MIN_SAMPLES = 1 << 4,
 	TAKES_BASE = 1 << 5,
@@ -73,17 +76,15 @@ struct image_source {
 	void *context;
 };
 
-/*
- * `given` is the user's --binary, or NULL. A compiler format describes that program; for the
- * others it is a source of better names. open_images may be NULL.
- */
+/* `given`, if not NULL, stands for options->binaries. open_images may be NULL. */
 struct error *export_profile(struct profile *profile, const struct format *format,
                              const struct export_options *options, struct image *given,
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out);
 
 /*
- * Checks that the view suits the profile, and improves its names from `given` and the debug files.
+ * Checks that the view suits the profile, and improves its names from the files that the options
+ * give. The same for base, which may be NULL.
  */
 struct error *export_prepare_view(struct profile *profile, const struct export_options *options,
-                                  struct image *given, struct notes *notes);
+                                  struct profile *base, struct notes *notes);

@@ -25,14 +25,22 @@ struct error *format_find(const char *name, const struct format **out)
 	return error_usage("'%s' is not a format; choose from %s", name, names.data);
 }
 
+bool format_takes(const struct format *format, enum format_option option)
+{
+	/* Whatever shows stacks can take names from a directory. */
+	unsigned implied = format->input == INPUT_STACKS ? TAKES_BINARY_DIR : 0;
+
+	return (format->options | implied) & option;
+}
+
 void formats_list_takers(enum format_option option, struct buffer *out)
 {
 	size_t left = 0;
 
 	for (size_t i = 0; formats[i]; i++)
-		left += (formats[i]->options & option) != 0;
+		left += format_takes(formats[i], option);
 	for (size_t i = 0; formats[i]; i++) {
-		if (!(formats[i]->options & option))
+		if (!format_takes(formats[i], option))
 			continue;
 		left--;
 		buffer_printf(out, "%s%s", formats[i]->name, left > 1 ? ", " : left ? " or " : "");

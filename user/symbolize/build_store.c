@@ -78,21 +78,37 @@ bool build_store_has(const struct build_store *store, const char *id)
 	return find(store, id).id;
 }
 
-struct image *build_store_find(const struct build_store *store, const char *id,
-                               const struct debug_search *search, struct notes *notes)
+/* Opens path, a copy of the build, with the store's debug file for it. */
+static struct image *open_build(const struct build_store *store, struct stored_build build,
+                                const char *path, const char *id, const struct debug_search *search,
+                                struct notes *notes)
 {
-	struct stored_build build = find(store, id);
-	auto_free char *downloaded = build.code ? NULL : executable_download(id, notes);
-	const char *path =
-		downloaded ? downloaded
-			   : strings_get(&store->strings, build.code ? build.code : build.dwarf);
 	AUTO(image) image = NULL;
 
-	if (!*path)
-		return image_find_by_id(id, id, search, notes);
 	if (failed(image_open(path, search, notes, &image)) || strcmp(image->identity.id, id) != 0)
 		return NULL;
 	if (!image->has_dwarf && build.dwarf)
 		image_use_debug_file(image, strings_get(&store->strings, build.dwarf));
 	return take(image);
+}
+
+struct image *build_store_find_names(const struct build_store *store, const char *id,
+                                     const struct debug_search *search, struct notes *notes)
+{
+	struct stored_build build = find(store, id);
+	const char *path = strings_get(&store->strings, build.code ? build.code : build.dwarf);
+
+	return *path ? open_build(store, build, path, id, search, notes) : NULL;
+}
+
+struct image *build_store_find(const struct build_store *store, const char *id,
+                               const struct debug_search *search, struct notes *notes)
+{
+	struct stored_build build = find(store, id);
+	auto_free char *downloaded = build.code ? NULL : executable_download(id, notes);
+
+	if (downloaded)
+		return open_build(store, build, downloaded, id, search, notes);
+	return build.code || build.dwarf ? build_store_find_names(store, id, search, notes)
+	                                 : image_find_by_id(id, id, search, notes);
 }

@@ -3,6 +3,10 @@
 
 #include "symbolize/image.h"
 
+/* Takes the directory's name. */
+#define STORE_HAS_NO_BUILD                                                                         \
+	"%s has none of the builds that were sampled; `tallyprof info` lists their IDs"
+
 struct build_store;
 
 struct error *build_store_open(const char *folder, struct build_store **out);
@@ -17,3 +21,6 @@ bool build_store_has(const struct build_store *store, const char *id);
  */
 struct image *build_store_find(const struct build_store *store, const char *id,
                                const struct debug_search *search, struct notes *notes);
+/* The same from the store alone, where a debug file without the code is enough. */
+struct image *build_store_find_names(const struct build_store *store, const char *id,
+                                     const struct debug_search *search, struct notes *notes);
