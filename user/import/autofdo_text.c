@@ -163,8 +163,8 @@ static struct error *parse_section(struct parser *parser, enum section section)
 	return NULL;
 }
 
-static struct error *parse_text(struct cursor bytes, const struct import_options *options,
-                                struct notes *notes, struct profile **out)
+struct error *autofdo_text_parse(struct cursor bytes, const struct import_options *options,
+                                 struct notes *notes, struct profile **out)
 {
 	const struct image *binary = options->binary;
 	bool is_legacy = options->legacy_addresses;
@@ -204,7 +204,16 @@ static struct error *parse_text(struct cursor bytes, const struct import_options
 	return NULL;
 }
 
+static struct error *read_text(struct stream *input, const struct import_options *options,
+                               struct notes *notes, struct profile **out)
+{
+	struct cursor bytes;
+
+	TRY(stream_rest(input, MAX_WHOLE_INPUT, &bytes));
+	return autofdo_text_parse(bytes, options, notes, out);
+}
+
 const struct importer autofdo_text_importer = {
 	.recognizes = begins_with_a_count,
-	.parse = parse_text,
+	.read = read_text,
 };

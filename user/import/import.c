@@ -4,27 +4,38 @@
 
 #include "profile/capture/capture.h"
 
-static const struct importer *const importers[] = { &autofdo_text_importer };
+/* How much of an input decides its format. */
+#define HEAD_SIZE (4 * KIB)
+
+static const struct importer *const importers[] = { &perf_data_importer, &autofdo_text_importer };
 
 /*
  * An input that no importer recognizes is read as a capture, since that reader has the best error
  * messages.
  */
-static struct error *parse(struct cursor bytes, const struct import_options *options,
-                           struct notes *notes, struct profile **out)
+static struct error *read_any(struct stream *input, const struct import_options *options,
+                              struct notes *notes, struct profile **out)
 {
+	struct cursor bytes;
+
+	TRY(stream_peek(input, HEAD_SIZE, &bytes));
 	for (size_t i = 0; i < ARRAY_LEN(importers); i++)
 		if (importers[i]->recognizes(bytes))
-			return importers[i]->parse(bytes, options, notes, out);
+			return importers[i]->read(input, options, notes, out);
+	TRY(stream_rest(input, MAX_WHOLE_INPUT, &bytes));
 	return capture_decode(bytes.at, bytes.left, out);
 }
 
 struct error *import_file(const char *path, const struct import_options *options,
                           struct notes *notes, struct profile **out)
 {
-	auto_buffer struct buffer bytes = { 0 };
+	bool is_stdin = !strcmp(path, "-");
+	struct stat status;
+	bool is_folder = !is_stdin && !stat(path, &status) && S_ISDIR(status.st_mode);
+	auto_free char *file = must_asprintf(is_folder ? "%s/data" : "%s", path);
+	AUTO(stream) input = NULL;
 
-	TRY(capture_read_bytes(path, &bytes));
-	return error_about(strcmp(path, "-") ? path : "standard input",
-	                   parse(cursor_over(bytes.data, bytes.len), options, notes, out));
+	TRY(stream_open(file, &input));
+	return error_about(is_stdin ? "standard input" : path,
+	                   read_any(input, options, notes, out));
 }

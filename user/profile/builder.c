@@ -27,13 +27,17 @@ struct error *builder_add_type(struct profile *profile, const char *name, const 
 	return NULL;
 }
 
+uint32_t builder_add_callee(struct profile *profile, uint32_t callers, uint32_t location)
+{
+	return table_intern(&profile->nodes, { .caller = callers, .location = location });
+}
+
 /* Gives the node of the stack in which `node` calls these frames. */
 static uint32_t extend(struct profile *profile, uint32_t node, const uint32_t *locations,
                        size_t depth)
 {
 	while (depth--)
-		node = table_intern(&profile->nodes,
-		                    { .caller = node, .location = locations[depth] });
+		node = builder_add_callee(profile, node, locations[depth]);
 	return node;
 }
 

@@ -36,5 +36,7 @@ struct error *builder_add_type(struct profile *profile, const char *name, const 
  * innermost first. With a stack's own locations they must not exceed MAX_STACK_DEPTH.
  */
 uint32_t builder_add_callers(struct profile *profile, const uint32_t *locations, size_t depth);
+/* The same a frame at a time, outermost first: `callers` with one more frame inside them. */
+uint32_t builder_add_callee(struct profile *profile, uint32_t callers, uint32_t location);
 /* A stack deeper than MAX_STACK_DEPTH keeps its innermost frames, and is marked as cut. */
 void builder_add_stack(struct profile *profile, const struct counted_stack *stack);

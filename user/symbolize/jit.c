@@ -9,8 +9,6 @@
 #include "symbolize/perf_map.h"
 #include "symbolize/source_lines.h"
 
-#define MAX_MAP_SIZE (256 * MIB)
-#define CHUNK_SIZE MIB
 /* File times are coarse, and the clock may have been adjusted. */
 #define CLOCK_SLACK_NS (2 * NS_PER_S)
 
@@ -70,22 +68,7 @@ static const char *reason_to_refuse(const struct stat *status, const struct jit_
 		return "it belongs to another user";
 	if (status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec + CLOCK_SLACK_NS < started)
 		return "it is older than the process";
-	return (uint64_t)status->st_size > MAX_MAP_SIZE ? "it is over 256 MiB" : NULL;
-}
-
-static void read_new_lines(struct process *process, int fd)
-{
-	auto_free char *chunk = must_reallocarray(NULL, CHUNK_SIZE, 1);
-	ssize_t got = CHUNK_SIZE;
-
-	while (got == CHUNK_SIZE && process->read_to <= MAX_MAP_SIZE &&
-	       (got = pread(fd, chunk, CHUNK_SIZE, (off_t)process->read_to)) > 0) {
-		size_t used = perf_map_add(process->map, cursor_over(chunk, got));
-
-		if (!used) /* an unfinished line, or an absurd one */
-			break;
-		process->read_to += used;
-	}
+	return (uint64_t)status->st_size > MAX_PERF_MAP_SIZE ? "it is over 256 MiB" : NULL;
 }
 
 static void read_map(struct jit_names *names, struct process *process)
@@ -108,7 +91,7 @@ static void read_map(struct jit_names *names, struct process *process)
 	if (status.st_ino != process->inode || (uint64_t)status.st_size < process->read_to)
 		process->read_to = 0;
 	process->inode = status.st_ino;
-	read_new_lines(process, fd);
+	process->read_to = perf_map_read(process->map, fd, process->read_to);
 }
 
 /* A runtime may write a line only after its code has been sampled, or as it exits. */
@@ -163,8 +146,7 @@ void jit_add_process(struct symbolizers *all, const struct jit_process *who)
 	vec_sort(&names->processes, compare_leading_u64);
 }
 
-/* A runtime reuses addresses, so a named location is known by its name and not by its address. */
-static uint32_t locate_by_name(struct profile *profile, const char *name)
+uint32_t jit_locate_by_name(struct profile *profile, const char *name)
 {
 	uint32_t site = profile_symbol_site(profile, name);
 
@@ -175,7 +157,7 @@ static uint32_t locate_by_name(struct profile *profile, const char *name)
 	                      .site = site });
 }
 
-static uint32_t locate_by_address(struct profile *profile, uint32_t binary, uint64_t address)
+uint32_t jit_locate_by_address(struct profile *profile, uint32_t binary, uint64_t address)
 {
 	return table_intern(&profile->locations,
 	                    { .offset = address, .binary = binary, .kind = LOCATION_ANONYMOUS });
@@ -191,8 +173,8 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 	if (!address || !process) {
 		const char *path = address ? "[anonymous]" : "[unmapped]";
 
-		return locate_by_address(profile, profile_add_local(profile, path, path, 0),
-		                         address);
+		return jit_locate_by_address(profile, profile_add_local(profile, path, path, 0),
+		                             address);
 	}
 	if (!process->is_current)
 		read_map(names, process);
@@ -200,7 +182,7 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 	const char *name = perf_map_lookup(process->map, address);
 
 	if (name)
-		return locate_by_name(profile, name);
+		return jit_locate_by_name(profile, name);
 	if (process->binary == NOT_FOUND) {
 		auto_free char *id = must_asprintf("process %u at %" PRIu64, frame->pid,
 		                                   process->who.started_ns);
@@ -209,7 +191,7 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 	}
 
 	uint32_t known = profile->locations.len;
-	uint32_t index = locate_by_address(profile, process->binary, address);
+	uint32_t index = jit_locate_by_address(profile, process->binary, address);
 
 	if (index == known)
 		vec_push(&process->unnamed, index);

@@ -12,3 +12,8 @@ struct jit_process {
 };
 
 void jit_add_process(struct symbolizers *all, const struct jit_process *who);
+
+/* A runtime reuses addresses, so a named location is known by its name and not by its address. */
+uint32_t jit_locate_by_name(struct profile *profile, const char *name);
+/* For code that has no name. address is 0 if it is not known. */
+uint32_t jit_locate_by_address(struct profile *profile, uint32_t binary, uint64_t address);

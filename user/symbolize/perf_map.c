@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "base/units.h"
 #include "base/vec.h"
 
+#define CHUNK_SIZE MIB
 #define MAX_NAME_LENGTH 1024
 /* Beyond either limit, the entries read so far are dropped. */
 #define MAX_ENTRIES (4U << 20)
@@ -91,6 +91,22 @@ size_t perf_map_add(struct perf_map *map, struct cursor text)
 	for (const uint8_t *end; text.left && (end = memchr(text.at, '\n', text.left));)
 		add_line(map, cursor_slice(&text, end + 1 - text.at));
 	return total - text.left;
+}
+
+uint64_t perf_map_read(struct perf_map *map, int fd, uint64_t offset)
+{
+	auto_free char *chunk = must_reallocarray(NULL, CHUNK_SIZE, 1);
+	ssize_t got = CHUNK_SIZE;
+
+	while (got == CHUNK_SIZE && offset <= MAX_PERF_MAP_SIZE &&
+	       (got = pread(fd, chunk, CHUNK_SIZE, (off_t)offset)) > 0) {
+		size_t used = perf_map_add(map, cursor_over(chunk, got));
+
+		if (!used) /* an unfinished line, or an absurd one */
+			break;
+		offset += used;
+	}
+	return offset;
 }
 
 static int compare_entries(const void *left, const void *right)

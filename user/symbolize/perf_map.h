@@ -3,6 +3,9 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/units.h"
+
+#define MAX_PERF_MAP_SIZE (256 * MIB)
 
 struct perf_map;
 
@@ -12,5 +15,7 @@ DEFINE_AUTO(perf_map, perf_map_free)
 
 /* Takes in the complete lines, passing over malformed ones. Gives how many bytes they were. */
 size_t perf_map_add(struct perf_map *map, struct cursor text);
+/* The same for a file, from an offset on. Gives the offset at which to go on later. */
+uint64_t perf_map_read(struct perf_map *map, int fd, uint64_t offset);
 /* The last name given to address, or NULL. It lasts until the next perf_map_add. */
 const char *perf_map_lookup(struct perf_map *map, uint64_t address);

@@ -1,0 +1,27 @@
+/* The fields of a sample, whose layout depends on its event. */
+#pragma once
+
+#include "import/perf/format.h"
+
+struct perf_sample {
+	uint16_t mode; /* PERF_RECORD_MISC_USER and the like */
+	uint32_t pid, tid;
+	uint64_t ip, time, period, cgroup;
+	struct cursor
+		counters;    /* of a group that is read at each sample; see sample_next_counter */
+	struct cursor chain; /* 64-bit addresses and PERF_CONTEXT_* marks, innermost first */
+	struct cursor branches; /* each a struct perf_branch_entry, newest first */
+};
+
+struct counter_reading {
+	uint64_t id, value;
+};
+
+/* False if the record is too short for its fields. */
+bool sample_parse(const struct perf_event_attr *attr, struct record record,
+                  struct perf_sample *out);
+/* Takes the next reading off sample->counters. False at their end. */
+bool sample_next_counter(const struct perf_event_attr *attr, struct perf_sample *sample,
+                         struct counter_reading *out);
+/* The time of any of the kernel's records; 0 if it has none. */
+uint64_t record_time(const struct perf_event_attr *attr, struct record record);
