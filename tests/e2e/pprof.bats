@@ -48,3 +48,41 @@ pprof() {
 	run -0 go_build guided -gcflags=-m -pgo=busy.pprof
 	says "$inlined"
 }
+
+# Prints "ADDRESS FUNCTION FILE:LINE START-LINE" for each frame of a pprof file's locations.
+frames_by_pprof() {
+	pprof -raw "$1" | sed -n '/^Locations/,/^Mappings/p' | sed -E 's/:0 s=/ s=/; s/\(\)$//' | awk '
+		$2 ~ /^0x/ { address = substr($2, length($2) > 11 ? length($2) - 8 : 3); sub(/^0*/, "", address); $1 = $2 = $3 = "" }
+		/ s=/ { $0 = $0; sub(/s=/, "", $NF); print address, $1, $(NF - 1), $NF }'
+}
+
+# The same for the addresses on standard input, by a binary's DWARF.
+frames_by_dwarf() {
+	sed 's/^/0x/' | llvm-symbolizer-19 --obj="$1" --output-style=JSON | "$JQ" -r '.Address[2:] as $address |
+		.Symbol[] | "\($address) \(.FunctionName) \(.FileName):\(.Line) \(.StartLine)"'
+}
+
+# table_equals_dwarf GO-FLAG...
+table_equals_dwarf() {
+	! go_is_old || skip "this Go is older than 1.21"
+	go_build full "$@"
+	strip -o stripped full
+	llvm-objdump-19 --no-show-raw-insn --disassemble-symbols=main.shuffle,runtime.mallocgc,runtime.findRunnable full |
+		sed -n 's/^ *\([0-9a-f]*\): .*/\1/p' | sed '/^$/d' >addresses
+	sed 's/$/ 1/' addresses | "$BUILD/tests/tools/make_capture" stripped made.tally
+	"$TALLYPROF" export -f pprof -o out.pb.gz made.tally
+	frames_by_pprof out.pb.gz | sort -sk1,1 >ours
+	frames_by_dwarf full <addresses | sort -sk1,1 >theirs
+	diff ours theirs
+	(($(wc -l <ours) > $(wc -l <addresses) + 100))
+}
+
+@test "a stripped Go program's own table gives the lines and inlined calls that its DWARF gave" {
+	table_equals_dwarf
+}
+
+# bats test_tags=slow
+@test "so does that of a position-independent one, by either linker" {
+	table_equals_dwarf -buildmode=pie
+	table_equals_dwarf -buildmode=pie -ldflags=-linkmode=external
+}

@@ -5,6 +5,7 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define TEXT_IN_HEADER 24
+#define MAX_MODULE_TRIES 8
 #define TEXT_IN_MODULE 176 /* since Go 1.26 only runtime.moduledata has it */
 
 bool go_table_parse(struct cursor bytes, struct go_table *out)
@@ -16,9 +17,12 @@ bool go_table_parse(struct cursor bytes, struct go_table *out)
 		.count = cursor_uint_at(bytes, 8, 8),
 		.text = cursor_uint_at(bytes, TEXT_IN_HEADER, 8),
 		.names = cursor_from(bytes, cursor_uint_at(bytes, 32, 8)),
+		.units = cursor_from(bytes, cursor_uint_at(bytes, 40, 8)),
+		.files = cursor_from(bytes, cursor_uint_at(bytes, 48, 8)),
 		.values = cursor_from(bytes, cursor_uint_at(bytes, 56, 8)),
 		.functions = cursor_from(bytes, cursor_uint_at(bytes, 64, 8)),
 		.flags_at = magic == MAGIC_1_18 ? 37 : 41,
+		.has_start_lines = magic != MAGIC_1_18,
 	};
 	return (magic == MAGIC_1_18 || magic == MAGIC_1_20) && cursor_uint_at(bytes, 7, 1) == 8 &&
 	       out->count && out->count < out->functions.left / 8;
@@ -39,7 +43,7 @@ static bool relocates(const GElf_Rela *relocation, const char *symbol, void *con
 }
 
 /* In a position-independent file, a pointer's value may be in its relocation alone. */
-static uint64_t pointer_at(struct elf_file *file, uint64_t address)
+uint64_t go_pointer_at(struct elf_file *file, uint64_t address)
 {
 	struct pointer pointer = { .address = address,
 		                   .value = cursor_uint_at(elf_file_at(file, address, 8), 0, 8) };
@@ -81,13 +85,60 @@ bool go_table_find(struct elf_file *file, const struct identity *code, struct go
 
 	if (!address)
 		return false;
+	out->address = address;
 	/* Not the address of .text: an external linker puts C code before Go's. */
 	if (elf_file_section(file, ".go.module", &module) &&
-	    pointer_at(file, module.sh_addr) == address)
-		out->text = pointer_at(file, module.sh_addr + TEXT_IN_MODULE);
+	    go_pointer_at(file, module.sh_addr) == address)
+		out->text = go_pointer_at(file, module.sh_addr + TEXT_IN_MODULE);
 	else
-		out->text = pointer_at(file, address + TEXT_IN_HEADER);
+		out->text = go_pointer_at(file, address + TEXT_IN_HEADER);
 	return identity_has_code_at(code, out->text);
+}
+
+struct module_search {
+	struct elf_file *file;
+	const struct go_table *table;
+	uint64_t found;
+	size_t tries_left;
+};
+
+/* A module begins with a pointer to its table, as the word at address does. True ends the search.
+ */
+static bool try_module(struct module_search *search, uint64_t address)
+{
+	if (go_pointer_at(search->file, address + TEXT_IN_MODULE) == search->table->text)
+		search->found = address;
+	return search->found || !--search->tries_left;
+}
+
+static bool relocates_module(const GElf_Rela *relocation, const char *symbol, void *context)
+{
+	struct module_search *search = context;
+
+	return !*symbol && (uint64_t)relocation->r_addend == search->table->address &&
+	       try_module(search, relocation->r_offset);
+}
+
+uint64_t go_table_find_module(struct elf_file *file, const struct go_table *table)
+{
+	struct module_search search = { .file = file,
+		                        .table = table,
+		                        .tries_left = MAX_MODULE_TRIES };
+	/* It has had a section of its own since Go 1.26. */
+	const char *name = elf_file_section(file, ".go.module", NULL) ? ".go.module" : ".noptrdata";
+	GElf_Shdr header;
+
+	if (!elf_file_section(file, name, &header))
+		return 0;
+
+	struct cursor data = elf_file_bytes(file, name);
+
+	for (uint64_t at = 0; at < data.left; at += 8)
+		if (cursor_uint_at(data, at, 8) == table->address &&
+		    try_module(&search, header.sh_addr + at))
+			return search.found;
+	elf_file_visit_relocations(file, relocates_module, &search);
+	return search.found;
 }
 
 static bool read_function(const struct go_table *table, uint64_t index, uint64_t *allowance,

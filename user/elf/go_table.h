@@ -5,11 +5,13 @@
 #include "elf/symtab.h"
 
 struct go_table {
-	struct cursor names, values, functions;
+	struct cursor names, units, files, values, functions;
+	uint64_t address; /* of the table itself */
 	uint64_t count;
 	uint64_t text;    /* the address that entries count from */
 	uint64_t quantum; /* the unit of code sizes */
 	size_t flags_at;  /* in a function's record */
+	bool has_start_lines;
 };
 
 enum go_function_flag {
@@ -31,6 +33,10 @@ typedef void (*go_function_visitor)(const struct go_table *table,
 bool go_table_find(struct elf_file *file, const struct identity *code, struct go_table *out);
 /* False if bytes do not begin with such a table. */
 bool go_table_parse(struct cursor bytes, struct go_table *out);
+/* The address of the runtime.moduledata that describes a table that was found; or 0. */
+uint64_t go_table_find_module(struct elf_file *file, const struct go_table *table);
+/* The value of a pointer in the file's data. */
+uint64_t go_pointer_at(struct elf_file *file, uint64_t address);
 /* Visits each well-formed function that is written in Go or in its assembler. */
 void go_table_visit(const struct go_table *table, go_function_visitor visit, void *context);
 void go_table_add_symbols(const struct go_table *table, struct symtab *tab);

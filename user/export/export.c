@@ -41,6 +41,8 @@ struct error *export_profile(struct profile *profile, const struct format *forma
 		TRY(builds_choose(&job, format, open_images));
 	} else if (format->input == INPUT_STACKS) {
 		TRY(export_prepare_view(profile, options, options->base, notes));
+		if (format->add_names)
+			format->add_names(profile, notes);
 	}
 	return format->write(&job, out);
 }

@@ -67,6 +67,8 @@ struct format {
 	unsigned options;        /* enum format_option */
 	bool is_binary;          /* not for a terminal */
 	bool works_without_file; /* INPUT_PROGRAM: the program's file need not be at hand */
+	/* INPUT_STACKS: if not NULL, finds what this format needs beyond the usual names. */
+	void (*add_names)(struct profile *profile, struct notes *notes);
 	struct error *(*write)(const struct export_job *job, struct buffer *out);
 };
 

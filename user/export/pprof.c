@@ -1,5 +1,6 @@
 /* A gzipped profile.proto with every measure and label of the samples. */
 #include "export/export.h"
+#include "export/go_pgo.h"
 #include "export/pprof_encoder.h"
 
 static struct error *write_pprof(const struct export_job *job, struct buffer *out)
@@ -14,5 +15,6 @@ const struct format pprof_format = {
 	.default_path = "profile.pb.gz",
 	.input = INPUT_STACKS,
 	.is_binary = true,
+	.add_names = go_pgo_add_lines,
 	.write = write_pprof,
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "elf/go_lines.h"
 
 static uint32_t add_function(struct profile *profile, const char *name, uint32_t start_line)
 {
@@ -52,6 +53,24 @@ static uint32_t source_site(struct profile *profile, struct debuginfo *info,
 	return index;
 }
 
+static uint32_t go_site(struct profile *profile, const go_frame_list *frames)
+{
+	uint32_t index = 0;
+
+	for (size_t i = frames->len; i--;) {
+		const struct go_frame *frame = &frames->at[i];
+		struct site site = {
+			.inlined_at = index,
+			.function = add_function(profile, frame->name, frame->start_line),
+			.file = profile_string(profile, frame->file),
+			.line = frame->line,
+		};
+
+		index = table_intern(&profile->sites, site);
+	}
+	return index;
+}
+
 void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,
                        struct image *image, struct notes *notes)
 {
@@ -59,6 +78,12 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 	AUTO(error) err = image_open_debuginfo(image, &info);
 	auto_vec segment_list segments = { 0 };
 	struct source_stack stack = { 0 };
+	AUTO(elf_file) file = NULL;
+	auto_vec go_frame_list go_frames = { 0 };
+	struct go_lines go;
+	/* Go's own table comes first: stripping leaves it, and Go's compiler goes by its lines. */
+	bool is_go = !image_has_changed(image) && !failed(elf_file_open(image->fd, &file)) &&
+	             go_lines_find(file, &image->identity, &go);
 
 	if (err)
 		notes_add(notes, "%s is named from its symbols alone: %s", image->path,
@@ -76,7 +101,9 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 
 		const char *symbol = symtab_lookup(image->symbols, address, NULL);
 
-		if (info && debuginfo_lookup(info, address, &stack))
+		if (is_go && go_lines_lookup(&go, address, &go_frames))
+			site = go_site(profile, &go_frames);
+		else if (info && debuginfo_lookup(info, address, &stack))
 			site = source_site(profile, info, &stack, symbol);
 		if (!site && !profile->sites.at[location->site].file)
 			site = profile_symbol_site(profile, symbol);
