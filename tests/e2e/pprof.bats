@@ -1,7 +1,9 @@
 #!/usr/bin/env bats
 # Go's tools judge the pprof format.
+# shellcheck disable=SC2034,SC2154
 
 load ../helpers
+load ../agent
 
 pprof() {
 	go_tool pprof -symbolize=none "$@"
@@ -85,4 +87,26 @@ table_equals_dwarf() {
 @test "so does that of a position-independent one, by either linker" {
 	table_equals_dwarf -buildmode=pie
 	table_equals_dwarf -buildmode=pie -ldflags=-linkmode=external
+}
+
+@test "windows of a Go program get its lines from where it ran, or a message says that they lack them" {
+	need_bpf
+	! go_is_old || skip "this Go is older than 1.21"
+	go_build busy -ldflags='-s -w'
+	start ./busy 600000
+	target=$pid
+	start_agent
+	await_whole_window
+	stop_agent
+	kill "$target"
+	has_start_lines() {
+		run -0 "$TALLYPROF" export -f pprof -o out.pb.gz "$@" spool
+		pprof -raw out.pb.gz | grep -qE 'main\.(fib .*busy.go:1[3-7][:0]* s=13|shuffle .*busy.go:[34][0-9][:0]* s=34)'
+	}
+	has_start_lines
+	[[ $output != *"no start lines"* ]]
+	mv busy moved
+	has_start_lines && false
+	says "have no start lines, which \`go build -pgo\` needs; give that build with --binary"
+	has_start_lines --binary moved
 }

@@ -174,3 +174,35 @@ export_llvm() {
 	run -1 "$TALLYPROF" doctor pipe
 	says "not a regular file"
 }
+
+@test "advice for a build by GCC, rustc or Go names only what that compiler has" {
+	# advises STATUS TEXT COMMAND...
+	advises() {
+		run "-$1" "${@:3}"
+		says "$2"
+		[[ $output != *-fdebug-info* ]]
+	}
+	build_and_capture gcc
+	advises 1 "build it with -g," "$TALLYPROF" doctor app
+	advises 1 "build it with -g," "$TALLYPROF" export -f gcc -o app.afdo app.tally
+	rm app
+	advises 1 "build with -g and record" "$TALLYPROF" export -f gcc -o app.afdo app.tally
+
+	rust_flags="-g -Zdebug-info-for-profiling"
+	rustc -O -o app "$TESTS/parts/busy.rs"
+	advises 1 "$rust_flags" "$TALLYPROF" doctor app
+	rustc -O -g -o app "$TESTS/parts/busy.rs"
+	advises 0 "$rust_flags" "$TALLYPROF" doctor app
+	capture_everywhere app app.tally collatz
+	advises 0 "loops will match poorly; build with $rust_flags" export_llvm
+	strip app
+	advises 1 "$rust_flags" export_llvm
+	rm app
+	advises 1 "$rust_flags" export_llvm
+
+	! go_is_old || return 0
+	go_build app -ldflags='-s -w'
+	advises 0 "Go, which reads -f pprof" "$TALLYPROF" doctor app
+	readelf -h app | awk '/Entry point/ { print $NF, 1 }' | "$BUILD/tests/tools/make_capture" app app.tally
+	advises 1 "export with -f pprof" export_llvm
+}

@@ -174,6 +174,11 @@ void go_table_visit(const struct go_table *table, go_function_visitor visit, voi
 			visit(table, &function, context);
 }
 
+bool go_name_marks_a_program(const char *name)
+{
+	return !strncmp(name, "runtime.", strlen("runtime.")) || !strcmp(name, "main.main");
+}
+
 static void add_symbol(const struct go_table *table, const struct go_function *function, void *tab)
 {
 	/* Ranked above ELF symbols, which add ".abi0" to some names. */

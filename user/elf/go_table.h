@@ -39,4 +39,6 @@ uint64_t go_table_find_module(struct elf_file *file, const struct go_table *tabl
 uint64_t go_pointer_at(struct elf_file *file, uint64_t address);
 /* Visits each well-formed function that is written in Go or in its assembler. */
 void go_table_visit(const struct go_table *table, go_function_visitor visit, void *context);
+/* Whether only a program in Go has a function of this name. */
+bool go_name_marks_a_program(const char *name);
 void go_table_add_symbols(const struct go_table *table, struct symtab *tab);

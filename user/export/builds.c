@@ -58,6 +58,18 @@ static struct error *no_samples_in(const struct export_job *job, const struct bu
 	                 build->observed.in_profile, profile_path(job->profile, build->binary));
 }
 
+/* For a build that is not at hand. `advice` says how to supply it. */
+static struct error *advise_on_missing(struct error *err, const char *advice,
+                                       const struct format *format, enum toolchain toolchain)
+{
+	if (toolchain == TOOLCHAIN_GO)
+		return error_advise(err, "%s; but " GO_ADVICE, advice);
+	if (toolchain == TOOLCHAIN_CLANG && (format->options & TAKES_GCC_VERSION))
+		toolchain = TOOLCHAIN_GCC;
+	return error_advise(err, "%s, or build with %s and record again", advice,
+	                    toolchain_flags(toolchain));
+}
+
 static struct error *choose_program(struct export_job *job, const struct format *format,
                                     const struct image_source *open_images,
                                     enum binary_choice *choices)
@@ -77,17 +89,22 @@ static struct error *choose_program(struct export_job *job, const struct format 
 		                                   job->notes, &build->image);
 		build->owns_image = true;
 	}
+	if (build->open_error)
+		build->open_error = advise_on_missing(
+			build->open_error, "give a copy of the profiled build with --binary FILE",
+			format, toolchain_by_names(job->profile, binary));
 	return format->works_without_file ? NULL : take(build->open_error);
 }
 
-static struct error *choose_given(struct export_job *job, enum binary_choice *choices)
+static struct error *choose_given(struct export_job *job, const struct format *format,
+                                  enum binary_choice *choices)
 {
 	const image_list *given = &job->options->binaries;
 	struct error *err = given_check(given, job->profile, NULL, job->notes);
 
 	if (err)
-		return error_advise(err, "give the build that ran, or build with " AUTOFDO_FLAGS
-		                         " and record again");
+		return advise_on_missing(err, "give the build that ran", format,
+		                         toolchain_of(given->at[0]));
 	vec_each (image, given) {
 		uint32_t binary = profile_find_file(job->profile, &(*image)->identity);
 
@@ -171,7 +188,7 @@ struct error *builds_choose(struct export_job *job, const struct format *format,
 		must_calloc(job->profile->binaries.len, sizeof(*choices));
 	struct error *err = job->options->binary_dir ? choose_from_store(job, choices)
 	                    : job->options->binaries.len
-	                            ? choose_given(job, choices)
+	                            ? choose_given(job, format, choices)
 	                            : choose_program(job, format, open_images, choices);
 
 	/* After a failure too: a program without samples of its own has them in its libraries. */

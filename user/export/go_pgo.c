@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "elf/go_table.h"
 #include "profile/query/measure.h"
 #include "symbolize/source_lines.h"
 
@@ -30,8 +31,7 @@ static struct naming *survey(const struct profile *profile)
 		const char *name = profile_text(profile, function->name);
 		struct naming *naming = &namings[location->binary];
 
-		naming->is_go |= !strncmp(name, "runtime.", strlen("runtime.")) ||
-		                 !strcmp(name, "main.main");
+		naming->is_go |= go_name_marks_a_program(name);
 		/* The C code that cgo links in has no package in its names, and needs no lines. */
 		naming->locations += strchr(name, '.') != NULL;
 		naming->with_start_line += strchr(name, '.') && function->start_line;

@@ -1,24 +1,44 @@
 #include "fdo/fitness.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/units.h"
+#include "elf/go_lines.h"
 #include "fdo/line_profile.h"
 #include "fdo/probe_table.h"
 
-#define REBUILD "build with " AUTOFDO_FLAGS
 #define REBUILD_WITH_PROBES "build all of it with " PROBE_FLAGS
 /* How much of the code a profile must be able to describe, and how much needs no remark. */
 #define LEAST_PERCENT 25
 #define AMPLE_PERCENT 90
 
+/* How to mend what a profile by source line lacks. */
+struct remedies {
+	const char *rebuild, *rebuild_all, *build_id;
+};
+
+#define REMEDIES(flags, linker_flag)                                                               \
+	{ .rebuild = "build with " flags,                                                          \
+	  .rebuild_all = "build all of it with " flags,                                            \
+	  .build_id = "link with " linker_flag }
+
+static const struct remedies remedies[] = {
+	[TOOLCHAIN_CLANG] = REMEDIES(AUTOFDO_FLAGS, "-Wl,--build-id"),
+	[TOOLCHAIN_GCC] = REMEDIES(GCC_FLAGS, "-Wl,--build-id"),
+	[TOOLCHAIN_RUSTC] = REMEDIES(RUSTC_FLAGS, "-Clink-arg=-Wl,--build-id"),
+	[TOOLCHAIN_GO] = { .build_id = "link with -ldflags=-B=gobuildid" },
+};
+
 /* The bytes of a binary's functions, by what a profile could say of them. */
 struct code_census {
 	struct debuginfo *info;           /* may be NULL */
 	const struct probe_table *probes; /* may be NULL */
+	enum toolchain toolchain;
 	struct source_stack stack;
 	TABLE(uint64_t) seen; /* addresses */
 	uint64_t all, with_lines, with_lines_alone, with_probes, with_misplaced_probes;
+	uint64_t with_discriminators; /* anywhere in their unit */
 };
 
 /* What the linker adds to every program. Some C libraries ship it with DWARF, and some without. */
@@ -45,6 +65,33 @@ static bool is_from_start_files(const char *name)
 	return false;
 }
 
+static bool matches_any(const char *text, const char *const *patterns)
+{
+	while (text && *patterns && fnmatch(*patterns, text, 0))
+		patterns++;
+	return text && *patterns;
+}
+
+/*
+ * Rust's standard library comes built, whatever the user's flags: most of it with lines, and some
+ * without. So a function is known by its file or by its crate's name. stack may be NULL.
+ */
+static bool is_in_rust_library(struct debuginfo *info, const struct source_stack *stack,
+                               const char *name)
+{
+	static const char *const files[] = { "library/*", "*/rustc*/library/*", "/rust/deps/*",
+		                             NULL };
+	static const char *const names[] = {
+		"*4core*",   "*5alloc*",     "*3std*",   "*14rustc_demangle*", "*11miniz_oxide*",
+		"*6adler2*", "*9addr2line*", "*5gimli*", "*6memchr*",          "*6object*",
+		NULL
+	};
+
+	return matches_any(name, names) ||
+	       (stack &&
+	        matches_any(debuginfo_file_name(info, stack, stack->frames.at[0].file), files));
+}
+
 static bool count_function(const GElf_Sym *symbol, const char *name, void *context)
 {
 	struct code_census *census = context;
@@ -57,9 +104,13 @@ static bool count_function(const GElf_Sym *symbol, const char *name, void *conte
 
 	enum probe_presence presence =
 		census->probes ? probe_table_presence(census->probes, address) : PROBES_ABSENT;
-	bool has_lines = census->info && debuginfo_lookup(census->info, address, &census->stack) &&
-	                 source_stack_is_usable(&census->stack);
+	bool is_found = census->info && debuginfo_lookup(census->info, address, &census->stack);
+	bool has_lines = is_found && source_stack_is_usable(&census->stack);
 
+	if (census->toolchain == TOOLCHAIN_RUSTC &&
+	    is_in_rust_library(census->info, is_found ? &census->stack : NULL, name))
+		return false;
+	census->with_discriminators += is_found && census->stack.has_discriminators ? size : 0;
 	census->all += size;
 	census->with_lines += has_lines ? size : 0;
 	census->with_lines_alone +=
@@ -69,10 +120,12 @@ static bool count_function(const GElf_Sym *symbol, const char *name, void *conte
 	return false;
 }
 
-static struct code_census count_code(const struct image *image, struct debuginfo *info,
+static struct code_census count_code(const struct image *image, const struct program_source *source,
                                      const struct probe_table *probes)
 {
-	struct code_census census = { .info = info, .probes = probes };
+	struct code_census census = { .info = source->info,
+		                      .toolchain = source->toolchain,
+		                      .probes = probes };
 	AUTO(elf_file) file = NULL;
 
 	table_init_set(&census.seen);
@@ -147,36 +200,71 @@ static struct unit_census count_units(struct debuginfo *info)
 	return census;
 }
 
+static void check_discriminators(const struct code_census *code, const struct unit_census *units,
+                                 struct checks *checks)
+{
+	const char *remedy = remedies[code->toolchain].rebuild;
+
+	if (code->toolchain == TOOLCHAIN_RUSTC) {
+		/* rustc's flag for them is unstable, and it applies a profile without. */
+		double share = percent((double)code->with_discriminators, (double)code->all);
+		bool has_them = share >= LEAST_PERCENT;
+
+		checks_add(checks, "discriminators", has_them ? VERDICT_OK : VERDICT_NOTE,
+		           has_them ? NULL : remedy, "in %.1f%% of the code", share);
+		checks_add(checks, "compiler", VERDICT_OK, NULL, "rustc, which reads -f llvm");
+	} else if (!units->from_llvm) {
+		checks_add(
+			checks, "compiler", VERDICT_NOTE,
+			"use -f gcc; for -f llvm, profile a build by the clang that will use the "
+			"profile",
+			"not clang");
+	} else if (!units->with_discriminators) {
+		checks_add(checks, "discriminators", VERDICT_FAIL, remedy,
+		           "none, so the parts of a line cannot be told apart");
+	} else {
+		checks_add(checks, "discriminators", VERDICT_OK, NULL,
+		           "in %zu of %zu units from clang", units->with_discriminators,
+		           units->from_llvm);
+	}
+}
+
 static void check_lines(const struct code_census *code, struct checks *checks)
 {
+	const struct remedies *remedy = &remedies[code->toolchain];
 	struct debuginfo *info = code->info;
 	struct unit_census census = count_units(info);
 
 	if (debuginfo_first_error(info))
 		checks_add(checks, "units", VERDICT_FAIL, NULL, "%s", debuginfo_first_error(info));
 	if (!census.usable) {
-		checks_add(checks, "function lines", VERDICT_FAIL, REBUILD,
+		checks_add(checks, "function lines", VERDICT_FAIL, remedy->rebuild,
 		           "no function says on which line it starts");
 		return;
 	}
 	checks_add(checks, "function lines", census.usable < census.all ? VERDICT_NOTE : VERDICT_OK,
-	           census.usable < census.all ? REBUILD : NULL, "in %zu of %zu compilation units",
-	           census.usable, census.all);
+	           census.usable < census.all ? remedy->rebuild : NULL,
+	           "in %zu of %zu compilation units", census.usable, census.all);
 	/* Without symbols, there is nothing to measure the share by. */
 	if (code->all)
 		check_share(checks, "source lines", code->with_lines, code->all,
-		            "build all of it with " AUTOFDO_FLAGS);
-	if (!census.from_llvm)
-		checks_add(checks, "compiler", VERDICT_NOTE,
-		           "for -f llvm, profile a build by the clang that will use the profile",
-		           "not clang");
-	else if (!census.with_discriminators)
-		checks_add(checks, "discriminators", VERDICT_FAIL, REBUILD,
-		           "none, so the parts of a line cannot be told apart");
+		            remedy->rebuild_all);
+	check_discriminators(code, &census, checks);
+}
+
+/* Go needs no flags: its own table has all that a pprof file takes. */
+static void check_go(const struct image *image, struct checks *checks)
+{
+	AUTO(elf_file) file = NULL;
+	struct go_lines lines;
+
+	checks_add(checks, "compiler", VERDICT_OK, NULL, "Go, which reads -f pprof");
+	if (!failed(elf_file_open(image->fd, &file)) &&
+	    go_lines_find(file, &image->identity, &lines))
+		checks_add(checks, "function lines", VERDICT_OK, NULL, "in Go's own table");
 	else
-		checks_add(checks, "discriminators", VERDICT_OK, NULL,
-		           "in %zu of %zu units from clang", census.with_discriminators,
-		           census.from_llvm);
+		checks_add(checks, "function lines", VERDICT_FAIL, "build with Go 1.20 or later",
+		           "no function says on which line it starts");
 }
 
 void fitness_check(const char *path, struct checks *checks)
@@ -191,11 +279,18 @@ void fitness_check(const char *path, struct checks *checks)
 		           "%s", err->message);
 		return;
 	}
+
+	enum toolchain toolchain = toolchain_of(image);
+
 	if (image->identity.is_content_hash)
-		checks_add(checks, "build ID", VERDICT_NOTE, "link with -Wl,--build-id",
+		checks_add(checks, "build ID", VERDICT_NOTE, remedies[toolchain].build_id,
 		           "none, so a stripped copy will not match this file");
 	else
 		checks_add(checks, "build ID", VERDICT_OK, NULL, "%s", image->identity.id);
+	if (toolchain == TOOLCHAIN_GO) {
+		check_go(image, checks);
+		return;
+	}
 	err = probe_table_open(image, NULL, &probes);
 	if (err) {
 		checks_add(checks, "pseudo-probes", VERDICT_FAIL, NULL, "%s", err->message);
@@ -203,7 +298,7 @@ void fitness_check(const char *path, struct checks *checks)
 	}
 	err = program_source_open(&source, image, NULL);
 
-	struct code_census census = count_code(image, source.info, probes);
+	struct code_census census = count_code(image, &source, probes);
 
 	/* -f llvm chooses in the same way, though by samples and not by bytes. */
 	if (probes && census.with_probes >= census.with_lines_alone) {

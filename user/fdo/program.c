@@ -92,11 +92,9 @@ struct error *program_reopen(const struct profile *profile, uint32_t binary,
 		image = image_find_by_id(profile_text(profile, profile->binaries.at[binary].id),
 		                         profile_path(profile, binary), search, notes);
 	}
-	if (image)
-		error_free(err);
-	else
-		return error_advise(err, "give a copy of the profiled build with --binary FILE, or "
-		                         "build with " AUTOFDO_FLAGS " and record again");
+	if (!image)
+		return err;
+	error_free(err);
 	*out = take(image);
 	return NULL;
 }
@@ -107,15 +105,20 @@ struct error *program_source_open(struct program_source *source, struct image *i
 	AUTO(elf_file) file = NULL;
 
 	image_download_debug_files(image, notes);
+	source->toolchain = toolchain_of(image);
 
 	struct error *err = image_open_debuginfo(image, &source->info);
 
 	if (err)
 		return error_wrap(err, "%s", image->path);
+	if (!source->info && source->toolchain == TOOLCHAIN_GO)
+		return error_new("%s is a Go program without DWARF; " GO_ADVICE, image->path);
 	if (!source->info)
-		return error_new("%s has no debug information; build it with " AUTOFDO_FLAGS
-		                 ", or give an unstripped copy with --binary FILE",
-		                 image->path);
+		return error_new("%s has no debug information; build it with %s, or give an "
+		                 "unstripped copy with --binary FILE",
+		                 image->path, toolchain_flags(source->toolchain));
+	if (source->toolchain == TOOLCHAIN_GO)
+		notes_add(notes, "%s is a Go program; " GO_ADVICE, image->path);
 	source->frames = compiler_frames_new(image, source->info);
 	TRY(elf_file_open(image_debug_fd(image), &file));
 	source->is_flow_sensitive = elf_file_defines(file, FLOW_SENSITIVE_SYMBOL);

@@ -3,10 +3,10 @@
 
 #include "base/notes.h"
 #include "fdo/compiler_frames.h"
+#include "fdo/toolchain.h"
 #include "profile/profile.h"
 #include "symbolize/image.h"
 
-#define AUTOFDO_FLAGS "-g -fdebug-info-for-profiling"
 #define FLOW_SENSITIVE_FLAGS "-mllvm -enable-fs-discriminator -mllvm -profile-isfs"
 /* Defined in a binary that was built with -mllvm -enable-fs-discriminator. */
 #define FLOW_SENSITIVE_SYMBOL "__llvm_fs_discriminator__"
@@ -23,6 +23,7 @@ struct error *program_reopen(const struct profile *profile, uint32_t binary,
 struct program_source {
 	struct debuginfo *info;
 	struct compiler_frames *frames;
+	enum toolchain toolchain;
 	bool is_flow_sensitive; /* built with -mllvm -enable-fs-discriminator */
 };
 
