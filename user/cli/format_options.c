@@ -104,6 +104,10 @@ void format_options_for_import(const struct format_options *options, struct impo
 {
 	import->binary = options->export.binaries.len ? options->export.binaries.at[0] : NULL;
 	import->legacy_addresses = options->export.legacy_addresses;
+	import->copies = options->export.binaries.at;
+	import->copy_count = options->export.binaries.len;
+	import->binary_dir = options->export.binary_dir;
+	import->search = &options->export.search;
 }
 
 struct error *format_options_resolve(struct format_options *options, const char *output,
