@@ -3,13 +3,14 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "abi.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #define HOT_PERCENT 2
 #define HOT_RUNTIME_PERCENT 10
 #define MAX_NAMED 8
+/* A program's name of this length or more may have been cut short, as the kernel cuts a comm. */
+#define MIN_CUT_NAME 15
 
 /* The builds that have one file name. */
 struct library {
@@ -55,6 +56,14 @@ static bool *mark_anchors(const struct profile *profile, const enum binary_choic
 	return is_anchor;
 }
 
+static bool is_named_after(const char *program, const char *path)
+{
+	size_t length = strlen(program);
+
+	return length < MIN_CUT_NAME ? !strcmp(program, path_base(path))
+	                             : !strncmp(program, path_base(path), length);
+}
+
 /* By string: the names of the programs whose processes count. */
 static bool *mark_programs(const struct profile *profile, const enum binary_choice *choices)
 {
@@ -65,14 +74,13 @@ static bool *mark_programs(const struct profile *profile, const enum binary_choi
 		if (is_anchor[profile_leaf(profile, sample)->binary])
 			is_wanted[profile->contexts.at[sample->context].program] = true;
 	/* A program that only calls its libraries has no samples, and is known by its name. */
-	for (uint32_t i = 0; i < profile->binaries.len; i++) {
-		const char *name = path_base(profile_path(profile, i));
-		auto_free char *as_sampled = must_asprintf("%.*s", PROGRAM_NAME_SIZE, name);
-		uint32_t program = strings_find(&profile->strings, as_sampled);
+	for (uint32_t i = 0; i < profile->binaries.len; i++)
+		for (size_t j = 0; is_anchor[i] && j < profile->contexts.len; j++) {
+			uint32_t program = profile->contexts.at[j].program;
 
-		if (is_anchor[i] && program != NOT_FOUND)
-			is_wanted[program] = true;
-	}
+			is_wanted[program] |= is_named_after(profile_text(profile, program),
+			                                     profile_path(profile, i));
+		}
 	return is_wanted;
 }
 
