@@ -6,9 +6,16 @@
 #include "profile/capture/body.h"
 #include "profile/capture/capture.h"
 #include "profile/query/canonical.h"
+#include "profile/query/ledger.h"
 #include "profile/query/merge.h"
 #include "profile/shorten.h"
 #include "report/report.h"
+
+/* A bare body does not say its version, so its size picks one. */
+static uint32_t version_of(size_t size)
+{
+	return size % 4 ? CAPTURE_VERSION : 1;
+}
 
 static struct profile *load(const uint8_t *data, size_t size)
 {
@@ -17,11 +24,8 @@ static struct profile *load(const uint8_t *data, size_t size)
 	if (!failed(capture_decode(data, size, &profile)))
 		return take(profile);
 	profile = profile_new();
-
-	/* A bare body does not say its version, so its size picks one. */
-	uint32_t version = size % 4 ? CAPTURE_VERSION : 1;
-
-	return failed(capture_body_decode(cursor_over(data, size), version, profile))
+	return failed(capture_body_decode(cursor_over(data, size), version_of(size), FOR_ANY_USE,
+	                                  profile))
 	               ? NULL
 	               : take(profile);
 }
@@ -82,8 +86,8 @@ static void require_round_trip(const struct profile *profile)
 	AUTO(profile) copy = profile_new();
 
 	capture_body_encode(profile, &first);
-	REQUIRE(!failed(
-		capture_body_decode(cursor_over(first.data, first.len), CAPTURE_VERSION, copy)));
+	REQUIRE(!failed(capture_body_decode(cursor_over(first.data, first.len), CAPTURE_VERSION,
+	                                    FOR_ANY_USE, copy)));
 	capture_body_encode(copy, &second);
 	REQUIRE(first.len == second.len && !memcmp(first.data, second.data, first.len));
 }
@@ -123,12 +127,34 @@ static void export_as_specimen(struct profile *profile)
 	export_for_compilers(profile, specimen());
 }
 
+/* The quicker ways in which a sum reads its inputs, which let repeated rows through. */
+static void read_for_summing(struct cursor body)
+{
+	AUTO(profile) head = capture_body_decode_head(body, CAPTURE_VERSION);
+	AUTO(profile) whole = profile_new();
+	AUTO(profile) sum = profile_new();
+	AUTO(ledger) ledger = ledger_new();
+	const struct filter filter = { .code_only = body.left % 2 };
+	auto_vec claim_list claims = { 0 };
+	uint32_t holder;
+
+	if (head)
+		REQUIRE(!failed(profile_merge(sum, head, &filter)));
+	if (failed(capture_body_decode(body, version_of(body.left), FOR_SUMMING, whole)))
+		return;
+	error_free(profile_merge(sum, whole, &filter));
+	claims_of(whole, &filter, &claims);
+	ledger_enter(ledger, &claims, 0);
+	REQUIRE((ledger_judge(ledger, &claims, &holder) == WINDOWS_NEW) == !claims.len);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct filter filter = { .drop = DROP_PID | DROP_LOAD, .max_depth = 3 };
 	AUTO(profile) profile = load(data, size);
 	size_t choice = 0; /* among the views, since trying all would be slow */
 
+	read_for_summing(cursor_over(data, size));
 	if (!profile)
 		return 0;
 	for (size_t i = 0; i < size; i++)

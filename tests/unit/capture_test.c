@@ -1,5 +1,7 @@
 #include "profile/capture/body.h"
 #include "profile/capture/capture.h"
+#include "profile/capture/sections.h"
+#include "profile/query/merge.h"
 #include "random_profile.h"
 
 static struct error *try_decode(const struct buffer *bytes, size_t size)
@@ -12,8 +14,15 @@ static struct error *try_decode(const struct buffer *bytes, size_t size)
 static struct error *try_body(const struct buffer *body)
 {
 	AUTO(profile) profile = profile_new();
+	AUTO(profile) unindexed = profile_new();
+	AUTO(profile) sum = profile_new();
 
-	TRY(capture_body_decode(cursor_over(body->data, body->len), CAPTURE_VERSION, profile));
+	profile_free(capture_body_decode_head(cursor_over(body->data, body->len), CAPTURE_VERSION));
+	if (!failed(capture_body_decode(cursor_over(body->data, body->len), CAPTURE_VERSION,
+	                                FOR_SUMMING, unindexed)))
+		error_free(profile_merge(sum, unindexed, NULL));
+	TRY(capture_body_decode(cursor_over(body->data, body->len), CAPTURE_VERSION, FOR_ANY_USE,
+	                        profile));
 	/* What was accepted must be safe to use. */
 	free(folded_text(profile));
 	return NULL;
@@ -26,6 +35,28 @@ static struct error *try_body(const struct buffer *body)
 		                    (a)->table.len * sizeof(*(a)->table.at));                      \
 	} while (0)
 
+/* A file numbers its strings anew. This gives the decoded rows the original's numbers. */
+static void number_strings_as(struct profile *decoded, const struct profile *original)
+{
+	each_section (section) {
+		struct table rows = section_rows(section, decoded);
+
+		for (const struct column *column = section->columns; column->size; column++) {
+			for (size_t i = section->first_row;
+			     column->refers_to == TAG_STRINGS && i < rows.len; i++) {
+				char *field =
+					(char *)rows.rows + i * rows.row_size + column->offset;
+				uint32_t number;
+
+				memcpy(&number, field, sizeof(number));
+				number = strings_find(&original->strings,
+				                      profile_text(decoded, number));
+				memcpy(field, &number, sizeof(number));
+			}
+		}
+	}
+}
+
 static void a_profile_comes_back_the_same(void **state)
 {
 	for (uint64_t seed = 1; seed <= 30; seed++) {
@@ -37,6 +68,7 @@ static void a_profile_comes_back_the_same(void **state)
 		capture_encode(original, &bytes);
 		assert_ok(capture_decode(bytes.data, bytes.len, &decoded));
 		assert_same_stacks(original, decoded);
+		number_strings_as(decoded, original);
 		assert_int_equal(decoded->recording.start_ns, original->recording.start_ns);
 		assert_same_rows(decoded, original, losses);
 		assert_same_rows(decoded, original, segments);
@@ -49,6 +81,37 @@ static void a_profile_comes_back_the_same(void **state)
 		assert_same_rows(decoded, original, tracks);
 		assert_same_rows(decoded, original, steps);
 	}
+}
+
+static void the_head_comes_whole_from_the_first_bytes_or_not_at_all(void **state)
+{
+	AUTO(profile) original = random_profile(1, 30, 1000);
+	auto_buffer struct buffer body = { 0 };
+	size_t needed = 0;
+
+	add_random_extras(original, 1);
+	/* The last of the profile's strings, which the file must put among its first. */
+	original->contexts.at[0].labels = profile_string(original, "service=db\n");
+	capture_body_encode(original, &body);
+	for (size_t size = 0; size <= body.len; size++) {
+		AUTO(profile)
+		head = capture_body_decode_head(cursor_over(body.data, size), CAPTURE_VERSION);
+
+		needed += !head;
+		if (!head)
+			continue;
+		number_strings_as(head, original);
+		assert_memory_equal(&head->recording, &original->recording,
+		                    sizeof(head->recording));
+		assert_int_equal(head->binaries.len, original->binaries.len);
+		for (uint32_t i = 0; i < head->binaries.len; i++)
+			assert_int_equal(head->binaries.at[i].id, original->binaries.at[i].id);
+		assert_same_rows(head, original, contexts);
+		assert_same_rows(head, original, tracks);
+		assert_same_rows(head, original, windows);
+	}
+	assert_int_equal(needed, (char *)memmem(body.data, body.len, "service=db", 10) - body.data +
+	                                 sizeof("service=db\n"));
 }
 
 static void any_changed_byte_or_cut_is_noticed(void **state)
@@ -89,7 +152,7 @@ static void rows_of_one_byte_cannot_claim_much_memory(void **state)
 	AUTO(profile) profile = profile_new();
 
 	assert_fails_with(capture_body_decode(cursor_over(start, sizeof(start) - 1),
-	                                      CAPTURE_VERSION, profile),
+	                                      CAPTURE_VERSION, FOR_ANY_USE, profile),
 	                  "an impossible size in section 20");
 }
 
@@ -143,13 +206,15 @@ static void traced_edges_have_a_section_of_their_own(void **state)
 	profile_add_traces(original, "length", 3, 600);
 	capture_encode(original, &bytes);
 	assert_ok(capture_decode(bytes.data, bytes.len, &decoded));
+	number_strings_as(decoded, original);
 	assert_same_rows(decoded, original, edges);
 	assert_same_rows(decoded, original, traces);
 }
 
 RUN_TESTS(TEST(traced_edges_have_a_section_of_their_own), TEST(a_value_must_agree_with_its_count),
-          TEST(a_profile_comes_back_the_same), TEST(any_changed_byte_or_cut_is_noticed),
-          TEST(what_shrinks_like_a_bomb_still_comes_back),
+          TEST(a_profile_comes_back_the_same),
+          TEST(the_head_comes_whole_from_the_first_bytes_or_not_at_all),
+          TEST(any_changed_byte_or_cut_is_noticed), TEST(what_shrinks_like_a_bomb_still_comes_back),
           TEST(rows_of_one_byte_cannot_claim_much_memory),
           TEST(a_garbled_body_is_refused_or_harmless),
           TEST(an_unknown_section_is_skipped_only_if_it_says_so))

@@ -90,6 +90,15 @@ static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
 
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
+	/* Most numbers are short, and captures hold millions of them. */
+	if (cursor->left >= 2 && (cursor->at[0] & cursor->at[1]) < 0x80) {
+		uint64_t more = cursor->at[0] >> 7;
+		uint64_t value = (cursor->at[0] & 0x7f) | ((uint64_t)cursor->at[1] << 7 & -more);
+
+		cursor->at += 1 + more;
+		cursor->left -= 1 + more;
+		return value;
+	}
 	return cursor_leb(cursor, false);
 }
 

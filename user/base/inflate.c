@@ -27,6 +27,24 @@ struct error *inflate_zlib(struct cursor packed, void *out, size_t size)
 	return is_whole ? NULL : error_new("its zlib compression is damaged");
 }
 
+struct error *inflate_gzip(struct cursor packed, uint64_t limit, struct buffer *out)
+{
+	/* The last four bytes say how large it becomes. */
+	uint64_t size = cursor_uint_at(packed, packed.left - 4, 4);
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	size_t used = 0;
+	bool is_whole = decompressor && size <= limit &&
+	                libdeflate_gzip_decompress_ex(decompressor, packed.at, packed.left,
+	                                              buffer_reserve(out, size), size, &used,
+	                                              NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(decompressor);
+	if (!is_whole || used != packed.left)
+		return error_new("its gzip compression is damaged, cut short or in several parts");
+	buffer_truncate(out, out->len + size);
+	return NULL;
+}
+
 struct error *inflate_zstd(struct cursor packed, void *out, size_t size)
 {
 	if (ZSTD_decompress(out, size, packed.at, packed.left) != size)

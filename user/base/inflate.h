@@ -1,4 +1,4 @@
-/* The ways in which parts of an ELF file are compressed. */
+/* The ways in which captures and parts of ELF files are compressed. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,6 +8,8 @@
 /* Each fills out with exactly size bytes. */
 struct error *inflate_zlib(struct cursor packed, void *out, size_t size);
 struct error *inflate_zstd(struct cursor packed, void *out, size_t size);
+/* Appends to out. */
+struct error *inflate_gzip(struct cursor packed, uint64_t limit, struct buffer *out);
 /* Appends to out. An xz stream does not say its size beforehand. */
 struct error *inflate_xz(struct cursor packed, uint64_t limit, struct buffer *out);
 /* The most that so many packed bytes may become. More is taken for a decompression bomb. */

@@ -9,13 +9,16 @@ void strings_init(struct strings *pool)
 {
 	table_init(&pool->rows, text);
 	pool->text_bytes = 0;
+	pool->block = NULL;
 	strings_intern(pool, "");
 }
 
 void strings_free(struct strings *pool)
 {
-	vec_each (row, &pool->rows)
-		free(row->text);
+	/* The block holds all but the empty string. */
+	for (uint32_t i = 0; i < (pool->block ? 1 : pool->rows.len); i++)
+		free(pool->rows.at[i].text);
+	free(take(pool->block));
 	table_free(&pool->rows);
 }
 
@@ -39,6 +42,27 @@ uint32_t strings_intern_bytes(struct strings *pool, const char *text, size_t siz
 		if (!strncmp(row->text, text, size) && !row->text[size])
 			return index;
 	}
+}
+
+void strings_append_unindexed(struct strings *pool, const char *run, size_t size)
+{
+	uint32_t count = 0;
+
+	if (!size)
+		return;
+	for (const char *at = run; (at = memchr(at, '\0', run + size - at)); at++)
+		count++;
+
+	struct pooled_string *row = table_append_unindexed(&pool->rows.base, count);
+	char *text = pool->block = memcpy(must_reallocarray(NULL, size, 1), run, size);
+
+	for (; count; count--, row++) {
+		size_t length = strlen(text);
+
+		*row = (struct pooled_string){ .hash = XXH3_64bits(text, length), .text = text };
+		text += length + 1;
+	}
+	pool->text_bytes += size;
 }
 
 uint32_t strings_find(const struct strings *pool, const char *text)

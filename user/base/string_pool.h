@@ -11,6 +11,7 @@ struct pooled_string {
 struct strings {
 	TABLE(struct pooled_string) rows;
 	size_t text_bytes;
+	char *block; /* see strings_append_unindexed */
 };
 
 void strings_init(struct strings *pool);
@@ -19,6 +20,11 @@ void strings_free(struct strings *pool);
 uint32_t strings_intern(struct strings *pool, const char *text);
 /* Takes at most size bytes, and stops at a NUL. */
 uint32_t strings_intern_bytes(struct strings *pool, const char *text, size_t size);
+/*
+ * Adds a run of NUL-terminated strings to a new pool, which may then only be read by index. Bytes
+ * after the last NUL are ignored.
+ */
+void strings_append_unindexed(struct strings *pool, const char *run, size_t size);
 /* NOT_FOUND if the pool lacks it. */
 uint32_t strings_find(const struct strings *pool, const char *text);
 

@@ -66,6 +66,15 @@ uint32_t table_find_row(const struct table *table, const void *row)
 	return table->len ? *bucket_of(table, row) - 1 : NOT_FOUND;
 }
 
+void *table_append_unindexed(struct table *table, uint32_t count)
+{
+	free(take(table->buckets));
+	table->capacity = table->len + count;
+	table->rows = must_reallocarray(table->rows, (size_t)table->capacity + 1, table->row_size);
+	table->len += count;
+	return memset(row_at(table, table->len - count), 0, (size_t)count * table->row_size);
+}
+
 size_t table_bytes(const struct table *table)
 {
 	return (size_t)table->len * table->row_size +

@@ -59,5 +59,10 @@ void table_setup(struct table *table, size_t row_size, size_t key_size);
 void table_release(struct table *table);
 uint32_t table_intern_row(struct table *table, const void *row);
 uint32_t table_find_row(const struct table *table, const void *row);
+/*
+ * Room for `count` zeroed rows at the end, for the caller to fill. They are not indexed or checked
+ * for repeats, so from then on the table may only be read by row number, or appended to like this.
+ */
+void *table_append_unindexed(struct table *table, uint32_t count);
 /* What the rows and their index occupy. */
 size_t table_bytes(const struct table *table);

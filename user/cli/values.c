@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "os/clock.h"
 #include "profile/labels.h"
@@ -100,6 +101,20 @@ struct error *parse_time(const char *text, uint64_t *epoch_ns)
 	return error_usage("'%s' is not a time; write it like 2026-03-01, 2026-03-01T12:30 (UTC), "
 	                   "@1772368200, or 7d for so long ago",
 	                   text);
+}
+
+struct error *parse_shard(const char *text, uint64_t *shard, uint64_t *shards)
+{
+	auto_free char *part = must_strdup(text);
+	char *parts = part;
+
+	strsep(&parts, "/");
+	if (!parts || failed(parse_count(text_trim(parts), 1, UINT32_MAX, shards)) ||
+	    failed(parse_count(text_trim(part), 0, *shards, shard)))
+		return error_usage("'%s' is not a part of a number of parts; write it like 3/16",
+		                   text);
+	*shard %= *shards;
+	return NULL;
 }
 
 struct error *check_labels(const text_list *pairs)

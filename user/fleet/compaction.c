@@ -2,6 +2,7 @@
 
 #include "profile/capture/capture.h"
 #include "profile/memory_limit.h"
+#include "profile/query/ledger.h"
 #include "profile/query/merge.h"
 #include "profile/windows.h"
 
@@ -9,7 +10,7 @@ struct hour {
 	struct spool *spool;
 	uint64_t start_ns;
 	struct profile *sum;
-	struct window_ledger *ledger;
+	struct ledger *ledger;
 };
 
 static bool is_ready(const struct spool *spool, const struct spooled *file)
@@ -26,12 +27,15 @@ static struct error *add_file(const struct hour *hour, const struct spooled *fil
 {
 	auto_free char *path = spool_path(hour->spool, file);
 	AUTO(profile) profile = NULL;
+	auto_vec claim_list claims = { 0 };
 	uint32_t holder;
 
-	TRY(capture_read(path, &profile));
-	return window_ledger_enter(hour->ledger, profile, 0, &holder) == WINDOWS_NEW
-	               ? profile_merge(hour->sum, profile, NULL)
-	               : NULL;
+	TRY(capture_read_for_summing(path, &profile));
+	claims_of(profile, &(struct filter){ 0 }, &claims);
+	if (ledger_judge(hour->ledger, &claims, &holder) != WINDOWS_NEW)
+		return NULL;
+	ledger_enter(hour->ledger, &claims, 0);
+	return profile_merge(hour->sum, profile, NULL);
 }
 
 /*
@@ -63,7 +67,7 @@ struct error *spool_compact(struct spool *spool, uint64_t before_ns, uint64_t me
                             struct notes *notes, uint64_t *count)
 {
 	AUTO(profile) sum = profile_new();
-	AUTO(window_ledger) ledger = window_ledger_new();
+	AUTO(ledger) ledger = ledger_new();
 	struct hour hour = { .spool = spool, .start_ns = UINT64_MAX, .sum = sum, .ledger = ledger };
 	uint64_t length = spool->options->hour_ns;
 

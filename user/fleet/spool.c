@@ -15,10 +15,7 @@
 #include "os/output.h"
 #include "os/shared_paths.h"
 #include "profile/capture/capture.h"
-
-#define MARKS "sent"
-#define TIME_FORM "%Y%m%dT%H%M%SZ"
-#define SUFFIX ".tally"
+#include "profile/capture/names.h"
 
 static int compare_files(const void *left, const void *right)
 {
@@ -33,14 +30,14 @@ static bool parse_name(const char *name, struct spooled *out)
 {
 	bool is_hour = !strncmp(name, "hour-", 5);
 	struct tm fields = { 0 };
-	const char *rest =
-		strptime(name, is_hour ? "hour-" TIME_FORM : "window-" TIME_FORM "-", &fields);
+	const char *rest = strptime(
+		name, is_hour ? "hour-" NAME_TIME_FORM : "window-" NAME_TIME_FORM "-", &fields);
 
 	*out = (struct spooled){ .start_ns = (uint64_t)timegm(&fields) * NS_PER_S,
 		                 .name = (char *)name,
 		                 .is_hour = is_hour };
 	return rest && strlen(name) < MAX_WINDOW_NAME &&
-	       !strcmp(rest + (is_hour ? 0 : strspn(rest, "0123456789abcdef-")), SUFFIX);
+	       !strcmp(rest + (is_hour ? 0 : strspn(rest, "0123456789abcdef-")), CAPTURE_SUFFIX);
 }
 
 struct spooled *spool_find(const struct spool *spool, const char *name)
@@ -72,7 +69,8 @@ static void list_file(struct spool *spool, const char *name, int64_t born_ns)
 static void read_mark(struct spool *spool, int marks, const char *name)
 {
 	const char *dot = strrchr(name, '.');
-	auto_free char *window = must_asprintf("%.*s" SUFFIX, dot ? (int)(dot - name) : 0, name);
+	auto_free char *window =
+		must_asprintf("%.*s" CAPTURE_SUFFIX, dot ? (int)(dot - name) : 0, name);
 	struct spooled *file = spool_find(spool, window), unused;
 
 	if (!file && parse_name(window, &unused))
@@ -150,7 +148,7 @@ struct error *spool_open(struct spool *spool, const struct spool_options *option
 	scan(spool, ".", read_entry);
 	vec_sort(&spool->files, compare_files);
 	date_by_names(spool);
-	scan(spool, MARKS, read_mark);
+	scan(spool, MARKS_FOLDER, read_mark);
 	return NULL;
 }
 
@@ -182,9 +180,9 @@ static struct error *put(struct spool *spool, const char *kind, uint64_t start_n
 	char time[32];
 	struct tm fields;
 
-	strftime(time, sizeof(time), TIME_FORM, gmtime_r(&start, &fields));
+	strftime(time, sizeof(time), NAME_TIME_FORM, gmtime_r(&start, &fields));
 
-	auto_free char *name = must_asprintf("%s-%s%s" SUFFIX, kind, time, detail);
+	auto_free char *name = must_asprintf("%s-%s%s" CAPTURE_SUFFIX, kind, time, detail);
 	auto_free char *path = spool_path(spool, &(struct spooled){ .name = name });
 
 	TRY(capture_write(profile, path));
@@ -218,7 +216,7 @@ struct error *spool_put_hour(struct spool *spool, uint64_t start_ns, const struc
 
 static char *mark_name(const struct spooled *file, size_t sink)
 {
-	int size = (int)(strlen(file->name) - strlen(SUFFIX));
+	int size = (int)(strlen(file->name) - strlen(CAPTURE_SUFFIX));
 
 	if (file->parts_done[sink] == ALL_PARTS)
 		return must_asprintf("%.*s.%s-all", size, file->name, sinks[sink]->name);
@@ -232,10 +230,10 @@ void spool_mark(struct spool *spool, struct spooled *file, size_t sink, uint64_t
 	auto_free char *old = mark_name(file, sink);
 
 	file->parts_done[sink] = parts_done;
-	mkdirat(spool->folder, MARKS, 0755);
+	mkdirat(spool->folder, MARKS_FOLDER, 0755);
 
 	auto_free char *fresh = mark_name(file, sink);
-	auto_close int marks = open_folder(spool, MARKS);
+	auto_close int marks = open_folder(spool, MARKS_FOLDER);
 
 	if (marks >= 0 && renameat(marks, old, marks, fresh))
 		mknodat(marks, fresh, S_IFREG | 0644, 0);
@@ -243,7 +241,7 @@ void spool_mark(struct spool *spool, struct spooled *file, size_t sink, uint64_t
 
 void spool_remove(struct spool *spool, struct spooled *file)
 {
-	auto_close int marks = open_folder(spool, MARKS);
+	auto_close int marks = open_folder(spool, MARKS_FOLDER);
 
 	/* The marks go last, or a crash here would have the window sent again. */
 	bool is_gone = !unlinkat(spool->folder, file->name, 0) || errno == ENOENT;
@@ -300,7 +298,7 @@ void spool_expire(struct spool *spool, struct notes *notes)
 		if (spool_is_sent(spool, file))
 			continue;
 		spool->expired_unsent++;
-		spool->expired_samples += capture_peek(path).samples;
+		spool->expired_samples += capture_peek(path, NULL).samples;
 		notes_add(notes, "dropped %s unsent, to keep within --max-size and --max-age",
 		          file->name);
 	}

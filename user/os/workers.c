@@ -1,5 +1,7 @@
 #include "os/workers.h"
 
+#include <sched.h>
+
 #include "base/vec.h"
 #include "os/lock.h"
 
@@ -18,6 +20,14 @@ struct workers {
 	size_t unfinished; /* queued or under way */
 	bool is_ending;
 };
+
+size_t usable_cpus(void)
+{
+	cpu_set_t cpus;
+
+	/* The call fails where there are more CPUs than a set has room for. */
+	return sched_getaffinity(0, sizeof(cpus), &cpus) ? CPU_SETSIZE : CPU_COUNT(&cpus);
+}
 
 struct workers *workers_new(size_t max_threads)
 {

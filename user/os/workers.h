@@ -9,6 +9,9 @@ struct workers;
 /* A job runs even when the workers are being freed, so that it can free its argument. */
 typedef void (*worker_job)(void *argument, bool is_cancelled);
 
+/* How many CPUs this process may run on. */
+size_t usable_cpus(void);
+
 struct workers *workers_new(size_t max_threads);
 /* Accepts NULL. Waits for the jobs under way, and cancels the rest. */
 void workers_free(struct workers *workers);

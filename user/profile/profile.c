@@ -22,6 +22,7 @@ struct profile *profile_new(void)
 	table_init_set(&profile->windows);
 	table_init(&profile->tracks, name);
 	table_init(&profile->steps, running);
+	table_init_set(&profile->outer_callers);
 	table_intern(&profile->sites, { .function = NOT_FOUND });
 	table_intern(&profile->nodes, { .location = NOT_FOUND });
 	table_intern(&profile->sample_types, { .name = NOT_FOUND });
@@ -46,6 +47,7 @@ void profile_free(struct profile *profile)
 		table_release(tables[i]);
 	table_free(&profile->tracks);
 	table_free(&profile->steps);
+	table_free(&profile->outer_callers);
 	strings_free(&profile->strings);
 	free(profile);
 }

@@ -125,10 +125,24 @@ struct trace_group {
 	uint64_t count, instructions;
 };
 
+/* What a merge may sum over. Captures store these values. */
+enum dimension {
+	DROP_PID = 1,
+	DROP_THREAD = 2,
+	DROP_LOAD = 4,
+	DROP_CGROUP = 8,
+	DROP_TIMELINE = 16,
+	DROP_END = 32, /* of a recording, of which only a checkpoint went into the merge */
+};
+
 /* Consecutive windows of one run. A recording is a run of one window. */
 struct window_span {
 	uint64_t run, first, last;
 	uint64_t selection; /* a string: the filters that chose among their samples */
+	/* The detail that merges have taken from those samples: */
+	uint64_t dropped_labels; /* a string: a set of labels with empty values */
+	uint32_t dropped;        /* enum dimension */
+	uint32_t max_depth;      /* 0 for whole stacks */
 };
 
 enum track_kind {
@@ -209,11 +223,20 @@ struct profile {
 	/* Not stored in a capture: */
 	uint32_t format_version; /* the newest among the captures that it was read from; or 0 */
 	size_t shortened_bytes;  /* see memory_limit.c */
+	/* Locations that were callers on a stack of which only the innermost frames were kept. */
+	TABLE(uint32_t) outer_callers;
+	uint64_t program_samples; /* those that merges found in the filter's program */
 };
 
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 DEFINE_AUTO(profile, profile_free)
+
+/* As new, or the sum of no inputs. Any other profile has a period. */
+static inline bool profile_is_blank(const struct profile *profile)
+{
+	return !profile->recording.period;
+}
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {
@@ -239,6 +262,12 @@ static inline const struct location *profile_leaf(const struct profile *profile,
 static inline bool location_is_in_kernel(const struct location *location)
 {
 	return location->kind == LOCATION_KERNEL || location->kind == LOCATION_KERNEL_FUNCTION;
+}
+
+/* Whether its offset is a place in a file's code. */
+static inline bool location_has_address(const struct location *location)
+{
+	return location->kind == LOCATION_NATIVE || location->kind == LOCATION_KERNEL;
 }
 
 static inline bool edge_is_traced(const struct edge *edge)

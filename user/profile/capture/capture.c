@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include "base/inflate.h"
@@ -15,8 +16,13 @@
 
 #define MAGIC "\x89TALLY\r\n"
 #define MAGIC_SIZE 8
+#define GZIP_MAGIC 0x8b1f
+#define HEADER_SIZE 44
 #define CHECKSUM_SIZE 4
 #define MAX_BODY_SIZE GIB
+/* How much of a body is unpacked to find its head: so much at first, then twice as much, ... */
+#define MIN_HEAD_SIZE KIB
+#define MAX_HEAD_SIZE (4 * MIB)
 
 static size_t pack(const struct buffer *body, int level, Bytef *out)
 {
@@ -50,7 +56,7 @@ void capture_encode(const struct profile *profile, struct buffer *out)
 	buffer_add_uint(out, body.len, 8);
 	buffer_add_uint(out, packed_size, 8);
 	buffer_add(out, packed, packed_size);
-	buffer_add_uint(out, crc32_z(0, (Bytef *)out->data + start, out->len - start),
+	buffer_add_uint(out, libdeflate_crc32(0, out->data + start, out->len - start),
 	                CHECKSUM_SIZE);
 }
 
@@ -66,7 +72,7 @@ static struct error *unpack(const void *bytes, size_t size, uint64_t *version, s
 			"not a tallyprof capture; `tallyprof record` without -f makes one");
 
 	*version = cursor_uint(&file, 4);
-	cursor_bytes(&file, sizeof(struct capture_extent));
+	cursor_bytes(&file, 2 * sizeof(uint64_t)); /* the extent */
 
 	uint64_t body_size = cursor_uint(&file, 8);
 	struct cursor packed = cursor_slice(&file, cursor_uint(&file, 8));
@@ -81,7 +87,7 @@ static struct error *unpack(const void *bytes, size_t size, uint64_t *version, s
 	if (file.left)
 		return error_new("other data follows the capture; give each capture as a file of "
 		                 "its own");
-	if (!*version || checksum != crc32_z(0, bytes, size - CHECKSUM_SIZE))
+	if (!*version || checksum != libdeflate_crc32(0, bytes, size - CHECKSUM_SIZE))
 		return error_new("the capture is damaged: its checksum is wrong; copy it again");
 	if (body_size > MAX_BODY_SIZE || body_size > inflate_limit(packed.left))
 		return error_new("the capture would unpack from %s to %s, which is over the limit",
@@ -92,16 +98,31 @@ static struct error *unpack(const void *bytes, size_t size, uint64_t *version, s
 	return NULL;
 }
 
-struct error *capture_decode(const void *bytes, size_t size, struct profile **out)
+static struct error *decode(struct cursor file, enum capture_use use, struct profile **out)
 {
+	auto_buffer struct buffer plain = { 0 };
 	auto_buffer struct buffer body = { 0 };
 	AUTO(profile) profile = profile_new();
 	uint64_t version = 0;
 
-	TRY(unpack(bytes, size, &version, &body));
-	TRY(capture_body_decode(cursor_over(body.data, body.len), version, profile));
+	if (cursor_uint_at(file, 0, 2) == GZIP_MAGIC) {
+		uint64_t limit = inflate_limit(file.left);
+		struct error *err =
+			inflate_gzip(file, limit < MAX_BODY_SIZE ? limit : MAX_BODY_SIZE, &plain);
+
+		if (err)
+			return error_advise(err, "copy it again, or unpack it with gunzip");
+		file = cursor_over(plain.data, plain.len);
+	}
+	TRY(unpack(file.at, file.left, &version, &body));
+	TRY(capture_body_decode(cursor_over(body.data, body.len), version, use, profile));
 	*out = take(profile);
 	return NULL;
+}
+
+struct error *capture_decode(const void *bytes, size_t size, struct profile **out)
+{
+	return decode(cursor_over(bytes, size), FOR_ANY_USE, out);
 }
 
 struct error *capture_write(const struct profile *profile, const char *path)
@@ -122,27 +143,75 @@ struct error *capture_read_bytes(const char *path, struct buffer *bytes)
 	return read_all(STDIN_FILENO, MAX_BODY_SIZE, bytes);
 }
 
-struct error *capture_read(const char *path, struct profile **out)
+static struct error *read_path(const char *path, enum capture_use use, struct profile **out)
 {
 	auto_buffer struct buffer bytes = { 0 };
 
 	TRY(capture_read_bytes(path, &bytes));
-
-	struct error *err = capture_decode(bytes.data, bytes.len, out);
-
-	return err ? error_wrap(err, "%s", path) : NULL;
+	return error_about(path, decode(cursor_over(bytes.data, bytes.len), use, out));
 }
 
-struct capture_extent capture_peek(const char *path)
+struct error *capture_read(const char *path, struct profile **out)
 {
-	uint8_t head[MAGIC_SIZE + 4 + sizeof(struct capture_extent)] = { 0 };
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct cursor fields =
-		cursor_over(head, fd >= 0 && read(fd, head, sizeof(head)) > 0 ? sizeof(head) : 0);
-	struct capture_extent extent;
+	return read_path(path, FOR_ANY_USE, out);
+}
 
-	cursor_bytes(&fields, MAGIC_SIZE + 4);
-	extent.windows = cursor_uint(&fields, 8);
-	extent.samples = cursor_uint(&fields, 8);
+struct error *capture_read_for_summing(const char *path, struct profile **out)
+{
+	return read_path(path, FOR_SUMMING, out);
+}
+
+/* Unpacks more and more of the body until the head is all there. */
+static struct profile *read_head(gzFile file, uint32_t version)
+{
+	auto_buffer struct buffer body = { 0 };
+	struct profile *head = NULL;
+	Bytef packed[MIN_HEAD_SIZE];
+	z_stream stream = { 0 };
+	int result = inflateInit(&stream);
+
+	for (size_t size = MIN_HEAD_SIZE; !head && result == Z_OK && size <= MAX_HEAD_SIZE;
+	     size *= 2) {
+		stream.next_out = (Bytef *)buffer_reserve(&body, size - body.len);
+		stream.avail_out = size - body.len;
+		while (stream.avail_out && result == Z_OK) {
+			if (!stream.avail_in) {
+				stream.next_in = packed;
+				stream.avail_in = gzfread(packed, 1, sizeof(packed), file);
+			}
+			result = inflate(&stream, Z_NO_FLUSH);
+		}
+		buffer_truncate(&body, stream.total_out);
+		if (!capture_body_has_head(cursor_over(body.data, body.len)))
+			break;
+		head = capture_body_decode_head(cursor_over(body.data, body.len), version);
+	}
+	inflateEnd(&stream);
+	return head;
+}
+
+struct capture_extent capture_peek(const char *path, struct profile **head)
+{
+	/* This reads a plain file as it is. */
+	gzFile file = gzopen(path, "rbe");
+	uint8_t header[HEADER_SIZE];
+	struct capture_extent extent = { 0 };
+
+	if (!file)
+		return extent;
+	gzbuffer(file, MIN_HEAD_SIZE);
+
+	struct cursor fields = cursor_over(header, gzfread(header, 1, sizeof(header), file));
+	const uint8_t *magic = cursor_bytes(&fields, MAGIC_SIZE);
+	uint64_t version = cursor_uint(&fields, 4);
+
+	if (magic && !memcmp(magic, MAGIC, MAGIC_SIZE)) {
+		extent.is_capture = true;
+		extent.windows = cursor_uint(&fields, 8);
+		extent.samples = cursor_uint(&fields, 8);
+	}
+	if (head && extent.is_capture && version > 1 && version <= CAPTURE_VERSION)
+		*head = read_head(file, version);
+	gzclose(file);
 	return extent;
 }

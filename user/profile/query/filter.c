@@ -98,6 +98,24 @@ bool filter_wants_binary(const struct filter *filter, const struct profile *prof
 	return false;
 }
 
+bool filter_reads_heads(const struct filter *filter)
+{
+	return filter->since_ns || filter->until_ns || filter->pids.len || filter->comms.len ||
+	       filter->cgroups.len || filter->labels.len || filter->build_ids.len;
+}
+
+bool filter_may_keep(const struct filter *filter, const struct profile *profile)
+{
+	bool has_binary = !filter->build_ids.len;
+
+	for (uint32_t i = 0; i < profile->binaries.len && !has_binary; i++)
+		has_binary = filter_wants_binary(filter, profile, i);
+	vec_each (context, &profile->contexts)
+		if (has_binary && filter_keeps_context(filter, profile, context))
+			return true;
+	return false;
+}
+
 static void describe_list(const char *option, const text_list *values, struct buffer *out)
 {
 	vec_each (value, values)

@@ -4,12 +4,15 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-enum dimension {
-	DROP_PID = 1,
-	DROP_THREAD = 2,
-	DROP_LOAD = 4,
-	DROP_CGROUP = 8,
-	DROP_TIMELINE = 16,
+/* The frames that a compiler's profile is made from: a leaf and its caller. */
+#define CODE_DEPTH 2
+
+/* The builds that a compiler's profile is for, where that is known before the inputs are read. */
+struct program_builds {
+	/* May be NULL. Called from several threads. */
+	bool (*has)(const void *context, const char *build_id);
+	const void *context;
+	bool is_complete; /* no other will be exported, so its samples need no addresses */
 };
 
 /* Of a list, any member may match; of the labels, any one for each key. */
@@ -27,6 +30,14 @@ struct filter {
 	unsigned drop;         /* enum dimension */
 	text_list drop_labels; /* keys */
 	uint64_t max_depth;    /* 0 for no limit */
+
+	/*
+	 * Keep only what a compiler's profile is made from: by program and period, the samples at
+	 * each leaf and its caller, the outer callers, and the edges. There are no names and no
+	 * windows.
+	 */
+	bool code_only;
+	struct program_builds program;
 };
 
 void filter_free(struct filter *filter);
@@ -37,5 +48,15 @@ bool filter_keeps_context(const struct filter *filter, const struct profile *pro
 bool filter_keeps_load(const struct filter *filter, uint32_t running);
 bool filter_wants_binary(const struct filter *filter, const struct profile *profile,
                          uint32_t binary);
+
+static inline bool filter_keeps_timeline(const struct filter *filter)
+{
+	return !(filter->drop & DROP_TIMELINE) && !filter->code_only;
+}
+
+/* Whether the filter can leave out a whole capture for what its head says. */
+bool filter_reads_heads(const struct filter *filter);
+/* False if, by its contexts and binaries, none of the profile's samples and edges would be kept. */
+bool filter_may_keep(const struct filter *filter, const struct profile *profile);
 /* Appends the options that choose among one capture's samples. Nothing if all are kept. */
 void filter_describe(const struct filter *filter, struct buffer *out);

@@ -1,173 +1,71 @@
 #include "profile/query/inputs.h"
 
 #include <errno.h>
-#include <fts.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "profile/capture/capture.h"
+#include "os/lock.h"
+#include "profile/query/batches.h"
 #include "profile/query/merge.h"
+#include "profile/query/spread.h"
 #include "profile/totals.h"
 #include "profile/windows.h"
-
-#define MAX_NAMED 10
-
-struct input {
-	char *path;
-	struct capture_extent extent;
-	struct profile *already_read; /* what cannot be read twice */
-};
 
 struct reading {
 	const struct input_options *options;
 	struct notes *notes;
-	VEC(struct input) inputs;
-	struct window_ledger *ledger;
+	input_list inputs;
+	/* Reduced merges, which wait until it is known whether their inputs are there too. */
+	input_list reduced;
+	struct loader loader;
 	struct profile *total;
-	size_t contained, damaged, straddling;
+	size_t done, contained, damaged, straddling;
 };
 
 static void reading_free(struct reading *reading)
 {
-	vec_each (input, &reading->inputs) {
-		free(input->path);
-		profile_free(input->already_read);
-	}
-	vec_free(&reading->inputs);
-	window_ledger_free(reading->ledger);
+	input_list_free(&reading->inputs);
+	input_list_free(&reading->reduced);
+	ledger_free(reading->loader.ledger);
 	profile_free(reading->total);
-}
-
-static struct error *read_input(const struct reading *reading, const char *path,
-                                struct profile **out)
-{
-	const struct input_options *options = reading->options;
-
-	return options->read(options->context, path, out);
-}
-
-static struct error *list_directory(struct reading *reading, char *path)
-{
-	char *roots[] = { path, NULL };
-	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-	struct error *err = NULL;
-	size_t before = reading->inputs.len;
-
-	if (!tree)
-		return error_os(errno, "read %s", path);
-	for (FTSENT *entry; !err && (entry = fts_read(tree));) {
-		const char *suffix = strrchr(entry->fts_name, '.');
-
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-			err = error_os(entry->fts_errno, "read %s", entry->fts_path);
-		else if (entry->fts_info == FTS_F && suffix && !strcmp(suffix, ".tally"))
-			vec_push(&reading->inputs, { .path = must_strdup(entry->fts_path),
-			                             .extent = capture_peek(entry->fts_path) });
-	}
-	fts_close(tree);
-	return err || reading->inputs.len > before ? err
-	                                           : error_new("%s holds no *.tally files", path);
 }
 
 static struct error *list_path(struct reading *reading, char *path)
 {
-	struct stat status = { 0 };
-	struct profile *already_read = NULL;
+	const struct input_options *options = reading->options;
+	struct stat status;
+	struct profile *profile = NULL;
 
-	if (strcmp(path, "-") != 0 && stat(path, &status))
-		return error_os(errno, "%s", path);
-	if (S_ISDIR(status.st_mode))
-		return list_directory(reading, path);
-	if (S_ISREG(status.st_mode)) {
-		vec_push(&reading->inputs,
-		         { .path = must_strdup(path), .extent = capture_peek(path) });
-		return NULL;
-	}
-	TRY(read_input(reading, path, &already_read));
+	if (strcmp(path, "-") != 0 &&
+	    (stat(path, &status) || S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+		return input_list_add(&reading->inputs, path, options->skip_damaged,
+		                      reading->notes);
+	TRY(options->read(options->context, path, &profile));
 	vec_push(&reading->inputs, { .path = must_strdup(path),
-	                             .extent = { .windows = profile_count_windows(already_read),
-	                                         .samples = profile_totals(already_read).samples },
-	                             .already_read = already_read });
+	                             .extent = { .windows = profile_count_windows(profile),
+	                                         .samples = profile_totals(profile).samples },
+	                             .already_read = profile });
 	return NULL;
 }
 
-/* Orders the inputs so that a sum comes before any of the windows that it may contain. */
-static int compare_inputs(const void *left, const void *right)
+/* Whether a command goes on without an input that cannot be read. */
+static bool is_dispensable(const struct reading *reading, const struct input *input,
+                           const struct error *err)
 {
-	const struct input *a = left, *b = right;
+	/* An agent removes files from its directory at any time. */
+	bool has_vanished = input->was_found && err->os_code == ENOENT;
 
-	if (a->extent.windows != b->extent.windows)
-		return COMPARE(b->extent.windows, a->extent.windows);
-	return a->extent.samples != b->extent.samples
-	               ? COMPARE(b->extent.samples, a->extent.samples)
-	               : strcmp(a->path, b->path);
+	return reading->options->skip_damaged || input->is_clutter || has_vanished ||
+	       (input->is_window && input->window.start_ns < reading->options->filter.since_ns);
 }
 
-static struct error *check_load(const struct filter *filter, const struct profile *profile)
+static struct error *pass_damaged(struct reading *reading, const struct input *input,
+                                  struct error *owned)
 {
-	vec_each (sample, &profile->samples)
-		if (sample->type == EVENT_SAMPLE_TYPE && !sample->running &&
-		    (filter->min_load || filter->skip_init))
-			return error_new("it does not keep samples apart by load, which --load and "
-			                 "--skip-init need; "
-			                 "record again, without --no-load or a compiler format");
-	return NULL;
-}
+	AUTO(error) err = owned;
 
-static void note_other_types(const struct reading *reading, const struct profile *profile)
-{
-	for (uint32_t i = EVENT_SAMPLE_TYPE + 1; i < profile->sample_types.len; i++)
-		notes_add(
-			reading->notes,
-			"left out the samples of type '%s', which this tallyprof can merge but not "
-			"show; use a newer one",
-			profile_text(profile, profile->sample_types.at[i].name));
-}
-
-static struct error *add_profile(struct reading *reading, uint32_t index,
-                                 const struct profile *profile)
-{
-	const struct filter *filter = &reading->options->filter;
-	const struct recording *recording = &profile->recording;
-	uint32_t holder = 0;
-
-	if (!filter_keeps_time(filter, recording))
-		return NULL;
-
-	enum windows_verdict verdict =
-		window_ledger_enter(reading->ledger, profile, index, &holder);
-
-	if (verdict == WINDOWS_OVERLAP)
-		return error_new("it has some windows in common with %s, but not all of its "
-		                 "samples, so a sum "
-		                 "would count some twice; leave one of them out",
-		                 reading->inputs.at[holder].path);
-	if (verdict == WINDOWS_CONTAINED) {
-		if (!reading->contained++)
-			notes_add(reading->notes, "skipped %s, whose samples are in %s",
-			          reading->inputs.at[index].path, reading->inputs.at[holder].path);
-		return NULL;
-	}
-	reading->straddling += recording->start_ns < filter->since_ns ||
-	                       (filter->until_ns && recording->end_ns > filter->until_ns);
-	TRY(check_load(filter, profile));
-	if (filter->event_only)
-		note_other_types(reading, profile);
-	return profile_merge(reading->total, profile, filter);
-}
-
-static struct error *add_input(struct reading *reading, uint32_t index)
-{
-	struct input *input = &reading->inputs.at[index];
-	AUTO(profile) profile = take(input->already_read);
-	AUTO(error) err = profile ? NULL : read_input(reading, input->path, &profile);
-
-	if (!err) {
-		err = add_profile(reading, index, profile);
-		return err ? error_wrap(take(err), "%s", input->path) : NULL;
-	}
-	if (!reading->options->skip_damaged)
+	if (!is_dispensable(reading, input, err))
 		return reading->inputs.len > 1
 		               ? error_advise(take(err), "--skip-damaged goes on without it")
 		               : take(err);
@@ -176,10 +74,156 @@ static struct error *add_input(struct reading *reading, uint32_t index)
 	return NULL;
 }
 
-static struct error *conclude(const struct reading *reading)
+static void put_off(struct reading *reading, const struct input *input, struct loaded *loaded)
 {
-	const struct recording *recording = &reading->total->recording;
+	struct input later = *input;
 
+	later.path = must_strdup(input->path);
+	later.reduction = claims_reduction(&loaded->claims);
+	later.already_read = input->extent.is_capture ? NULL : take(loaded->profile);
+	vec_push(&reading->reduced, later);
+}
+
+static struct error *refuse_overlap(const struct input *input, const char *holder)
+{
+	if (input->reduction)
+		return error_new(
+			"%s: it is a reduced merge or a checkpoint, and %s has more of some of "
+			"the same windows, so a sum would count samples twice; leave one of them "
+		        "out",
+			input->path, holder);
+	return error_new(
+		"%s: it has some windows in common with %s, but not all of its samples, so "
+		"a sum would count some twice; leave one of them out",
+		input->path, holder);
+}
+
+/* Decides what becomes of a loaded input, and adds it unless its batch's sum has it. */
+static struct error *admit(struct reading *reading, struct input *input, struct loaded *loaded)
+{
+	bool is_ours = input_is_in_shard(input, reading->options);
+	uint32_t holder = 0;
+
+	if (loaded->error)
+		return is_ours ? pass_damaged(reading, input, take(loaded->error)) : NULL;
+	if (!loaded->is_in_time)
+		return NULL;
+	if (claims_reduction(&loaded->claims) > input->reduction) {
+		put_off(reading, input, loaded);
+		return NULL;
+	}
+
+	enum windows_verdict verdict =
+		ledger_judge(reading->loader.ledger, &loaded->claims, &holder);
+	const char *other = reading->inputs.at[holder].path;
+
+	/* A sample of the inputs can do without any one of them. */
+	if (verdict == WINDOWS_OVERLAP && !reading->options->max_samples)
+		return refuse_overlap(input, other);
+	if (verdict != WINDOWS_NEW) {
+		if (is_ours && !reading->contained++)
+			notes_add(reading->notes, "skipped %s, %s samples are in %s", input->path,
+			          verdict == WINDOWS_CONTAINED ? "whose" : "some of whose", other);
+		return NULL;
+	}
+	{
+		LOCK_SCOPE(&reading->loader.mutex);
+		ledger_enter(reading->loader.ledger, &loaded->claims, input - reading->inputs.at);
+	}
+	reading->straddling += is_ours && loaded->reaches_outside;
+	if (!is_ours || !loaded->profile)
+		return NULL;
+	return error_about(input->path, loaded_add(loaded, &reading->options->filter,
+	                                           reading->total, reading->notes));
+}
+
+/*
+ * Adds a batch's sum to the total. False if the worker has summed an input that the ledger will not
+ * take, or if the sum does not fit the total.
+ */
+static bool add_sum(struct reading *reading, const struct batch *batch)
+{
+	const struct filter *filter = &reading->options->filter;
+	struct filter as_it_is = { .code_only = filter->code_only };
+	AUTO(ledger) others = ledger_new();
+	uint32_t holder;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct loaded *loaded = &batch->loaded[i];
+
+		if (loaded->is_summed &&
+		    (ledger_judge(reading->loader.ledger, &loaded->claims, &holder) !=
+		             WINDOWS_NEW ||
+		     ledger_judge(others, &loaded->claims, &holder) != WINDOWS_NEW))
+			return false;
+		/* Another shard's input may hold windows that come later in this batch. */
+		if (!input_is_in_shard(&batch->inputs[i], reading->options) &&
+		    !batch->inputs[i].is_window)
+			ledger_enter(others, &loaded->claims, 0);
+	}
+	if (failed(profile_merge(reading->total, batch->sum, &as_it_is)))
+		return false;
+	vec_each (line, &batch->notes.lines)
+		notes_add(reading->notes, "%s", *line);
+	return true;
+}
+
+static struct error *add_batch(struct reading *reading, struct batch *batch)
+{
+	if (batch->sum && !add_sum(reading, batch))
+		batch_discard(batch);
+	for (size_t i = 0; i < batch->count; i++) {
+		struct input *input = &batch->inputs[i];
+		__attribute__((cleanup(loaded_free))) struct loaded here = { 0 };
+
+		if (!batch->loaded)
+			here = input_load(&reading->loader, input);
+		TRY(admit(reading, input, batch->loaded ? &batch->loaded[i] : &here));
+	}
+	return NULL;
+}
+
+static bool has_enough(const struct reading *reading)
+{
+	return reading->options->max_samples &&
+	       reading->total->program_samples >= reading->options->max_samples;
+}
+
+/* Reads the inputs that are not yet done. */
+static struct error *add_rest(struct reading *reading)
+{
+	const struct input_options *options = reading->options;
+	AUTO(batches)
+	batches = batches_start(&reading->loader, reading->inputs.at + reading->done,
+	                        reading->inputs.len - reading->done);
+
+	for (struct batch *batch; !has_enough(reading) && (batch = batches_next(batches));) {
+		TRY(add_batch(reading, batch));
+		reading->done += batch->count;
+		if (options->show_progress)
+			options->show_progress(options->context, reading->done,
+			                       reading->inputs.len);
+	}
+	return NULL;
+}
+
+/* The fullest first; otherwise they keep their order. */
+static void append_reduced(struct reading *reading)
+{
+	for (unsigned level = 0, next = 0; next != UINT32_MAX; level = next) {
+		next = UINT32_MAX;
+		vec_each (input, &reading->reduced) {
+			if (input->reduction == level)
+				vec_push(&reading->inputs, *input);
+			else if (input->reduction > level && input->reduction < next)
+				next = input->reduction;
+		}
+	}
+	reading->reduced.len = 0;
+}
+
+static void note_counts(const struct reading *reading, size_t listed)
+{
 	if (reading->contained > 1)
 		notes_add(reading->notes, "skipped %zu more that other inputs contain",
 		          reading->contained - 1);
@@ -189,15 +233,34 @@ static struct error *conclude(const struct reading *reading)
 		notes_add(reading->notes,
 		          "%zu of the inputs reach outside --since and --until, and count whole",
 		          reading->straddling);
-	if (reading->damaged == reading->inputs.len)
+	if (reading->done < reading->inputs.len)
+		notes_add(reading->notes,
+		          "read %zu of %zu inputs, spread over hosts and time, to have %" PRIu64
+		          " samples for --max-samples",
+		          reading->done < listed ? reading->done : listed, listed,
+		          reading->total->program_samples);
+}
+
+static struct error *check_total(const struct reading *reading)
+{
+	const struct filter *filter = &reading->options->filter;
+	const struct recording *recording = &reading->total->recording;
+
+	if (reading->damaged && reading->damaged == reading->inputs.len)
 		return error_new("none of the inputs could be read");
-	if (!recording->period)
+	/* Only the sum of all shards can tell. */
+	if (reading->options->shards)
+		return NULL;
+	if (profile_is_blank(reading->total) && !filter->since_ns && !filter->until_ns)
+		return error_new("the inputs are empty, as shards are that got no windows; check "
+		                 "the filters that made them");
+	if (profile_is_blank(reading->total))
 		return error_new("no input was recorded between --since and --until; `tallyprof "
 		                 "info` shows a capture's time");
 	if (recording->filtered && !reading->total->samples.len)
 		return error_new("the filters leave none of the %" PRIu64 " samples; %s",
 		                 recording->filtered,
-		                 reading->options->filter.skip_init
+		                 filter->skip_init
 		                         ? "--skip-init keeps nothing of a process that never ran "
 		                           "on two CPUs"
 		                         : "`tallyprof report --by ...` shows what there is");
@@ -210,19 +273,27 @@ struct error *inputs_read(char *const *paths, size_t count, const struct input_o
 	__attribute__((cleanup(reading_free))) struct reading reading = {
 		.options = options,
 		.notes = notes,
-		.ledger = window_ledger_new(),
+		.loader = { .options = options,
+		            .ledger = ledger_new(),
+		            .mutex = PTHREAD_MUTEX_INITIALIZER },
 		.total = profile_new(),
 	};
 
 	for (size_t i = 0; i < count; i++)
 		TRY(list_path(&reading, paths[i]));
-	vec_sort(&reading.inputs, compare_inputs);
-	for (size_t i = 0; i < reading.inputs.len; i++) {
-		if (options->show_progress)
-			options->show_progress(options->context, i, reading.inputs.len);
-		TRY(add_input(&reading, i));
+	input_list_order(&reading.inputs);
+	input_list_keep_times(&reading.inputs, &options->filter);
+	if (options->max_samples)
+		input_list_spread(&reading.inputs);
+
+	size_t listed = reading.inputs.len;
+
+	while (reading.done < reading.inputs.len && !has_enough(&reading)) {
+		TRY(add_rest(&reading));
+		append_reduced(&reading);
 	}
-	TRY(conclude(&reading));
+	note_counts(&reading, listed);
+	TRY(check_total(&reading));
 	*out = take(reading.total);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* Reads and sums captures, one at a time, so that memory follows the distinct rows alone. */
+/* Reads and sums a command's inputs, on all CPUs. Memory follows the distinct rows of the sum. */
 #pragma once
 
 #include "base/notes.h"
@@ -7,11 +7,21 @@
 struct input_options {
 	struct filter filter;
 	bool skip_damaged;
+	/* Stop once filter.program has so many samples, from inputs spread evenly. 0 reads all. */
+	uint64_t max_samples;
+	/* Sum only this one, from 0, of so many parts. Its sum may be blank. shards is 0 for all.
+	 */
+	uint64_t shard, shards;
+	unsigned threads;                                                /* 0 for one on each CPU */
 	void (*show_progress)(void *context, size_t done, size_t total); /* may be NULL */
+	/* Reads all but the regular files that are captures. Only the caller's thread calls it. */
 	struct error *(*read)(void *context, const char *path, struct profile **out);
 	void *context;
 };
 
-/* Each path is a file, a directory with *.tally files at any depth, or "-". */
+/*
+ * Each path is a file, a directory with *.tally files at any depth, or "-". The result does not
+ * depend on the number of threads.
+ */
 struct error *inputs_read(char *const *paths, size_t count, const struct input_options *options,
                           struct notes *notes, struct profile **out);

@@ -5,6 +5,10 @@
 #include "profile/builder.h"
 #include "profile/digest.h"
 #include "profile/labels.h"
+#include "profile/query/merge_recording.h"
+
+/* In the map of contexts. */
+#define LEFT_OUT UINT32_MAX
 
 /* The maps give, for each row of the profile being added, 1 + its index in the total, or 0. */
 struct merge {
@@ -12,7 +16,9 @@ struct merge {
 	const struct profile *more;
 	const struct filter *filter;
 	uint32_t *strings, *binaries, *sites, *locations, *nodes, *contexts;
-	uint16_t *types; /* these are plain indexes */
+	uint16_t *types;            /* these are plain indexes */
+	bool *is_in_program;        /* by binary */
+	bool *is_walked, *is_noted; /* by node and by location, for note_outer_callers */
 };
 
 static uint32_t map_string(const struct merge *merge, uint32_t index)
@@ -75,8 +81,26 @@ static bool is_better_name(const struct merge *merge, uint32_t theirs, uint32_t 
 	return gain ? gain > 0 : digest_site(merge->more, theirs) < digest_site(merge->total, ours);
 }
 
+/* Code that no compiler will see becomes one location for each binary and kind. */
+static struct location code_location(const struct merge *merge, const struct location *theirs)
+{
+	struct location key = { .binary = map_binary(merge, theirs->binary), .kind = theirs->kind };
+
+	if (location_has_address(theirs) &&
+	    (merge->is_in_program[theirs->binary] || !merge->filter->program.is_complete))
+		key.offset = theirs->offset;
+	else if (location_has_address(theirs))
+		key.kind = location_is_in_kernel(theirs) ? LOCATION_KERNEL_FUNCTION
+		                                         : LOCATION_ANONYMOUS;
+	return key;
+}
+
 static uint32_t map_location(const struct merge *merge, uint32_t index)
 {
+	if (!merge->locations[index] && merge->filter->code_only)
+		merge->locations[index] =
+			1 + table_intern(&merge->total->locations,
+		                         code_location(merge, &merge->more->locations.at[index]));
 	if (!merge->locations[index]) {
 		const struct location *theirs = &merge->more->locations.at[index];
 		struct location key = { .offset = theirs->offset, .kind = theirs->kind };
@@ -124,6 +148,43 @@ static uint32_t map_innermost(const struct merge *merge, uint32_t index, uint64_
 	                index);
 }
 
+static void note_outer_caller(const struct merge *merge, uint32_t location)
+{
+	if (!merge->is_noted[location])
+		table_intern(&merge->total->outer_callers, map_location(merge, location));
+	merge->is_noted[location] = true;
+}
+
+static void note_outer_callers(const struct merge *merge, uint32_t leaf)
+{
+	const struct node *nodes = merge->more->nodes.at;
+
+	for (uint32_t node = nodes[leaf].caller; node && !merge->is_walked[node];
+	     node = nodes[node].caller) {
+		merge->is_walked[node] = true;
+		note_outer_caller(merge, nodes[node].location);
+	}
+}
+
+static void map_stack(const struct merge *merge, struct sample *sample)
+{
+	const struct filter *filter = merge->filter;
+
+	if (filter->code_only) {
+		uint16_t cut;
+
+		if (!filter->max_depth || filter->max_depth > CODE_DEPTH)
+			note_outer_callers(merge, sample->node);
+		sample->node = map_innermost(merge, sample->node,
+		                             filter->max_depth == 1 ? 1 : CODE_DEPTH, &cut);
+		sample->cut = CUT_NONE;
+	} else if (filter->max_depth) {
+		sample->node = map_innermost(merge, sample->node, filter->max_depth, &sample->cut);
+	} else {
+		sample->node = map_node(merge, sample->node);
+	}
+}
+
 static uint32_t map_labels(const struct merge *merge, uint32_t index)
 {
 	auto_buffer struct buffer labels = { 0 };
@@ -136,23 +197,35 @@ static uint32_t map_labels(const struct merge *merge, uint32_t index)
 	return profile_string(merge->total, buffer_text(&labels));
 }
 
+static struct context reduce_context(const struct merge *merge, struct context context)
+{
+	unsigned drop = merge->filter->drop;
+	uint32_t program = map_string(merge, context.program);
+
+	if (merge->filter->code_only)
+		return (struct context){ .period = context.period,
+			                 .comm = program,
+			                 .program = program };
+	context.pid = drop & DROP_PID ? 0 : context.pid;
+	context.comm = drop & DROP_THREAD ? program : map_string(merge, context.comm);
+	context.cgroup = drop & DROP_CGROUP ? 0 : map_string(merge, context.cgroup);
+	context.program = program;
+	context.labels = map_labels(merge, context.labels);
+	context.is_init &= !(drop & DROP_LOAD);
+	return context;
+}
+
 /* NOT_FOUND if the filter leaves it out. */
 static uint32_t map_context(const struct merge *merge, uint32_t index)
 {
-	struct context context = merge->more->contexts.at[index];
-	unsigned drop = merge->filter->drop;
+	const struct context *context = &merge->more->contexts.at[index];
 
-	if (!merge->contexts[index] && filter_keeps_context(merge->filter, merge->more, &context)) {
-		context.pid = drop & DROP_PID ? 0 : context.pid;
-		context.comm =
-			map_string(merge, drop & DROP_THREAD ? context.program : context.comm);
-		context.cgroup = drop & DROP_CGROUP ? 0 : map_string(merge, context.cgroup);
-		context.program = map_string(merge, context.program);
-		context.labels = map_labels(merge, context.labels);
-		context.is_init &= !(drop & DROP_LOAD);
-		merge->contexts[index] = 1 + table_intern(&merge->total->contexts, context);
-	}
-	return merge->contexts[index] - 1;
+	if (!merge->contexts[index])
+		merge->contexts[index] = filter_keeps_context(merge->filter, merge->more, context)
+		                                 ? 1 + table_intern(&merge->total->contexts,
+		                                                    reduce_context(merge, *context))
+		                                 : LEFT_OUT;
+	return merge->contexts[index] == LEFT_OUT ? NOT_FOUND : merge->contexts[index] - 1;
 }
 
 static bool is_wanted(const struct merge *merge, uint32_t location)
@@ -205,13 +278,15 @@ static void merge_samples(const struct merge *merge)
 			merge->total->recording.filtered += is_of_event ? sample.sums.count : 0;
 			continue;
 		}
-		sample.node = filter->max_depth ? map_innermost(merge, sample.node,
-		                                                filter->max_depth, &sample.cut)
-		                                : map_node(merge, sample.node);
-		sample.running = filter->drop & DROP_LOAD ? 0 : sample.running;
+		if (is_of_event && merge->is_in_program[profile_leaf(merge->more, theirs)->binary])
+			merge->total->program_samples += sample.sums.count;
+		map_stack(merge, &sample);
+		sample.running = filter->drop & DROP_LOAD || filter->code_only ? 0 : sample.running;
 		sample.type = merge->types[sample.type];
 		profile_add_sample(merge->total, sample);
 	}
+	vec_each (location, &merge->more->outer_callers)
+		note_outer_caller(merge, *location);
 }
 
 /* An edge has no load of its own, so a filter on load leaves none. */
@@ -236,7 +311,7 @@ static void merge_timeline(const struct merge *merge)
 {
 	auto_free uint32_t *tracks = must_calloc(merge->more->tracks.len, sizeof(*tracks));
 
-	if (merge->filter->drop & DROP_TIMELINE)
+	if (!filter_keeps_timeline(merge->filter))
 		return;
 	for (uint32_t i = 0; i < merge->more->tracks.len; i++) {
 		struct track track = merge->more->tracks.at[i];
@@ -254,74 +329,6 @@ static void merge_timeline(const struct merge *merge)
 			                                     .runnable = step->runnable });
 }
 
-static void merge_windows(const struct merge *merge)
-{
-	auto_buffer struct buffer chosen = { 0 };
-
-	filter_describe(merge->filter, &chosen);
-	vec_each (span, &merge->more->windows) {
-		const char *earlier = profile_text(merge->more, span->selection);
-		bool is_repeated = strstr(earlier, buffer_text(&chosen));
-		auto_free char *selection =
-			must_asprintf("%s%s", earlier, is_repeated ? "" : chosen.data);
-
-		table_intern(&merge->total->windows,
-		             { .run = span->run,
-		               .first = span->first,
-		               .last = span->last,
-		               .selection = profile_string(merge->total, selection) });
-	}
-}
-
-static uint32_t common_text(const struct merge *merge, uint32_t ours, uint32_t theirs)
-{
-	if (!merge->total->recording.period || ours == map_string(merge, theirs))
-		return map_string(merge, theirs);
-	return profile_string(merge->total, "(several)");
-}
-
-static void merge_recording(const struct merge *merge)
-{
-	struct recording *total = &merge->total->recording;
-	const struct recording *more = &merge->more->recording;
-
-	total->event = map_string(merge, more->event);
-	total->target = common_text(merge, total->target, more->target);
-	total->host = common_text(merge, total->host, more->host);
-	total->kernel = common_text(merge, total->kernel, more->kernel);
-	if (!total->period || more->start_ns < total->start_ns)
-		total->start_ns = more->start_ns;
-	if (!total->period || more->period < total->period) {
-		total->period = more->period;
-		total->frequency = more->frequency;
-	}
-	total->end_ns = more->end_ns > total->end_ns ? more->end_ns : total->end_ns;
-	total->duration_ns += more->duration_ns;
-	total->taken += more->taken;
-	total->expected += more->expected;
-	total->cpu_time_ns += more->cpu_time_ns;
-	total->unfollowed_tasks += more->unfollowed_tasks;
-	total->is_checkpoint |= more->is_checkpoint;
-	total->filtered += more->filtered;
-	total->timeline_missed += more->timeline_missed;
-	total->edges_lost += more->edges_lost;
-	total->tracing_ns += more->tracing_ns;
-	total->traces_skipped += more->traces_skipped;
-	total->throttled_ns += more->throttled_ns;
-	total->cpu_gaps += more->cpu_gaps;
-	total->cpu_gap_ns += more->cpu_gap_ns;
-	total->unwind.built += more->unwind.built;
-	total->unwind.cpu_time_ns += more->unwind.cpu_time_ns;
-	if (more->unwind.peak_bytes > total->unwind.peak_bytes)
-		total->unwind.peak_bytes = more->unwind.peak_bytes;
-	vec_each (loss, &merge->more->losses)
-		profile_add_loss(merge->total, profile_text(merge->more, loss->reason),
-		                 loss->count);
-	vec_each (group, &merge->more->traces)
-		profile_add_traces(merge->total, profile_text(merge->more, group->reason),
-		                   group->count, group->instructions);
-}
-
 struct error *profile_merge(struct profile *total, const struct profile *more,
                             const struct filter *filter)
 {
@@ -329,7 +336,9 @@ struct error *profile_merge(struct profile *total, const struct profile *more,
 	const char *ours = profile_text(total, total->recording.event);
 	const char *theirs = profile_text(more, more->recording.event);
 
-	if (total->recording.period && strcmp(ours, theirs) != 0)
+	if (profile_is_blank(more))
+		return NULL;
+	if (!profile_is_blank(total) && strcmp(ours, theirs) != 0)
 		return error_new("it counts %s, which cannot be added to %s; give captures of one "
 		                 "event",
 		                 theirs, ours);
@@ -340,6 +349,9 @@ struct error *profile_merge(struct profile *total, const struct profile *more,
 	auto_free uint32_t *locations = must_calloc(more->locations.len, sizeof(uint32_t));
 	auto_free uint32_t *nodes = must_calloc(more->nodes.len, sizeof(uint32_t));
 	auto_free uint32_t *contexts = must_calloc(more->contexts.len, sizeof(uint32_t));
+	auto_free bool *is_in_program = must_calloc(more->binaries.len, sizeof(bool));
+	auto_free bool *is_walked = must_calloc(more->nodes.len, sizeof(bool));
+	auto_free bool *is_noted = must_calloc(more->locations.len, sizeof(bool));
 	uint16_t types[MAX_SAMPLE_TYPES] = { EVENT_SAMPLE_TYPE };
 	struct merge merge = { .total = total,
 		               .more = more,
@@ -350,13 +362,22 @@ struct error *profile_merge(struct profile *total, const struct profile *more,
 		               .locations = locations,
 		               .nodes = nodes,
 		               .contexts = contexts,
-		               .types = types };
+		               .types = types,
+		               .is_in_program = is_in_program,
+		               .is_walked = is_walked,
+		               .is_noted = is_noted };
+	const struct program_builds *program = &merge.filter->program;
 
+	for (uint32_t i = 0; i < more->binaries.len; i++)
+		is_in_program[i] =
+			!program->has ||
+			program->has(program->context, profile_text(more, more->binaries.at[i].id));
 	TRY(map_types(&merge));
 	if (more->format_version > total->format_version)
 		total->format_version = more->format_version;
-	merge_recording(&merge);
-	merge_windows(&merge);
+	merge_recording(total, more);
+	if (!merge.filter->code_only)
+		merge_windows(total, more, merge.filter);
 	merge_samples(&merge);
 	merge_edges(&merge);
 	merge_timeline(&merge);

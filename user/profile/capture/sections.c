@@ -1,0 +1,164 @@
+#include "profile/capture/sections.h"
+
+#define COLUMN(type, member, ...)                                                                  \
+	{ .offset = offsetof(struct type, member),                                                 \
+	  .size = sizeof(((struct type *)0)->member),                                              \
+	  __VA_ARGS__ }
+#define NUMBER(type, member) COLUMN(type, member, .refers_to = NO_TAG)
+#define INDEX(type, member, tag) COLUMN(type, member, .refers_to = tag)
+#define STRING(type, member) INDEX(type, member, TAG_STRINGS)
+#define NEARBY(type, member, tag) COLUMN(type, member, .refers_to = tag, .is_delta = true)
+#define SINCE_2(type, member, tag) COLUMN(type, member, .refers_to = tag, .since = 2)
+#define AT(member) offsetof(struct profile, member)
+
+#define EDGE_COLUMNS                                                                               \
+	{ INDEX(edge, context, TAG_CONTEXTS),                                                      \
+	  NUMBER(edge, kind),                                                                      \
+	  NEARBY(edge, from, TAG_LOCATIONS),                                                       \
+	  NEARBY(edge, to, TAG_LOCATIONS),                                                         \
+	  NUMBER(edge, count),                                                                     \
+	  NUMBER(edge, mispredicted) }
+
+static bool is_traced_edge(const void *row)
+{
+	return edge_is_traced(row);
+}
+
+static bool is_recorded_edge(const void *row)
+{
+	return !edge_is_traced(row);
+}
+
+const struct section sections[] = {
+	{ TAG_RECORDING,
+	  AT(recording),
+	  0,
+	  { STRING(recording, event),
+	    STRING(recording, target),
+	    STRING(recording, host),
+	    STRING(recording, kernel),
+	    NUMBER(recording, period),
+	    NUMBER(recording, frequency),
+	    NUMBER(recording, start_ns),
+	    NUMBER(recording, end_ns),
+	    NUMBER(recording, duration_ns),
+	    NUMBER(recording, taken),
+	    NUMBER(recording, expected),
+	    NUMBER(recording, cpu_time_ns),
+	    NUMBER(recording, unfollowed_tasks),
+	    NUMBER(recording, is_checkpoint),
+	    NUMBER(recording, unwind.built),
+	    NUMBER(recording, unwind.peak_bytes),
+	    NUMBER(recording, unwind.cpu_time_ns),
+	    NUMBER(recording, filtered),
+	    NUMBER(recording, timeline_missed),
+	    NUMBER(recording, edges_lost),
+	    NUMBER(recording, throttled_ns),
+	    NUMBER(recording, cpu_gaps),
+	    NUMBER(recording, cpu_gap_ns),
+	    NUMBER(recording, traces_skipped),
+	    NUMBER(recording, tracing_ns) } },
+	{ TAG_LOSSES, AT(losses), 0, { STRING(loss, reason), NUMBER(loss, count) } },
+	{ TAG_BINARIES,
+	  AT(binaries),
+	  0,
+	  { STRING(binary, id), NUMBER(binary, id_kind), NUMBER(binary, code_size),
+	    STRING(binary, path), NUMBER(binary, flags), NUMBER(binary, machine),
+	    NUMBER(binary, base_address) } },
+	{ TAG_SEGMENTS,
+	  AT(segments),
+	  0,
+	  { INDEX(code_segment, binary, TAG_BINARIES), NUMBER(code_segment, segment.offset),
+	    NUMBER(code_segment, segment.address), NUMBER(code_segment, segment.size) } },
+	{ TAG_FUNCTIONS,
+	  AT(functions),
+	  0,
+	  { NEARBY(function, name, TAG_STRINGS), NUMBER(function, start_line) } },
+	{ TAG_SITES,
+	  AT(sites),
+	  1,
+	  { INDEX(site, inlined_at, TAG_SITES), NEARBY(site, function, TAG_FUNCTIONS),
+	    STRING(site, file), NUMBER(site, line) } },
+	{ TAG_LOCATIONS,
+	  AT(locations),
+	  0,
+	  { INDEX(location, binary, TAG_BINARIES), NUMBER(location, offset),
+	    INDEX(location, site, TAG_SITES), SINCE_2(location, kind, NO_TAG),
+	    SINCE_2(location, key_site, TAG_SITES) } },
+	{ TAG_NODES,
+	  AT(nodes),
+	  1,
+	  { NEARBY(node, caller, TAG_NODES), NEARBY(node, location, TAG_LOCATIONS) } },
+	{ TAG_CONTEXTS,
+	  AT(contexts),
+	  0,
+	  { NUMBER(context, period), NEARBY(context, pid, NO_TAG), STRING(context, comm),
+	    STRING(context, cgroup), STRING(context, program), STRING(context, labels),
+	    NUMBER(context, is_init) } },
+	{ TAG_SAMPLE_TYPES,
+	  AT(sample_types),
+	  1,
+	  { STRING(sample_type, name), STRING(sample_type, unit) } },
+	{ TAG_SAMPLES,
+	  AT(samples),
+	  0,
+	  { INDEX(sample, context, TAG_CONTEXTS), NEARBY(sample, node, TAG_NODES),
+	    NUMBER(sample, running), NUMBER(sample, cut), NUMBER(sample, sums.count),
+	    NUMBER(sample, sums.running), NUMBER(sample, sums.runnable), NUMBER(sample, sums.busy),
+	    NUMBER(sample, sums.real_time), SINCE_2(sample, type, TAG_SAMPLE_TYPES),
+	    SINCE_2(sample, sums.value, NO_TAG) } },
+	{ TAG_EDGES, AT(edges), 0, EDGE_COLUMNS, is_recorded_edge },
+	{ TAG_TRACKS,
+	  AT(tracks),
+	  0,
+	  { NEARBY(track, run, NO_TAG), NUMBER(track, kind), NUMBER(track, pid),
+	    STRING(track, name), NUMBER(track, period_ns), NEARBY(track, start_ns, NO_TAG),
+	    NEARBY(track, end_ns, NO_TAG) } },
+	{ TAG_STEPS,
+	  AT(steps),
+	  0,
+	  { INDEX(step, track, TAG_TRACKS), NEARBY(step, end_ns, NO_TAG),
+	    NEARBY(step, running.change, NO_TAG), NEARBY(step, running.area, NO_TAG),
+	    NEARBY(step, runnable.change, NO_TAG), NEARBY(step, runnable.area, NO_TAG) } },
+	{ TAG_WINDOWS,
+	  AT(windows),
+	  0,
+	  { NEARBY(window_span, run, NO_TAG), NUMBER(window_span, first), NUMBER(window_span, last),
+	    STRING(window_span, selection), NUMBER(window_span, dropped),
+	    STRING(window_span, dropped_labels), NUMBER(window_span, max_depth) } },
+	{ TAG_TRACES,
+	  AT(traces),
+	  0,
+	  { STRING(trace_group, reason), NUMBER(trace_group, count),
+	    NUMBER(trace_group, instructions) } },
+	{ TAG_TRACED_EDGES, AT(edges), 0, EDGE_COLUMNS, is_traced_edge },
+	{ NO_TAG },
+};
+
+bool section_is_in_head(const struct section *section)
+{
+	switch (section->tag) {
+	case TAG_RECORDING:
+	case TAG_LOSSES:
+	case TAG_BINARIES:
+	case TAG_CONTEXTS:
+	case TAG_SAMPLE_TYPES:
+	case TAG_TRACKS:
+	case TAG_WINDOWS:
+	case TAG_TRACES:
+		return true;
+	default:
+		return false;
+	}
+}
+
+struct table section_rows(const struct section *section, const struct profile *profile)
+{
+	void *place = (char *)profile + section->table_at;
+
+	if (section->tag == TAG_RECORDING)
+		return (struct table){ .rows = place,
+			               .len = 1,
+			               .row_size = sizeof(struct recording) };
+	return *(struct table *)place;
+}

@@ -1,0 +1,124 @@
+#include "profile/query/loading.h"
+
+#include "os/lock.h"
+#include "profile/digest.h"
+#include "profile/query/merge.h"
+
+/*
+ * This goes by the file alone, and not by its path or its place in the list. So copies of a file
+ * meet in one shard, and machines that mount the files in different places agree.
+ */
+bool input_is_in_shard(const struct input *input, const struct input_options *options)
+{
+	uint64_t key = input->is_window
+	                       ? (digest_mix(0, input->window.run) >> 1) + input->window.number
+	                       : digest_mix(input->size, input->extent.samples);
+
+	return !options->shards || key % options->shards == options->shard;
+}
+
+static bool has_windows(struct loader *loader, const claim_list *claims)
+{
+	uint32_t holder;
+
+	LOCK_SCOPE(&loader->mutex);
+	return ledger_judge(loader->ledger, claims, &holder) == WINDOWS_CONTAINED;
+}
+
+static void describe(struct loaded *loaded, const struct profile *profile,
+                     const struct filter *filter)
+{
+	const struct recording *recording = &profile->recording;
+
+	loaded->claims.len = 0;
+	claims_of(profile, filter, &loaded->claims);
+	loaded->is_in_time = filter_keeps_time(filter, recording);
+	loaded->reaches_outside = recording->start_ns < filter->since_ns ||
+	                          (filter->until_ns && recording->end_ns > filter->until_ns);
+}
+
+/* False if the rest of the capture must be read too. */
+static bool load_head(struct loader *loader, const struct input *input, struct loaded *loaded)
+{
+	const struct filter *filter = &loader->options->filter;
+	AUTO(profile) head = NULL;
+	struct capture_extent extent = capture_peek(input->path, &head);
+
+	if (!head)
+		return false;
+	describe(loaded, head, filter);
+	if (!loaded->is_in_time || !input_is_in_shard(input, loader->options) ||
+	    claims_reduction(&loaded->claims) > input->reduction ||
+	    has_windows(loader, &loaded->claims))
+		return true;
+	if (filter_may_keep(filter, head) || (head->tracks.len && filter_keeps_timeline(filter)))
+		return false;
+	/* All that is left of it is its totals. */
+	head->recording.filtered += extent.samples;
+	loaded->profile = take(head);
+	return true;
+}
+
+struct loaded input_load(struct loader *loader, struct input *input)
+{
+	const struct input_options *options = loader->options;
+	struct loaded loaded = { .is_in_time = true };
+	bool is_ours = input_is_in_shard(input, options);
+
+	if (input->is_window) {
+		vec_push(&loaded.claims, { .run = input->window.run,
+		                           .first = input->window.number,
+		                           .last = input->window.number });
+		if (!is_ours || has_windows(loader, &loaded.claims))
+			return loaded;
+	}
+	if (input->already_read) {
+		loaded.profile = take(input->already_read);
+	} else if (input->extent.is_capture) {
+		/* A window's name has said what else its head would. */
+		if ((!input->is_window || filter_reads_heads(&options->filter)) &&
+		    load_head(loader, input, &loaded))
+			return loaded;
+		loaded.error = capture_read_for_summing(input->path, &loaded.profile);
+	} else if (is_ours) {
+		loaded.error = options->read(options->context, input->path, &loaded.profile);
+	}
+	if (loaded.profile)
+		describe(&loaded, loaded.profile, &options->filter);
+	return loaded;
+}
+
+static struct error *check_load(const struct filter *filter, const struct profile *profile)
+{
+	if (!filter->min_load && !filter->skip_init)
+		return NULL;
+	vec_each (sample, &profile->samples)
+		if (sample->type == EVENT_SAMPLE_TYPE && !sample->running)
+			return error_new("it does not keep samples apart by load, which --load and "
+			                 "--skip-init need; "
+			                 "record again, without --no-load or a compiler format");
+	return NULL;
+}
+
+struct error *loaded_add(const struct loaded *loaded, const struct filter *filter,
+                         struct profile *sum, struct notes *notes)
+{
+	const struct profile *profile = loaded->profile;
+
+	TRY(check_load(filter, profile));
+	for (uint32_t i = EVENT_SAMPLE_TYPE + 1;
+	     filter->event_only && i < profile->sample_types.len; i++)
+		notes_add(
+			notes,
+			"left out the samples of type '%s', which this tallyprof can merge but not "
+			"show; use a newer one",
+			profile_text(profile, profile->sample_types.at[i].name));
+	return profile_merge(sum, profile, filter);
+}
+
+void loaded_free(struct loaded *loaded)
+{
+	error_free(take(loaded->error));
+	vec_free(&loaded->claims);
+	profile_free(take(loaded->profile));
+}

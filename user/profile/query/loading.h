@@ -1,0 +1,33 @@
+/* Reads one input, and no more of it than the sum needs. */
+#pragma once
+
+#include <pthread.h>
+
+#include "profile/query/input_list.h"
+#include "profile/query/inputs.h"
+#include "profile/query/ledger.h"
+
+/* What the threads that load inputs share. */
+struct loader {
+	const struct input_options *options;
+	struct ledger *ledger; /* of the total */
+	pthread_mutex_t mutex; /* for changing the ledger, and for reading it on another thread */
+};
+
+struct loaded {
+	struct error *error;
+	claim_list claims;
+	/* NULL if it is not needed: the ledger has its windows, or it is another shard's. */
+	struct profile *profile;
+	bool is_in_time;
+	bool reaches_outside; /* the filter's times */
+	bool is_summed;       /* by the thread that loaded it, which has freed the profile */
+};
+
+bool input_is_in_shard(const struct input *input, const struct input_options *options);
+/* Any thread may load a capture. Other inputs are for the thread that called inputs_read. */
+struct loaded input_load(struct loader *loader, struct input *input);
+/* Adds the profile to a sum, through the filter. */
+struct error *loaded_add(const struct loaded *loaded, const struct filter *filter,
+                         struct profile *sum, struct notes *notes);
+void loaded_free(struct loaded *loaded);
