@@ -92,7 +92,7 @@ static void require_round_trip(const struct profile *profile)
 	REQUIRE(first.len == second.len && !memcmp(first.data, second.data, first.len));
 }
 
-static void show(struct profile *profile, const struct profile *base, size_t choice)
+static void show(struct profile *profile, struct profile *base, size_t choice)
 {
 	static const char *const names[] = { "folded", "pprof", "flamegraph", "perfetto" };
 	struct export_options options = { .view = { .real_time = choice / 4 % 2,

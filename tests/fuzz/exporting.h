@@ -59,10 +59,12 @@ static inline void export_as(const char *name, struct profile *profile, struct i
 {
 	auto_buffer struct buffer out = { 0 };
 	const struct format *format = NULL;
+	struct export_options with_image = *options;
 
 	REQUIRE(!failed(format_find(name, &format)));
+	with_image.binaries = (image_list){ .at = &image, .len = image != NULL };
 	/* A page's own script has tabs. */
-	if (!failed(export_profile(profile, format, options, image, NULL, NULL, &out)) &&
+	if (!failed(export_profile(profile, format, &with_image, NULL, NULL, &out)) &&
 	    !format->is_binary && strcmp(name, "flamegraph") != 0)
 		require_harmless(&out);
 }

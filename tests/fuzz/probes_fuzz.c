@@ -35,10 +35,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	REQUIRE(!failed(format_find("llvm", &llvm)));
 	for (int is_raw = 0; is_raw < 2; is_raw++) {
-		const struct export_options options = { .raw_counts = is_raw };
+		const struct export_options options = { .raw_counts = is_raw,
+			                                .binaries = { .at = &image, .len = 1 } };
 		auto_buffer struct buffer out = { 0 };
 
-		if (failed(export_profile(profile, llvm, &options, image, NULL, NULL, &out)))
+		if (failed(export_profile(profile, llvm, &options, NULL, NULL, &out)))
 			continue;
 		require_harmless(&out);
 		require_sound(buffer_text(&out));

@@ -1,8 +1,10 @@
 /*
  * make_capture BINARY OUT: a capture of BINARY from lines of "HEX-ADDRESS COUNT" on standard input.
- * After the count may come the address of the sample's caller.
+ * After the count may come the address of the sample's caller. MADE_PROGRAM in the environment
+ * names the process's program; a BINARY of another name is then one of its libraries.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "exit_status.h"
 #include "profile/builder.h"
@@ -18,10 +20,13 @@ static struct error *make_capture(const char *binary_path, const char *output)
 	TRY(image_open(binary_path, NULL, NULL, &image));
 
 	uint32_t binary = profile_add_file(profile, &image->identity, binary_path);
-	struct sampled_thread thread = { .period = 1000000, .comm = "made" };
+	struct sampled_thread thread = { .period = 1000000,
+		                         .comm = "made",
+		                         .program = getenv("MADE_PROGRAM") };
 	uint32_t context = builder_add_context(profile, &thread);
 
-	profile->binaries.at[binary].flags = BINARY_EXECUTABLE | BINARY_LAUNCHED;
+	if (!thread.program || !strcmp(thread.program, binary_path))
+		profile->binaries.at[binary].flags = BINARY_EXECUTABLE | BINARY_LAUNCHED;
 	profile->recording = (struct recording){ .event = profile_string(profile, "cpu-clock"),
 		                                 .period = thread.period,
 		                                 .frequency = 1000 };

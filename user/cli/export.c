@@ -50,7 +50,7 @@ static struct error *run_export(int argc, char **argv, int *status)
 	TRY(read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
 	options->base = base;
-	TRY(export_profile(profile, format, options, NULL, NULL, &notes, &out));
+	TRY(export_profile(profile, format, options, NULL, &notes, &out));
 	return output_write(settings.output, &out, OUTPUT_SHARED);
 }
 

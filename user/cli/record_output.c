@@ -91,7 +91,7 @@ static struct error *write_format(const struct record_output *output, struct pro
 	auto_notes struct notes notes = { 0 };
 	auto_buffer struct buffer out = { 0 };
 
-	TRY(export_profile(profile, output->format, output->options, NULL, &images, &notes, &out));
+	TRY(export_profile(profile, output->format, output->options, &images, &notes, &out));
 	return output_write(output->path, &out, OUTPUT_SHARED);
 }
 

@@ -21,15 +21,10 @@ struct error *export_prepare_view(struct profile *profile, const struct export_o
 }
 
 struct error *export_profile(struct profile *profile, const struct format *format,
-                             const struct export_options *options, struct image *given,
+                             const struct export_options *options,
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out)
 {
-	struct export_options with_given = *options;
-
-	with_given.binaries = (image_list){ .at = &given, .len = 1 };
-	options = given ? &with_given : options;
-
 	__attribute__((cleanup(builds_free))) struct export_job job = {
 		.profile = profile,
 		.options = options,

@@ -78,9 +78,9 @@ struct image_source {
 	void *context;
 };
 
-/* `given`, if not NULL, stands for options->binaries. open_images may be NULL. */
+/* open_images may be NULL. */
 struct error *export_profile(struct profile *profile, const struct format *format,
-                             const struct export_options *options, struct image *given,
+                             const struct export_options *options,
                              const struct image_source *open_images, struct notes *notes,
                              struct buffer *out);
 
