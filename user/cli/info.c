@@ -184,8 +184,13 @@ static void write_recording(const struct profile *profile, struct buffer *out)
 	struct tm fields;
 
 	strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&start, &fields));
-	add_field(out, "Capture", "format %u%s", profile->format_version,
-	          recording->is_checkpoint ? ", a checkpoint of an unfinished recording" : "");
+	if (profile->format_version)
+		add_field(out, "Capture", "format %u%s", profile->format_version,
+		          recording->is_checkpoint ? ", a checkpoint of an unfinished recording"
+		                                   : "");
+	else
+		add_field(out, "Capture", "imported%s",
+		          recording->is_checkpoint ? " from an incomplete recording" : "");
 	add_field(out, "Target", "%s", profile_text(profile, recording->target));
 	add_field(out, "Host", "%s, Linux %s", profile_text(profile, recording->host),
 	          profile_text(profile, recording->kernel));
