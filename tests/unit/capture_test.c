@@ -185,14 +185,16 @@ static void an_unknown_section_is_skipped_only_if_it_says_so(void **state)
 	assert_fails_with(try_body(&body), "use a newer one");
 }
 
-static void a_value_must_agree_with_its_count(void **state)
+static void a_value_need_not_be_count_times_period(void **state)
 {
 	AUTO(profile) profile = random_profile(3, 5, 1000);
 	auto_buffer struct buffer body = { 0 };
+	AUTO(profile) read = NULL;
 
 	profile->samples.at[0].sums.value++;
-	capture_body_encode(profile, &body);
-	assert_fails_with(try_body(&body), "not count x period");
+	capture_encode(profile, &body);
+	assert_ok(capture_decode(body.data, body.len, &read));
+	assert_int_equal(read->samples.at[0].sums.value, profile->samples.at[0].sums.value);
 }
 
 static void traced_edges_have_a_section_of_their_own(void **state)
@@ -211,8 +213,8 @@ static void traced_edges_have_a_section_of_their_own(void **state)
 	assert_same_rows(decoded, original, traces);
 }
 
-RUN_TESTS(TEST(traced_edges_have_a_section_of_their_own), TEST(a_value_must_agree_with_its_count),
-          TEST(a_profile_comes_back_the_same),
+RUN_TESTS(TEST(traced_edges_have_a_section_of_their_own),
+          TEST(a_value_need_not_be_count_times_period), TEST(a_profile_comes_back_the_same),
           TEST(the_head_comes_whole_from_the_first_bytes_or_not_at_all),
           TEST(any_changed_byte_or_cut_is_noticed), TEST(what_shrinks_like_a_bomb_still_comes_back),
           TEST(rows_of_one_byte_cannot_claim_much_memory),

@@ -31,12 +31,22 @@ static void spell_stack(const struct profile *profile, struct frames *frames,
 	}
 }
 
+/*
+ * What a COUNT is for each sample of the recording's period. Real time is in microseconds. Where
+ * periods vary it is in events, since a short sample would otherwise round to nothing.
+ */
+static double scale_of(const struct profile *profile, bool real_time)
+{
+	if (real_time)
+		return (double)profile->recording.period / 1000;
+	return profile_has_varying_periods(profile) ? (double)profile->recording.period : 1;
+}
+
 static struct error *write_folded(const struct export_job *job, struct buffer *out)
 {
 	AUTO(frames) frames = frames_new(job->profile, job->options->view.load_frames);
 	bool real_time = job->options->view.real_time;
-	double scale =
-		real_time ? (double)job->profile->recording.period / 1000 : 1; /* microseconds */
+	double scale = scale_of(job->profile, real_time);
 	auto_buffer struct buffer text = { 0 };
 	auto_vec VEC(struct line) lines = { 0 };
 	auto_free double *weights = must_calloc(job->profile->samples.len + 1, sizeof(*weights));

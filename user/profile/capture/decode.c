@@ -148,11 +148,6 @@ static struct error *check_meaning(const struct profile *profile)
 	vec_each (sample, &profile->samples)
 		if (!sample->node || !sample->sums.count || sample->cut >= CUT_REASONS)
 			return damaged("an impossible sample", TAG_SAMPLES);
-	vec_each (sample, &profile->samples)
-		if (profile->format_version > 1 && sample->type == EVENT_SAMPLE_TYPE &&
-		    sample->sums.value !=
-		            sample->sums.count * profile->contexts.at[sample->context].period)
-			return damaged("a value that is not count x period", TAG_SAMPLES);
 	vec_each (edge, &profile->edges)
 		if (edge->kind >= EDGE_KINDS)
 			return damaged("an unknown kind of edge", TAG_EDGES);

@@ -3,11 +3,19 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Otherwise the periods varied from sample to sample, as they do in perf's frequency mode. */
+static bool has_context_period(const struct profile *profile, const struct sample *sample)
+{
+	return sample->type == EVENT_SAMPLE_TYPE &&
+	       sample->sums.value ==
+	               sample->sums.count * profile->contexts.at[sample->context].period;
+}
+
 struct measure measure_sample(const struct profile *profile, const struct sample *sample)
 {
 	const struct sums *sums = &sample->sums;
 	/* What one sample stands for. The period is right even if `value` has overflowed. */
-	double each = sample->type == EVENT_SAMPLE_TYPE
+	double each = has_context_period(profile, sample)
 	                      ? (double)profile->contexts.at[sample->context].period
 	                      : (double)sums->value / (double)sums->count;
 	double all = each * (double)sums->count;
@@ -69,7 +77,17 @@ double sample_weight(const struct profile *profile, const struct sample *sample,
 
 bool profile_is_timed(const struct profile *profile)
 {
-	return !strcmp(profile_text(profile, profile->recording.event), "cpu-clock");
+	const char *event = profile_text(profile, profile->recording.event);
+
+	return !strcmp(event, "cpu-clock") || !strcmp(event, "task-clock");
+}
+
+bool profile_has_varying_periods(const struct profile *profile)
+{
+	vec_each (sample, &profile->samples)
+		if (sample->type == EVENT_SAMPLE_TYPE && !has_context_period(profile, sample))
+			return true;
+	return false;
 }
 
 bool profile_has_real_time(const struct profile *profile)

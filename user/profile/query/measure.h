@@ -38,6 +38,8 @@ struct load measure_load(const struct measure *measure, bool real_time);
 double sample_weight(const struct profile *profile, const struct sample *sample, bool real_time);
 
 bool profile_is_timed(const struct profile *profile);
+/* Whether samples have periods of their own, of which their context has only the mean. */
+bool profile_has_varying_periods(const struct profile *profile);
 /* Whether every sample has its real time. */
 bool profile_has_real_time(const struct profile *profile);
 struct error *view_check(const struct view *view, const struct profile *profile);
