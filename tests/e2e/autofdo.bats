@@ -56,3 +56,9 @@ build() {
 		--format=text --out=app.prof
 	[[ $(head -n 1 app.prof) == hot_a:* ]]
 }
+
+@test "a text file is refused with two binaries, since it names neither" {
+	printf '0\n0\n0\n' >samples.txt
+	run -1 "$TALLYPROF" export -f llvm --binary "$WORKLOADS/spin" --binary "$TALLYPROF" samples.txt
+	says "give only that one with --binary"
+}

@@ -172,6 +172,9 @@ struct error *autofdo_text_parse(struct cursor bytes, const struct import_option
 	if (!binary)
 		return error_new("not a tallyprof capture; if it is an AutoFDO text file, give it "
 		                 "to `export` with --binary FILE");
+	if (options->copy_count > 1)
+		return error_new("an AutoFDO text file does not say which binary it describes, so "
+		                 "give only that one with --binary");
 
 	AUTO(profile) profile = profile_new();
 	struct parser parser = {
