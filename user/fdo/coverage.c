@@ -73,9 +73,9 @@ static void add(struct coverage *coverage, const struct program_source *source, 
 		coverage->without_discriminators += row.count;
 }
 
-static void note_faults(const struct coverage *coverage, bool is_for_gcc, struct notes *notes)
+static void note_faults(const struct coverage *coverage, bool is_for_gcc, const char *flags,
+                        struct notes *notes)
 {
-	const char *flags = is_for_gcc ? "-g" : AUTOFDO_FLAGS;
 	const struct fault faults[] = {
 		{ coverage->without_function,
 		  "are in code without debug information; build all of it with ", flags },
@@ -106,13 +106,14 @@ struct error *coverage_report(const struct observed *observed, const struct prog
 	auto_vec address_counts rows = list_evidence(observed);
 	struct coverage coverage = { 0 };
 	struct source_stack stack = { 0 };
+	const char *flags = toolchain_flags(is_for_gcc ? TOOLCHAIN_GCC : source->toolchain);
 
 	vec_each (row, &rows)
 		add(&coverage, source, is_for_gcc, &stack, *row);
 	vec_free(&stack.frames);
 	if (debuginfo_first_error(source->info))
 		notes_add(notes, "%s: %s", path, debuginfo_first_error(source->info));
-	note_faults(&coverage, is_for_gcc, notes);
+	note_faults(&coverage, is_for_gcc, flags, notes);
 	if (coverage.all && coverage.not_profiled == coverage.all)
 		return error_new(
 			"no sample in %s is in code for which the compiler reads a profile", path);
@@ -120,7 +121,7 @@ struct error *coverage_report(const struct observed *observed, const struct prog
 		return error_new(
 			"none of the %" PRIu64
 			" %s in %s could be used: it lacks the debug information; build it with %s",
-			coverage.all, unit_of(observed), path, is_for_gcc ? "-g" : AUTOFDO_FLAGS);
+			coverage.all, unit_of(observed), path, flags);
 	note_used(observed, coverage.used, coverage.all, path, notes);
 	*used = coverage.used;
 	return NULL;
