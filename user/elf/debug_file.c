@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "elf/identity.h"
+#include "elf/perf_cache.h"
 #include "os/input.h"
 #include "os/library.h"
 
@@ -163,7 +164,12 @@ bool debug_file_find_by_id(const char *build_id, const char *path,
 	/* The ID may come from a damaged or hostile capture, and it becomes part of a path. */
 	if (strlen(build_id) < 4 || build_id[strspn(build_id, "0123456789abcdef")])
 		return false;
-	return try_our_places(&lookup, search) || debug_file_download(build_id, notes, out);
+
+	auto_free char *cached = perf_cache_path(build_id, "elf");
+
+	return try_our_places(&lookup, search) ||
+	       (cached && try_path(&lookup, OWN_ROOT, "%s", cached)) ||
+	       debug_file_download(build_id, notes, out);
 }
 
 static const char *read_shared_link(struct elf_file *dwarf, struct buffer *id)
