@@ -137,21 +137,32 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+	return elf_strptr(file->elf, file->section_names, header->sh_name) ?: "";
+}
+
+static Elf_Scn *find_section(const struct elf_file *file, const char *name, bool needs_contents,
+                             GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) &&
+		    !(needs_contents && header->sh_type == SHT_NOBITS) &&
+		    !strcmp(elf_file_section_name(file, header), name))
+			return section;
+	return NULL;
+}
+
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
 	GElf_Shdr unwanted;
 
-	header = header ? header : &unwanted;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
-			continue;
+	return find_section(file, name, true, header ? header : &unwanted);
+}
 
-		const char *found = elf_strptr(file->elf, file->section_names, header->sh_name);
-
-		if (found && !strcmp(found, name))
-			return section;
-	}
-	return NULL;
+bool elf_file_section_header(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	return find_section(file, name, false, header);
 }
 
 /* The copy has a NUL appended, so that not even a damaged string runs past its end. */
@@ -254,6 +265,11 @@ static struct error *read_section(struct elf_file *file, const GElf_Shdr *header
 	free(take(file->copies.at[packed]));
 	file->held -= header->sh_size;
 	return err;
+}
+
+struct error *elf_file_read(struct elf_file *file, const GElf_Shdr *header, struct cursor *bytes)
+{
+	return read_section(file, header, false, bytes);
 }
 
 struct cursor elf_file_bytes(struct elf_file *file, const char *name)

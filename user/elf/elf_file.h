@@ -22,6 +22,8 @@ struct elf_file {
 	uint64_t held; /* in the copies */
 	/* Why the first section that could not be read came out empty. */
 	struct error *section_error;
+	/* If set, code is decoded as the kernel patches it. It stays the setter's. */
+	const struct kernel_tables *kernel;
 };
 
 /* fd stays the caller's, and must outlive the result. */
@@ -31,6 +33,12 @@ DEFINE_AUTO(elf_file, elf_file_close)
 
 /* The section of this name that has contents in the file, or NULL. header may be NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The same for a section with or without contents: a debug file keeps only the headers of most. */
+bool elf_file_section_header(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* "" if it has none. */
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+/* A new copy of the section with this header, inflated. */
+struct error *elf_file_read(struct elf_file *file, const GElf_Shdr *header, struct cursor *bytes);
 /* A new copy of a section, inflated; empty if there is none. Also finds .debug_x as .zdebug_x. */
 struct cursor elf_file_bytes(struct elf_file *file, const char *name);
 /* A new copy of a part of the file; empty if that lies outside it. */

@@ -24,6 +24,7 @@
 #define PRIOR_IF_RUN 0.1
 #define NEGLIGIBLE_COST 1e-8
 #define LAST_RESORT_COST 30
+#define NO_TRUST 1e-6 /* not 0, since a block may have nothing else */
 /*
  * If this many samples are expected, at least one comes 95 times in 100. So getting none is
  * evidence.
@@ -62,8 +63,8 @@ void block_counts_free(struct block_counts *counts)
 static double cost_after(const struct instruction *before)
 {
 	const double costs[WORK_KINDS] = {
-		[WORK_PADDING] = 1, [WORK_SIMPLE] = 1,   [WORK_STORE] = 1.5,
-		[WORK_LOAD] = 3,    [WORK_MEDIUM] = 2.5, [WORK_SLOW] = 20
+		[WORK_PADDING] = 1,  [WORK_SIMPLE] = 1, [WORK_STORE] = 1.5, [WORK_LOAD] = 3,
+		[WORK_MEDIUM] = 2.5, [WORK_SLOW] = 20,  [WORK_UNTIMED] = 1,
 	};
 
 	return !before ? 1.5 : before->transfer == TRANSFER_CALL ? 2 : costs[before->work];
@@ -90,7 +91,10 @@ static struct evidence weigh_block(const struct block_counts *counts, const stru
 
 	for (uint32_t i = block->first; i < block->first + block->count; i++) {
 		const struct instruction *before = i > block->first ? &code[i - 1] : NULL;
-		double cost = cost_after(before), trust = trust_after(before);
+		bool is_untimed =
+			code[i].work == WORK_UNTIMED || (i && code[i - 1].work == WORK_UNTIMED);
+		double cost = cost_after(before),
+		       trust = is_untimed ? NO_TRUST : trust_after(before);
 		double limit = flow > 0 ? CAP * flow * cost + CAP_SLACK : INFINITY;
 
 		sum.samples += trust * fmin(counts->samples[i], limit);

@@ -1,11 +1,27 @@
 #include "fdo/executions.h"
 
+#include "fdo/static_keys.h"
 #include "isa/decode.h"
+
+static struct error *read_kernel_tables(struct kernel_tables *tables, struct elf_file *file,
+                                        const struct observed *observed, const struct image *image,
+                                        struct notes *notes)
+{
+	AUTO(elf_file) symbols = NULL;
+
+	TRY(elf_file_open(image_debug_fd(image), &symbols));
+	kernel_tables_read(tables, file, symbols, image->path, notes);
+	file->kernel = tables;
+	if (!observed->ranges.len)
+		static_keys_find_unchanged(tables, observed, file, image->symbols);
+	return NULL;
+}
 
 struct error *executions_count(struct executions *out, const struct observed *observed,
                                const struct image *image, struct count_options options,
                                struct notes *notes)
 {
+	auto_kernel_tables struct kernel_tables tables = { 0 };
 	AUTO(elf_file) file = NULL;
 
 	*out = (struct executions){ .method = COUNTS_RAW };
@@ -23,6 +39,8 @@ struct error *executions_count(struct executions *out, const struct observed *ob
 		return error_new("branch records need the machine code, and %s has none; give the "
 		                 "program itself with --binary FILE",
 		                 image->path);
+	if (image->kernel_text && has_code && (observed->ranges.len || !options.wants_raw))
+		TRY(read_kernel_tables(&tables, file, observed, image, notes));
 	if (observed->ranges.len)
 		executions_measure(out, observed, file, image->symbols);
 	else if (!options.wants_raw && has_code)

@@ -122,24 +122,34 @@ static void collect_edges(struct observed *observed, const struct profile *profi
 		transfers_settle(lists[kind]);
 }
 
+void observed_collect_at(struct observed *observed, const struct profile *profile,
+                         const uint64_t *addresses, bool real_time)
+{
+	*observed = (struct observed){ 0 };
+	collect_stacks(observed, profile, addresses, real_time);
+	collect_edges(observed, profile, addresses, real_time);
+	vec_sort(&observed->samples, compare_leading_u64);
+	vec_sort(&observed->callers, compare_leading_u64);
+	transfers_settle(&observed->leaves);
+}
+
 void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary,
                       bool real_time)
 {
 	auto_free uint64_t *addresses = must_calloc(profile->locations.len, sizeof(*addresses));
 	auto_vec segment_list segments = { 0 };
 
-	*observed = (struct observed){ 0 };
 	profile_list_segments(profile, binary, &segments);
-	for (uint32_t i = 0; i < profile->locations.len; i++)
-		if (profile->locations.at[i].binary == binary &&
-		    profile->locations.at[i].kind == LOCATION_NATIVE)
-			segments_translate(segments.at, segments.len,
-			                   profile->locations.at[i].offset, &addresses[i]);
-	collect_stacks(observed, profile, addresses, real_time);
-	collect_edges(observed, profile, addresses, real_time);
-	vec_sort(&observed->samples, compare_leading_u64);
-	vec_sort(&observed->callers, compare_leading_u64);
-	transfers_settle(&observed->leaves);
+	for (uint32_t i = 0; i < profile->locations.len; i++) {
+		const struct location *location = &profile->locations.at[i];
+
+		if (location->binary == binary && location->kind == LOCATION_NATIVE)
+			segments_translate(segments.at, segments.len, location->offset,
+			                   &addresses[i]);
+		else if (location->binary == binary && location_is_in_kernel(location))
+			addresses[i] = location->offset | UINT64_C(1) << 63;
+	}
+	observed_collect_at(observed, profile, addresses, real_time);
 }
 
 void observed_free(struct observed *observed)

@@ -34,8 +34,12 @@ struct observed {
 	uint64_t hottest;               /* the most on one instruction, in any binary */
 };
 
+/* For kernel code only the totals mean anything, until kernel_samples_collect has the file. */
 void observed_collect(struct observed *observed, const struct profile *profile, uint32_t binary,
                       bool real_time);
+/* The same with the address of each location, which is 0 for those outside the binary. */
+void observed_collect_at(struct observed *observed, const struct profile *profile,
+                         const uint64_t *addresses, bool real_time);
 void observed_free(struct observed *observed);
 #define auto_observed __attribute__((cleanup(observed_free)))
 

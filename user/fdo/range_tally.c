@@ -13,9 +13,23 @@ struct range_tally *range_tally_new(const struct routine *routine)
 static bool is_possible(const instruction_list *code, const struct instruction *first,
                         const struct instruction *last)
 {
-	while (first && first < last && first->transfer != TRANSFER_CALL)
+	while (first && first < last && (first->transfer != TRANSFER_CALL || first->is_patched))
 		first = instruction_after(code, first);
 	return first && first == last;
+}
+
+/* In code that the kernel has patched, a range can begin or end inside one of our instructions. */
+static const struct instruction *instruction_for(const instruction_list *code, uint64_t address,
+                                                 bool is_start)
+{
+	const struct instruction *found = vec_floor(code, address);
+
+	if (!found || found->address == address)
+		return found;
+	if (!found->is_patched || address - found->address >= found->size)
+		return NULL;
+	/* What brought it there, such as a shorter call, is counted by the range before. */
+	return is_start ? instruction_after(code, found) : found;
 }
 
 void range_tally_add(struct range_tally *tallies, const struct routine *routine,
@@ -24,8 +38,8 @@ void range_tally_add(struct range_tally *tallies, const struct routine *routine,
 	const instruction_list *code = &routine->code;
 
 	transfers_each_from (range, ranges, part->start, part->size) {
-		const struct instruction *first = instruction_at(code, range->from),
-					 *last = instruction_at(code, range->to);
+		const struct instruction *first = instruction_for(code, range->from, true),
+					 *last = instruction_for(code, range->to, false);
 
 		if (!last || !is_possible(code, first, last))
 			continue;

@@ -62,6 +62,16 @@ static void add_arc(struct routine *routine, uint32_t from, uint32_t to, bool is
 	vec_push(&routine->graph.arcs, { .from = from, .to = to, .cost = is_last_resort });
 }
 
+bool routine_is_against_bias(const struct routine *routine, const struct arc *arc)
+{
+	size_t index = arc - routine->graph.arcs.at;
+
+	if (index <= routine->blocks.len || index >= routine->first_jump_arc + routine->jumps.len)
+		return false;
+	return block_last(routine, BLOCK_OF(arc->from))->bias ==
+	       (index < routine->first_jump_arc ? BIAS_TAKEN : BIAS_NOT_TAKEN);
+}
+
 static void add_known_arcs(struct routine *routine)
 {
 	const instruction_list *code = &routine->code;
@@ -89,6 +99,9 @@ static void add_known_arcs(struct routine *routine)
 		                   : UNKNOWN_TARGETS,
 		        false);
 	}
+	vec_each (arc, &routine->graph.arcs)
+		if (routine_is_against_bias(routine, arc))
+			arc->cost = 1;
 }
 
 struct search {
@@ -96,6 +109,34 @@ struct search {
 	bool *is_seen;
 	bool is_backward;
 };
+
+/* `closed` is an arc that it does not follow, or NULL. */
+static struct search search_new(const struct flow_graph *graph, bool is_backward,
+                                const struct arc *closed)
+{
+	struct search search = { .first_arc = must_calloc(graph->nodes, sizeof(uint32_t)),
+		                 .next_arc = must_calloc(graph->arcs.len, sizeof(uint32_t)),
+		                 .is_seen = must_calloc(graph->nodes, sizeof(bool)),
+		                 .is_backward = is_backward };
+
+	for (uint32_t i = 0; i < graph->arcs.len; i++) {
+		const struct arc *arc = &graph->arcs.at[i];
+		uint32_t *first = &search.first_arc[is_backward ? arc->to : arc->from];
+
+		if (arc == closed)
+			continue;
+		search.next_arc[i] = *first;
+		*first = i + 1;
+	}
+	return search;
+}
+
+static void search_free(struct search *search)
+{
+	free(search->first_arc);
+	free(search->next_arc);
+	free(search->is_seen);
+}
 
 static void mark_from(const struct flow_graph *graph, const struct search *search, uint32_t start)
 {
@@ -122,32 +163,34 @@ static void mark_from(const struct flow_graph *graph, const struct search *searc
 static void connect_strays(struct routine *routine, bool is_backward)
 {
 	struct flow_graph *graph = &routine->graph;
-	auto_free uint32_t *first_arc = must_calloc(graph->nodes, sizeof(uint32_t));
-	auto_free uint32_t *next_arc = must_calloc(graph->arcs.len, sizeof(uint32_t));
-	auto_free bool *is_seen = must_calloc(graph->nodes, sizeof(bool));
-	struct search search = { .first_arc = first_arc,
-		                 .next_arc = next_arc,
-		                 .is_seen = is_seen,
-		                 .is_backward = is_backward };
+	struct search search = search_new(graph, is_backward, NULL);
 
-	for (uint32_t i = 0; i < graph->arcs.len; i++) {
-		uint32_t *first =
-			&first_arc[is_backward ? graph->arcs.at[i].to : graph->arcs.at[i].from];
-
-		next_arc[i] = *first;
-		*first = i + 1;
-	}
 	mark_from(graph, &search, OUTSIDE);
 	for (uint32_t step = 0; step < routine->blocks.len; step++) {
 		uint32_t i = is_backward ? routine->blocks.len - 1 - step : step;
 		uint32_t node = is_backward ? BLOCK_OUT(i) : BLOCK_IN(i);
 
-		if (is_seen[node])
+		if (search.is_seen[node])
 			continue;
 		add_arc(routine, is_backward ? node : UNKNOWN_TARGETS, is_backward ? OUTSIDE : node,
-		        is_backward || routine->blocks.at[i].is_padding);
+		        is_backward || routine->blocks.at[i].is_padding ||
+		                block_first(routine, i)->is_recovery);
 		mark_from(graph, &search, node);
 	}
+	search_free(&search);
+}
+
+bool *routine_find_reachable(const struct routine *routine, const struct arc *closed)
+{
+	struct search search = search_new(&routine->graph, false, closed);
+
+	search.is_seen[OUTSIDE] = true; /* it leads back in, to the strays */
+	mark_from(&routine->graph, &search, BLOCK_IN(routine->entry_block));
+
+	bool *is_reachable = take(search.is_seen);
+
+	search_free(&search);
+	return is_reachable;
 }
 
 bool routine_read(struct routine *routine, struct elf_file *file, const extent_list *parts,

@@ -41,6 +41,10 @@ bool routine_read(struct routine *routine, struct elf_file *file, const extent_l
                   const transfer_list *taken);
 void routine_free(struct routine *routine);
 uint32_t routine_block_at(const struct routine *routine, const struct instruction *instruction);
+/* Whether the arc is the way that a branch with a bias does not go. */
+bool routine_is_against_bias(const struct routine *routine, const struct arc *arc);
+/* By node: whether the entry leads there without the arc `closed`, which may be NULL. Free it. */
+bool *routine_find_reachable(const struct routine *routine, const struct arc *closed);
 /* How many instructions it runs in all, at its present flow. */
 double routine_executions(const struct routine *routine);
 

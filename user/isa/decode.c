@@ -1,5 +1,7 @@
 #include "isa/decode.h"
 
+#include "isa/kernel_code.h"
+
 #ifdef STATIC_BUILD /* Debian has Zydis only as a shared library */
 #define X86_DECODER NULL
 #else
@@ -25,7 +27,7 @@ bool can_decode(const struct elf_file *file)
 	return decoder_for(file);
 }
 
-void decode_parts(struct elf_file *file, const extent_list *parts, instruction_list *out)
+void decode_as_stored(struct elf_file *file, const extent_list *parts, instruction_list *out)
 {
 	struct table_scan scan = { 0 };
 	uint64_t room = MAX_FUNCTION_SIZE;
@@ -42,6 +44,13 @@ void decode_parts(struct elf_file *file, const extent_list *parts, instruction_l
 	}
 	if (parts->len > 1)
 		vec_sort(out, compare_leading_u64);
+}
+
+void decode_parts(struct elf_file *file, const extent_list *parts, instruction_list *out)
+{
+	decode_as_stored(file, parts, out);
+	if (file->kernel)
+		kernel_code_adjust(file, out);
 }
 
 void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruction_list *out)

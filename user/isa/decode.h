@@ -19,7 +19,19 @@ enum work_kind {
 	WORK_LOAD,
 	WORK_MEDIUM, /* multiplication, floating point */
 	WORK_SLOW,   /* division, locks, repeated strings, system calls: its time says little */
+	/*
+	 * Samples on it and on the next say nothing: it is not known what ran there, or it lets in
+	 * the interrupts that were held back.
+	 */
+	WORK_UNTIMED,
 	WORK_KINDS,
+};
+
+/* Which way a branch is believed to go every time. */
+enum branch_bias {
+	BIAS_NONE,
+	BIAS_TAKEN,
+	BIAS_NOT_TAKEN,
 };
 
 /* Each entry leads to base + (entry << shift). */
@@ -36,6 +48,10 @@ struct instruction {
 	struct jump_table table; /* that such a jump seems to use; its address is 0 if none */
 	uint8_t size;
 	uint8_t transfer, work;
+	/* Only in the kernel: */
+	uint8_t bias;
+	bool is_patched;  /* other instructions may have run in its bytes */
+	bool is_recovery; /* execution can come here from a fault */
 };
 typedef VEC(struct instruction) instruction_list;
 
@@ -48,6 +64,8 @@ void decode_code(struct elf_file *file, uint64_t address, uint64_t size, instruc
  * first. The result is in the order of addresses.
  */
 void decode_parts(struct elf_file *file, const extent_list *parts, instruction_list *out);
+/* The same without regard to what the kernel patches. */
+void decode_as_stored(struct elf_file *file, const extent_list *parts, instruction_list *out);
 /* NULL unless one begins exactly there. */
 const struct instruction *instruction_at(const instruction_list *code, uint64_t address);
 /* The one that runs after it if it does not jump, or if it calls and that returns. May be NULL. */

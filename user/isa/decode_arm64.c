@@ -18,6 +18,8 @@ static const struct pattern {
 	{ 0xffff0000, 0x00000000, TRANSFER_TRAP, WORK_PADDING },         /* udf */
 	{ 0xffffffff, 0xd503201f, TRANSFER_NONE, WORK_PADDING },         /* nop */
 	{ 0xffe0001f, 0xd4000001, TRANSFER_NONE, WORK_SLOW },            /* svc */
+	{ 0xfffff0ff, 0xd50340ff, TRANSFER_NONE, WORK_UNTIMED },         /* msr daifclr */
+	{ 0xffffffe0, 0xd51b4220, TRANSFER_NONE, WORK_UNTIMED },         /* msr daif */
 	{ 0xfffff01f, 0xd503301f, TRANSFER_NONE, WORK_SLOW },            /* barriers */
 	{ 0x7fe0f800, 0x1ac00800, TRANSFER_NONE, WORK_SLOW },            /* udiv, sdiv */
 	{ 0xff20fc00, 0x1e201800, TRANSFER_NONE, WORK_SLOW },            /* fdiv */

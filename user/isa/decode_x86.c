@@ -37,6 +37,8 @@ static enum work_kind work_of(const ZydisDecodedInstruction *decoded,
 	if (category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
 	    decoded->mnemonic == ZYDIS_MNEMONIC_INT3)
 		return WORK_PADDING;
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_STI || decoded->mnemonic == ZYDIS_MNEMONIC_POPFQ)
+		return WORK_UNTIMED;
 	if ((decoded->attributes & (ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_REP |
 	                            ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) ||
 	    category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_SYSTEM ||
@@ -120,6 +122,7 @@ void decode_x86(struct cursor bytes, uint64_t address, struct table_scan *scan,
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
 	ZydisDecoder decoder;
+	bool follows_sti = false;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	while (bytes.left && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.at, bytes.left,
@@ -129,6 +132,12 @@ void decode_x86(struct cursor bytes, uint64_t address, struct table_scan *scan,
 			                           .transfer = transfer_of(&decoded),
 			                           .work = work_of(&decoded, operands) };
 
+		/* Interrupts come in only after the instruction that follows sti. It may be hlt. */
+		if (follows_sti && decoded.mnemonic == ZYDIS_MNEMONIC_HLT)
+			instruction.transfer = TRANSFER_NONE;
+		if (follows_sti)
+			instruction.work = WORK_UNTIMED;
+		follows_sti = decoded.mnemonic == ZYDIS_MNEMONIC_STI;
 		address += decoded.length;
 		if (instruction.transfer && decoded.raw.imm[0].is_relative)
 			instruction.target = address + decoded.raw.imm[0].value.s;

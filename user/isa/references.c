@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "elf/kernel_tables.h"
 #include "isa/arm64.h"
 
 #define CHUNK_SIZE (1 << 20)
@@ -14,7 +15,8 @@ struct scan {
 	const address_list *targets;
 	uint8_t *filter; /* a bit for each target, by the low bits of its address */
 	bool has_fixed_address;
-	GElf_Shdr exports;      /* of a program, whose exports are called by name; else empty */
+	/* Addresses in it are not called: a program's exports, or the kernel's list for ftrace. */
+	struct symbol_extent ignored;
 	uint64_t registers[32]; /* for arm64_track_address */
 };
 
@@ -103,7 +105,7 @@ static void scan_data(const struct scan *scan, struct cursor bytes, uint64_t add
 		uint64_t word;
 
 		memcpy(&word, bytes.at + i, sizeof(word));
-		if (address + i - scan->exports.sh_addr >= scan->exports.sh_size)
+		if (address + i - scan->ignored.start >= scan->ignored.size)
 			note_address(scan, word);
 	}
 }
@@ -141,11 +143,15 @@ void references_find(struct references *out, struct elf_file *file, const addres
 		             .has_fixed_address = file->header.e_type == ET_EXEC };
 	uint64_t total = 0;
 	GElf_Phdr segment;
+	GElf_Shdr exports;
 
 	*out = (struct references){ 0 };
-	if (!elf_file_section(file, ".interp", NULL) ||
-	    !elf_file_section(file, ".dynsym", &scan.exports))
-		scan.exports.sh_size = 0;
+	if (file->kernel)
+		scan.ignored = file->kernel->ftrace_list;
+	else if (elf_file_section(file, ".interp", NULL) &&
+	         elf_file_section(file, ".dynsym", &exports))
+		scan.ignored =
+			(struct symbol_extent){ .start = exports.sh_addr, .size = exports.sh_size };
 	vec_each (target, targets)
 		filter[*target % FILTER_BITS / 8] |= 1 << *target % 8;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {

@@ -1,10 +1,13 @@
 #include "symbolize/image.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/inflate.h"
 #include "elf/go_table.h"
+#include "elf/module.h"
+#include "elf/unpack.h"
 #include "isa/plt.h"
 #include "os/input.h"
 
@@ -14,8 +17,8 @@ struct error *image_open(const char *path, const struct debug_search *search, st
 	int fd = -1;
 
 	TRY(open_regular(OWN_ROOT, path, &fd));
-	return image_adopt(fd, &(struct file_place){ .root = OWN_ROOT, .path = path }, search,
-	                   notes, out);
+	return image_adopt_any(fd, &(struct file_place){ .root = OWN_ROOT, .path = path }, search,
+	                       notes, out);
 }
 
 /* MiniDebugInfo: the symbols that stripping removed, as a compressed ELF file in a section. */
@@ -57,9 +60,43 @@ static void add_own_symbols(struct image *image, struct elf_file *file, struct n
 		go_table_add_symbols(&go, image->symbols);
 }
 
-/* Takes in the file that image_debug_fd names. */
-static void use_debug_file(struct image *image)
+/* Replaces a module's file with a linked copy. twin is as for module_link. */
+static struct error *link_if_module(int *fd, const struct elf_file *twin, bool *is_module)
 {
+	AUTO(elf_file) file = NULL;
+	int linked = -1;
+
+	TRY(elf_file_open(*fd, &file));
+	*is_module = elf_file_is_module(file);
+	if (!*is_module)
+		return NULL;
+	TRY(module_link(file, twin, &linked));
+	close(*fd);
+	*fd = linked;
+	return NULL;
+}
+
+static struct error *link_debug_file(struct image *image)
+{
+	AUTO(elf_file) twin = NULL;
+	bool is_module;
+
+	TRY(elf_file_open(image->fd, &twin));
+	TRY(file_unpack(&image->debug.fd));
+	return link_if_module(&image->debug.fd, twin, &is_module);
+}
+
+/* Takes in the file that image_debug_fd names. */
+static void use_debug_file(struct image *image, struct notes *notes)
+{
+	AUTO(error) err = image->is_module && image->debug.fd >= 0 ? link_debug_file(image) : NULL;
+
+	if (err) {
+		notes_add(notes, "%s is not used for %s: %s", image->debug.path, image->path,
+		          err->message);
+		debug_file_close(&image->debug);
+	}
+
 	const struct debug_file *debug = &image->debug;
 	struct file_place place = { .root = debug->fd < 0 || debug->is_inside ? image->root
 		                                                              : OWN_ROOT,
@@ -79,6 +116,8 @@ static void use_debug_file(struct image *image)
 
 static struct error *read_image(struct image *image, struct notes *notes)
 {
+	auto_free char *unpacked_path =
+		must_asprintf("%.*s", (int)unpacked_path_length(image->path), image->path);
 	AUTO(elf_file) file = NULL;
 
 	if (fstat(image->fd, &image->status))
@@ -88,16 +127,67 @@ static struct error *read_image(struct image *image, struct notes *notes)
 	add_own_symbols(image, file, notes);
 	if (!elf_file_has_dwarf(file))
 		debug_file_find(file,
-		                &(struct file_place){ .root = image->root, .path = image->path },
+		                &(struct file_place){ .root = image->root, .path = unpacked_path },
 		                image->search, notes, &image->debug);
-	use_debug_file(image);
+	use_debug_file(image, notes);
 	if (!image->has_dwarf && image->root >= 0) /* only split DWARF is looked for later */
 		close(take_fd(&image->root));
 	return image_has_changed(image) ? error_new("it changed while it was read") : NULL;
 }
 
-struct error *image_adopt(int fd, const struct file_place *place, const struct debug_search *search,
-                          struct notes *notes, struct image **out)
+static bool find_stext(const GElf_Sym *symbol, const char *name, void *address)
+{
+	if (strcmp(name, "_stext") != 0)
+		return false;
+	*(uint64_t *)address = symbol->st_value;
+	return true;
+}
+
+/* A kernel is linked in the upper half of the addresses. Its .text begins at _stext. */
+static uint64_t find_kernel_text(const struct image *image)
+{
+	AUTO(elf_file) file = NULL;
+	uint64_t address = 0;
+	GElf_Shdr text;
+
+	if (image->is_module)
+		return MODULE_TEXT;
+	if (image->identity.code.at[0].address >> 63 &&
+	    !failed(elf_file_open(image_debug_fd(image), &file)) &&
+	    !elf_file_visit_symbols(file, find_stext, &address) &&
+	    elf_file_section_header(file, ".text", &text))
+		address = text.sh_addr;
+	return address;
+}
+
+/* The setup header of x86, or the header of arm64's Image. */
+static bool is_boot_image(int fd)
+{
+	char start[0x206] = "";
+
+	return pread(fd, start, sizeof(start), 0) > 0 && memcmp(start, ELFMAG, SELFMAG) != 0 &&
+	       (!memcmp(start + 0x202, "HdrS", 4) || !memcmp(start + 0x38, "ARMd", 4));
+}
+
+static struct error *read_any_image(struct image *image, struct notes *notes)
+{
+	TRY(file_unpack(&image->fd));
+	if (is_boot_image(image->fd))
+		return error_new("a kernel's boot image, which has neither symbols nor debug "
+		                 "information; give the vmlinux of the same build");
+	TRY(link_if_module(&image->fd, NULL, &image->is_module));
+	TRY(read_image(image, notes));
+	image->kernel_text = find_kernel_text(image);
+	/* A capture knows kernel code by its build ID alone. */
+	if (image->kernel_text)
+		image->identity.code_size = 0;
+	return NULL;
+}
+
+static struct error *adopt(int fd, const struct file_place *place,
+                           const struct debug_search *search,
+                           struct error *(*read)(struct image *image, struct notes *notes),
+                           struct notes *notes, struct image **out)
 {
 	AUTO(image) image = must_calloc(1, sizeof(*image));
 
@@ -111,12 +201,25 @@ struct error *image_adopt(int fd, const struct file_place *place, const struct d
 		.symbols = symtab_new(),
 	};
 
-	struct error *err = read_image(image, notes);
+	struct error *err = read(image, notes);
 
 	if (err)
 		return error_wrap(err, "%s", place->path);
 	*out = take(image);
 	return NULL;
+}
+
+struct error *image_adopt(int fd, const struct file_place *place, const struct debug_search *search,
+                          struct notes *notes, struct image **out)
+{
+	return adopt(fd, place, search, read_image, notes, out);
+}
+
+struct error *image_adopt_any(int fd, const struct file_place *place,
+                              const struct debug_search *search, struct notes *notes,
+                              struct image **out)
+{
+	return adopt(fd, place, search, read_any_image, notes, out);
 }
 
 struct image *image_find_by_id(const char *build_id, const char *path,
@@ -126,9 +229,9 @@ struct image *image_find_by_id(const char *build_id, const char *path,
 	struct image *image = NULL;
 
 	if (!debug_file_find_by_id(build_id, path, search, notes, &file) ||
-	    failed(image_adopt(take_fd(&file.fd),
-	                       &(struct file_place){ .root = OWN_ROOT, .path = file.path }, search,
-	                       notes, &image)))
+	    failed(image_adopt_any(take_fd(&file.fd),
+	                           &(struct file_place){ .root = OWN_ROOT, .path = file.path },
+	                           search, notes, &image)))
 		return NULL;
 	image_download_debug_files(image, notes);
 	return image;
@@ -142,7 +245,7 @@ void image_use_debug_file(struct image *image, const char *path)
 		return;
 	debug_file_close(&image->debug);
 	image->debug = (struct debug_file){ .fd = fd, .path = must_strdup(path) };
-	use_debug_file(image);
+	use_debug_file(image, NULL);
 }
 
 void image_download_debug_files(struct image *image, struct notes *notes)
@@ -155,7 +258,7 @@ void image_download_debug_files(struct image *image, struct notes *notes)
 	    debug_file_download(image->identity.id, notes, &downloaded)) {
 		debug_file_close(&image->debug);
 		image->debug = downloaded;
-		use_debug_file(image);
+		use_debug_file(image, notes);
 	}
 	if (image->shared_error && !failed(elf_file_open(image_debug_fd(image), &file)) &&
 	    debug_file_shared_id(file, &id) && debug_file_download(id.data, notes, &image->shared))

@@ -1,4 +1,5 @@
-/* An executable or shared library, held open, with its identity and symbols. */
+/* An executable, a shared library, the kernel or a module, held open, with its identity and
+ * symbols. */
 #pragma once
 
 #include <sys/stat.h>
@@ -17,17 +18,24 @@ struct image {
 	struct debug_file debug, shared; /* the second is from dwz */
 	struct error *shared_error;
 	struct symtab *symbols; /* read at once, since the file may be overwritten later */
+	/* In a kernel image or module, the address from which captures count offsets; else 0. */
+	uint64_t kernel_text;
+	bool is_module; /* fd and debug.fd are then linked copies; see elf/module.h */
 };
 
-/* search may be NULL, and must outlive the image. */
+/* The file may be compressed. search may be NULL, and must outlive the image. */
 struct error *image_open(const char *path, const struct debug_search *search, struct notes *notes,
                          struct image **out);
 /* The debug file of a build, in place of the binary that was at path. NULL if none is found. */
 struct image *image_find_by_id(const char *build_id, const char *path,
                                const struct debug_search *search, struct notes *notes);
-/* Takes over fd, even on failure. place is not kept. */
+/* For a file that a process has mapped. Takes over fd, even on failure. place is not kept. */
 struct error *image_adopt(int fd, const struct file_place *place, const struct debug_search *search,
                           struct notes *notes, struct image **out);
+/* The same for a file that the user gave, which may also be compressed, a kernel or a module. */
+struct error *image_adopt_any(int fd, const struct file_place *place,
+                              const struct debug_search *search, struct notes *notes,
+                              struct image **out);
 void image_close(struct image *image);
 DEFINE_AUTO(image, image_close)
 
