@@ -1,8 +1,11 @@
+#include <string.h>
+
 #include "cli/commands.h"
 #include "cli/format_options.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "os/output.h"
+#include "symbolize/build_store.h"
 
 struct export_settings {
 	struct format_options format;
@@ -23,6 +26,43 @@ static void export_settings_free(struct export_settings *settings)
 {
 	format_options_free(&settings->format);
 	reading_options_free(&settings->reading);
+}
+
+static bool is_given(const void *images, const char *build_id)
+{
+	vec_each (image, (const image_list *)images)
+		if (!strcmp((*image)->identity.id, build_id))
+			return true;
+	return false;
+}
+
+static bool is_stored(const void *store, const char *build_id)
+{
+	return build_store_has(store, build_id);
+}
+
+/* A compiler format needs little of each input, and --max-samples counts its program's alone. */
+static struct error *read_for_compiler(struct export_settings *settings,
+                                       const struct operands *inputs, struct profile **out)
+{
+	const struct export_options *options = &settings->format.export;
+	struct reading_options reading = settings->reading;
+	struct filter *filter = &reading.inputs.filter;
+	AUTO(build_store) store = NULL;
+
+	filter->code_only = true;
+	if (options->binaries.len) {
+		filter->program = (struct program_builds){ .has = is_given,
+			                                   .context = &options->binaries,
+			                                   .is_complete = true };
+	} else if (options->binary_dir && reading.inputs.max_samples) {
+		TRY(build_store_open(options->binary_dir, &store));
+		/* Builds that the directory lacks may yet come from debuginfod. */
+		filter->program = (struct program_builds){ .has = is_stored,
+			                                   .context = store,
+			                                   .is_complete = false };
+	}
+	return read_inputs(&reading, inputs, out);
 }
 
 static struct error *run_export(int argc, char **argv, int *status)
@@ -47,7 +87,8 @@ static struct error *run_export(int argc, char **argv, int *status)
 	TRY(output_check_spares(settings.output, settings.base));
 	TRY(output_check(settings.output, "-o"));
 	format_options_for_import(&settings.format, &settings.reading.import);
-	TRY(read_inputs(&settings.reading, &inputs, &profile));
+	TRY(format->input == INPUT_PROGRAM ? read_for_compiler(&settings, &inputs, &profile)
+	                                   : read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
 	options->base = base;
 	TRY(export_profile(profile, format, options, NULL, &notes, &out));

@@ -33,7 +33,7 @@ struct filter {
 
 	/*
 	 * Keep only what a compiler's profile is made from: by program and period, the samples at
-	 * each leaf and its caller, the outer callers, and the edges. There are no names and no
+	 * each leaf and its caller, the outer callers, and the edges. There are no
 	 * windows.
 	 */
 	bool code_only;

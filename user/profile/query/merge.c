@@ -81,26 +81,34 @@ static bool is_better_name(const struct merge *merge, uint32_t theirs, uint32_t 
 	return gain ? gain > 0 : digest_site(merge->more, theirs) < digest_site(merge->total, ours);
 }
 
-/* Code that no compiler will see becomes one location for each binary and kind. */
-static struct location code_location(const struct merge *merge, const struct location *theirs)
+/*
+ * Code that no compiler will see becomes one location for each binary and kind. The rest keep the
+ * first name that they get, since only messages and checks use it.
+ */
+static uint32_t add_code_location(const struct merge *merge, const struct location *theirs)
 {
 	struct location key = { .binary = map_binary(merge, theirs->binary), .kind = theirs->kind };
+	bool is_wanted =
+		merge->is_in_program[theirs->binary] || !merge->filter->program.is_complete;
 
-	if (location_has_address(theirs) &&
-	    (merge->is_in_program[theirs->binary] || !merge->filter->program.is_complete))
+	if (location_has_address(theirs) && is_wanted)
 		key.offset = theirs->offset;
 	else if (location_has_address(theirs))
 		key.kind = location_is_in_kernel(theirs) ? LOCATION_KERNEL_FUNCTION
 		                                         : LOCATION_ANONYMOUS;
-	return key;
+
+	uint32_t ours = table_intern(&merge->total->locations, key);
+
+	if (location_has_address(&key) && !merge->total->locations.at[ours].site)
+		merge->total->locations.at[ours].site = map_site(merge, theirs->site);
+	return ours;
 }
 
 static uint32_t map_location(const struct merge *merge, uint32_t index)
 {
 	if (!merge->locations[index] && merge->filter->code_only)
 		merge->locations[index] =
-			1 + table_intern(&merge->total->locations,
-		                         code_location(merge, &merge->more->locations.at[index]));
+			1 + add_code_location(merge, &merge->more->locations.at[index]);
 	if (!merge->locations[index]) {
 		const struct location *theirs = &merge->more->locations.at[index];
 		struct location key = { .offset = theirs->offset, .kind = theirs->kind };
