@@ -155,6 +155,12 @@ def groups(gccs: list[str]) -> dict[str, list[Row]]:
             sampled_row(SPARSE_RECORDING, USE_PROBES),
             sampled_row(replace(SPARSE_RECORDING, trace_length=1024), USE_PROBES),
         ],
+        # How many samples are enough. The main group has the rows for FEW and MANY.
+        "samples": [
+            sampled_row(Recording(PROBE_BUILD, samples, look_ahead), USE_PROBES)
+            for look_ahead in (True, False)
+            for samples in (10_000, 30_000, 300_000)
+        ],
         # What it costs to run a build that can be profiled.
         "profiled": [LINE_BUILD, PROBE_BUILD],
         "flags": [
