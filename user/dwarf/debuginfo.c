@@ -3,54 +3,10 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "dwarf/line_table.h"
-#include "dwarf/origins.h"
-#include "dwarf/split_dwarf.h"
+#include "dwarf/units.h"
 
-/* The discriminator of an inlined call. Older copies of dwarf.h lack it. */
-#define ATTRIBUTE_CALL_DISCRIMINATOR 0x2136
 /* The version follows this in DW_AT_producer. */
 #define CLANG_PRODUCER "clang version "
-
-struct unit {
-	Dwarf_Die die; /* has the lines */
-	struct unit_entries entries;
-	uint32_t clang_version;
-	bool is_read, is_from_llvm, is_assembly, describes_functions;
-	struct scopes scopes;
-	struct origins origins; /* read when a function is first described */
-	struct line_table lines;
-	struct file_table files;
-};
-
-struct unit_range {
-	uint64_t start, end;
-	uint32_t unit;
-};
-
-/* The files of a unit that has declarations and no code, as link-time optimization leaves. */
-struct declaring_unit {
-	const Dwarf_CU *unit;
-	struct file_table files;
-};
-
-struct dwarf_file {
-	struct elf_file *file;
-	struct dwarf_parts parts;
-	struct dwarf_view *view;
-};
-
-struct debuginfo {
-	struct debuginfo_source source;
-	struct dwarf_file main, shared;
-	struct split_dwarf *split;
-	struct error *first_error;
-	struct work work;
-	struct buffer file_name;
-	VEC(struct unit) units;
-	VEC(struct unit_range) ranges;
-	TABLE(struct declaring_unit) declaring;
-};
 
 static int compare_ranges(const void *left, const void *right)
 {
@@ -123,16 +79,21 @@ struct error *debuginfo_open(const struct debuginfo_source *source, struct debug
 	return NULL;
 }
 
+void unit_forget(struct unit *unit)
+{
+	scopes_free(&unit->scopes);
+	origins_free(&unit->origins);
+	line_table_free(&unit->lines);
+	file_table_free(&unit->files);
+	unit->is_read = false;
+}
+
 void debuginfo_close(struct debuginfo *info)
 {
 	if (!info)
 		return;
-	vec_each (unit, &info->units) {
-		scopes_free(&unit->scopes);
-		origins_free(&unit->origins);
-		line_table_free(&unit->lines);
-		file_table_free(&unit->files);
-	}
+	vec_each (unit, &info->units)
+		unit_forget(unit);
 	vec_each (unit, &info->declaring)
 		file_table_free(&unit->files);
 	table_free(&info->declaring);
@@ -155,19 +116,26 @@ static uint64_t inherited_number(Dwarf_Die *die, unsigned name)
 	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) ? 0 : value;
 }
 
-static void read_unit(struct debuginfo *info, struct unit *unit)
+bool unit_open(struct debuginfo *info, struct unit *unit)
 {
-	struct cursor program = info->main.parts.of[PART_LINE];
 	AUTO(error)
 	err = is_skeleton(&unit->die)
 	              ? split_dwarf_open_unit(info->split, &unit->die, &unit->entries)
 	              : NULL;
 
+	if (!err)
+		return true;
+	info->first_error = info->first_error ? info->first_error : take(err);
+	return false;
+}
+
+void unit_read(struct debuginfo *info, struct unit *unit)
+{
+	struct cursor program = info->main.parts.of[PART_LINE];
+
 	unit->is_read = true;
-	if (err) {
-		info->first_error = info->first_error ? info->first_error : take(err);
+	if (!unit_open(info, unit))
 		return;
-	}
 
 	const char *producer = die_string(&unit->entries.unit, DW_AT_producer);
 
@@ -189,7 +157,7 @@ static void read_unit(struct debuginfo *info, struct unit *unit)
 		                            dwarf_hasattr_integrate(&scope->die, DW_AT_artificial);
 }
 
-static void describe_function(Dwarf_Die *die, struct source_frame *frame)
+void frame_describe(struct source_frame *frame, Dwarf_Die *die)
 {
 	static const unsigned names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
 
@@ -221,7 +189,7 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 	struct unit *unit = &info->units.at[range->unit];
 
 	if (!unit->is_read)
-		read_unit(info, unit);
+		unit_read(info, unit);
 	out->is_assembly = unit->is_assembly;
 	out->describes_functions = unit->describes_functions;
 
@@ -237,7 +205,7 @@ bool debuginfo_lookup(struct debuginfo *info, uint64_t address, struct source_st
 	for (uint32_t index = scopes_find(&unit->scopes, address); index != NO_SCOPE;) {
 		struct scope *scope = &unit->scopes.all.at[index];
 
-		describe_function(&scope->die, &frame);
+		frame_describe(&frame, &scope->die);
 		frame.scope = index;
 		vec_push(&out->frames, frame);
 		frame.file = die_number(&scope->die, DW_AT_call_file, NO_CODE);
@@ -286,7 +254,7 @@ static const struct file_table *files_of(struct debuginfo *info, struct unit *un
 	return files;
 }
 
-static const char *declared_file(struct debuginfo *info, struct unit *unit, Dwarf_Die *die)
+const char *unit_declared_file(struct debuginfo *info, struct unit *unit, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file;
@@ -370,7 +338,7 @@ void debuginfo_describe(struct debuginfo *info, const struct source_stack *stack
 
 	*out = (struct function_details){
 		.source_name = die_string(die, DW_AT_name),
-		.file = declared_file(info, unit, die),
+		.file = unit_declared_file(info, unit, die),
 		.start_line = inherited_number(die, DW_AT_decl_line),
 		.entry = entry_of(unit, frame->scope),
 		.standalone = standalone == NO_SCOPE ? 0 : entry_of(unit, standalone),

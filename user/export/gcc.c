@@ -3,20 +3,13 @@
 
 #include "export/builds.h"
 #include "export/gcc_names.h"
+#include "export/next_build.h"
+#include "fdo/afdo.h"
 #include "fdo/listing.h"
 
-#define MAGIC 0x67636461
-#define TAG_SUMMARY 0xa8000000
-#define TAG_NAMES 0xaa000000
-#define TAG_FUNCTIONS 0xac000000
-#define TAG_MODULES 0xae000000
-#define INDIRECT_CALL_HISTOGRAM 7
-#define UNKNOWN_FILE UINT32_MAX
 #define MILLION 1000000
 
 #define LAST_WITH_VECTORIZER_CRASH 12
-#define FIRST_WITH_LINE_DISCRIMINATORS 13
-#define FIRST_WITH_VERSION_3 16
 
 static void add_word(struct buffer *out, uint32_t value)
 {
@@ -57,7 +50,7 @@ static void write_instance(const struct line_profile *profile, const struct gcc_
 		add_word(out, targets.len);
 		add_count(out, line->count);
 		vec_each (target, &targets) {
-			add_word(out, INDIRECT_CALL_HISTOGRAM);
+			add_word(out, AFDO_INDIRECT_CALL_HISTOGRAM);
 			add_count(out, gcc_names_row(names,
 			                             profile->targets.at[target->index].function));
 			add_count(out, target->count);
@@ -91,7 +84,7 @@ static void write_summary(const struct line_profile *profile, size_t functions, 
 		                    most_entries, counts.len,
 		                    functions,    ARRAY_LEN(cutoffs) };
 
-	add_word(out, TAG_SUMMARY);
+	add_word(out, AFDO_TAG_SUMMARY);
 	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
 		add_count(out, fields[i]);
 	for (size_t i = 0; i < ARRAY_LEN(cutoffs); i++) {
@@ -106,13 +99,13 @@ static void write_summary(const struct line_profile *profile, size_t functions, 
 /* Our file 0 is the empty string, which is not written. */
 static void add_file(struct buffer *out, uint32_t file)
 {
-	add_word(out, file ? file - 1 : UNKNOWN_FILE);
+	add_word(out, file ? file - 1 : AFDO_UNKNOWN_FILE);
 }
 
 static void write_names(const struct line_profile *profile, const struct gcc_names *names,
                         bool is_version_3, struct buffer *out)
 {
-	add_count(out, TAG_NAMES);
+	add_count(out, AFDO_TAG_NAMES);
 	if (is_version_3)
 		add_word(out, profile->files.rows.len - 1);
 	for (uint32_t i = 1; i < profile->files.rows.len; i++)
@@ -146,12 +139,12 @@ static void write_file(struct line_profile *profile, bool is_version_3, struct b
 
 	struct listed_span functions = listing_instances(&listing, NOT_FOUND);
 
-	add_word(out, MAGIC);
+	add_word(out, AFDO_MAGIC);
 	add_count(out, is_version_3 ? 3 : 2);
 	if (is_version_3)
 		write_summary(profile, functions.len, out);
 	write_names(profile, &names, is_version_3, out);
-	add_count(out, TAG_FUNCTIONS);
+	add_count(out, AFDO_TAG_FUNCTIONS);
 	add_word(out, functions.len);
 	vec_each (function, &functions) {
 		add_count(out, profile->instances.at[function->index].entries);
@@ -159,59 +152,43 @@ static void write_file(struct line_profile *profile, bool is_version_3, struct b
 			add_count(out, 0); /* when it first ran */
 		write_instance(profile, &names, &listing, function->index, out);
 	}
-	add_count(out, TAG_MODULES);
+	add_count(out, AFDO_TAG_MODULES);
 	add_word(out, 0);
 }
 
-/*
- * The newest GCC version in .comment; the C library's start files may add an older one. 0 if there
- * is none.
- */
-static uint64_t version_in(const struct image *image)
+/* That of the next build's GCC, if it is known, and else the newest among the profiled builds. */
+static uint64_t choose_version(const struct export_job *job)
 {
-	AUTO(elf_file) file = NULL;
-	uint64_t newest = 0;
+	uint64_t next = 0, profiled = 0;
 
-	if (failed(elf_file_open(image_debug_fd(image), &file)))
-		return 0;
+	vec_each (path, &job->options->next_builds) {
+		AUTO(image) image = NULL;
 
-	struct cursor comments = elf_file_bytes(file, ".comment");
-
-	for (const char *text; (text = cursor_string(&comments));) {
-		uint64_t version = !strncmp(text, "GCC: ", 5) && strstr(text, ") ")
-		                           ? strtoull(strstr(text, ") ") + 2, NULL, 10)
-		                           : 0;
-
-		newest = version > newest ? version : newest;
+		if (!failed(image_open(*path, &job->options->search, NULL, &image)) &&
+		    gcc_version_in(image) > next)
+			next = gcc_version_in(image);
 	}
-	return newest;
+	vec_each (build, &job->builds)
+		if (gcc_version_in(build->image) > profiled)
+			profiled = gcc_version_in(build->image);
+	return next ?: profiled;
 }
 
 static struct error *write_gcc(const struct export_job *job, struct buffer *out)
 {
-	uint64_t version = job->options->gcc_version;
+	uint64_t version = job->options->gcc_version ?: choose_version(job);
 
-	vec_each (build, &job->builds)
-		if (!job->options->gcc_version && version_in(build->image) > version)
-			version = version_in(build->image);
 	if (!version)
 		return error_new("%s does not say which GCC built it; name the one that will read "
 		                 "the profile with --gcc-version N",
 		                 job->builds.at[0].image->path);
 
-	struct line_dialect dialect = {
-		.is_for_gcc = true,
-		.has_line_discriminators = version >= FIRST_WITH_LINE_DISCRIMINATORS,
-		.has_call_discriminators = version >= FIRST_WITH_VERSION_3,
-		.has_numbered_copies = version >= FIRST_WITH_VERSION_3,
-		.lists_constructors_apart = version >= FIRST_WITH_VERSION_3,
-		.cuts_names_at_dot = version < FIRST_WITH_VERSION_3,
-		.has_file_names = version >= FIRST_WITH_VERSION_3,
-	};
-	AUTO(line_profile) profile = line_profile_new(dialect);
+	AUTO(line_profile) profile = line_profile_new(dialect_of_gcc(version));
 
+	TRY(next_build_open(job, profile));
 	TRY(builds_add_lines(job, profile));
-	write_file(profile, version >= FIRST_WITH_VERSION_3, out);
+	next_build_report(job, profile);
+	write_file(profile, version >= FIRST_GCC_WITH_VERSION_3, out);
 	notes_add(job->notes, "the profile is for GCC %d; --gcc-version chooses another",
 	          (int)version);
 	if (version <= LAST_WITH_VECTORIZER_CRASH)
@@ -226,7 +203,7 @@ const struct format gcc_format = {
 	.default_path = "profile.afdo",
 	.input = INPUT_PROGRAM,
 	.options = TAKES_LEGACY_ADDRESSES | TAKES_MIN_SAMPLES | TAKES_COUNTS | TAKES_BINARY_DIR |
-	           TAKES_GCC_VERSION,
+	           TAKES_GCC_VERSION | TAKES_FOR,
 	.is_binary = true,
 	.write = write_gcc,
 };

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "export/builds.h"
+#include "export/next_build.h"
 #include "fdo/listing.h"
 
 static void write_name(struct buffer *out, const struct listed *listed)
@@ -27,7 +28,6 @@ static void write_place(struct buffer *out, int depth, struct line_key line)
 
 struct writer {
 	const struct line_profile *profile;
-	const struct probe_profile *probes; /* NULL for a profile by line */
 	struct listing listing;
 };
 
@@ -55,17 +55,14 @@ static void write_body(const struct writer *writer, uint32_t instance, int depth
 		buffer_putc(out, '\n');
 		write_body(writer, callee->index, depth + 1, out);
 	}
-	if (writer->probes)
+	if (writer->profile->is_by_probe)
 		buffer_printf(out, "%*s!CFGChecksum: %" PRIu64 "\n", depth, "",
-		              probe_profile_checksum(
-				      writer->probes,
-				      writer->profile->instances.at[instance].function.name));
+		              writer->profile->instances.at[instance].checksum);
 }
 
-static void write_functions(const struct line_profile *profile, const struct probe_profile *probes,
-                            struct buffer *out)
+static void write_functions(const struct line_profile *profile, struct buffer *out)
 {
-	struct writer writer = { .profile = profile, .probes = probes };
+	struct writer writer = { .profile = profile };
 
 	listing_init(&writer.listing, profile);
 
@@ -82,21 +79,21 @@ static void write_functions(const struct line_profile *profile, const struct pro
 
 static struct error *write_llvm(const struct export_job *job, struct buffer *out)
 {
-	AUTO(line_profile)
-	profile = line_profile_new((struct line_dialect){ .is_for_gcc = false,
-	                                                  .has_line_discriminators = true,
-	                                                  .has_call_discriminators = true });
+	AUTO(line_profile) profile = line_profile_new(dialect_of_llvm());
 	AUTO(probe_profile) probes = builds_choose_probes(job) ? probe_profile_new(profile) : NULL;
 
+	TRY(next_build_open(job, profile));
 	TRY(probes ? builds_add_probes(job, probes) : builds_add_lines(job, profile));
-	write_functions(profile, probes, out);
+	next_build_report(job, profile);
+	write_functions(profile, out);
 	/* With that flag, a static function's name holds a hash of its source file's path. */
 	if (probes)
 		notes_add(
 			job->notes,
 			"the profile is by pseudo-probe; use it with -fpseudo-probe-for-profiling "
 			"-mllvm -sample-profile-remove-probe -mllvm -sample-profile-use-profi=0, "
-			"and give clang the source files by the same paths as before");
+			"and give clang the source files by the same paths as %s",
+			profile->renamer ? "for the build that --for names" : "before");
 	return NULL;
 }
 
@@ -105,6 +102,7 @@ const struct format llvm_format = {
 	.help = "for clang -fprofile-sample-use",
 	.default_path = "profile.prof",
 	.input = INPUT_PROGRAM,
-	.options = TAKES_LEGACY_ADDRESSES | TAKES_MIN_SAMPLES | TAKES_COUNTS | TAKES_BINARY_DIR,
+	.options = TAKES_LEGACY_ADDRESSES | TAKES_MIN_SAMPLES | TAKES_COUNTS | TAKES_BINARY_DIR |
+	           TAKES_FOR,
 	.write = write_llvm,
 };

@@ -193,9 +193,9 @@ static void name_for_llvm(struct compiler_frames *frames, const struct function_
 		function->name = keep(frames, function->name, length);
 }
 
-static struct compiler_function describe(struct compiler_frames *frames,
-                                         const struct source_stack *stack,
-                                         const struct source_frame *frame)
+struct compiler_function compiler_frames_describe(struct compiler_frames *frames,
+                                                  const struct source_stack *stack,
+                                                  const struct source_frame *frame)
 {
 	struct function_details details;
 
@@ -203,6 +203,7 @@ static struct compiler_function describe(struct compiler_frames *frames,
 
 	struct compiler_function function = {
 		.name = frame->name ? frame->name : "",
+		.source_name = details.source_name ? details.source_name : "",
 		.file = details.file ? keep(frames, details.file, strlen(details.file)) : "",
 		.entry = details.entry,
 		.id = frames->known.len,
@@ -228,7 +229,7 @@ struct compiler_function compiler_frames_function(struct compiler_frames *frames
 
 	if (index != NOT_FOUND)
 		return frames->known.at[index].function;
-	known.function = describe(frames, stack, frame);
+	known.function = compiler_frames_describe(frames, stack, frame);
 	table_intern(&frames->known, known);
 	return known.function;
 }
@@ -293,7 +294,7 @@ bool compiler_frames_callee(struct compiler_frames *frames, uint64_t address,
 	/* To promote an indirect call, the compiler compares the pointer with this very address. */
 	if (symbol &&
 	    (is_thunk(symbol) || (is_found && stack->is_from_llvm && is_coroutine_part(symbol)))) {
-		*out = (struct compiler_function){ .name = symbol, .file = "" };
+		*out = (struct compiler_function){ .name = symbol, .source_name = "", .file = "" };
 		return true;
 	}
 	if (is_found)

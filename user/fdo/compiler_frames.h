@@ -19,7 +19,8 @@ enum frames_status {
 
 /* One copy of a function, inlined or not. */
 struct compiler_function {
-	const char *name; /* that the compiler looks up; empty if no profile can have it */
+	const char *name;        /* that the compiler looks up; empty if no profile can have it */
+	const char *source_name; /* as the source spells it; empty if unknown */
 	/* If not NULL, clang passes the function by unless this name is in the profile too. */
 	const char *second_name;
 	const char *caveat; /* what else the compiler needs to find its counts, or NULL */
@@ -43,6 +44,10 @@ enum frames_status compiler_frames_find(struct compiler_frames *frames, uint64_t
                                         struct source_stack *out);
 /* The function of a frame that was found. */
 struct compiler_function compiler_frames_function(struct compiler_frames *frames,
+                                                  const struct source_stack *stack,
+                                                  const struct source_frame *frame);
+/* The same, but it does not remember the answer, for a caller that asks about each frame once. */
+struct compiler_function compiler_frames_describe(struct compiler_frames *frames,
                                                   const struct source_stack *stack,
                                                   const struct source_frame *frame);
 /* The function that a call to address is a call of. False if that is unknown. */

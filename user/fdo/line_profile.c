@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "elf/demangle.h"
-#include "fdo/discriminator.h"
 
 /*
  * One of the copies of a line that share its executions. Cloning its function makes them, and so
@@ -47,6 +45,7 @@ void line_profile_free(struct line_profile *profile)
 {
 	if (!profile)
 		return;
+	renamer_free(profile->renamer);
 	strings_free(&profile->names);
 	strings_free(&profile->files);
 	table_free(&profile->ambiguous_names);
@@ -71,31 +70,19 @@ static struct compiler_function function_of(struct builder *builder,
 static struct discriminator discriminator_of(const struct builder *builder,
                                              const struct source_frame *frame)
 {
-	const struct line_dialect *dialect = &builder->profile->dialect;
 	bool is_innermost = frame == &builder->stack.frames.at[builder->stack.frames.len - 1];
 
-	if (!(is_innermost ? dialect->has_line_discriminators : dialect->has_call_discriminators))
-		return (struct discriminator){ .base = 0, .factor = 1 };
-	if (builder->stack.is_from_llvm && !builder->source->is_flow_sensitive)
-		return discriminator_unpack(frame->discriminator);
-	if (!builder->stack.is_from_llvm && dialect->has_numbered_copies)
-		return discriminator_unpack_gcc(frame->discriminator);
-	return (struct discriminator){ .base = frame->discriminator, .factor = 1 };
+	return dialect_discriminator(&builder->profile->dialect, builder->source, &builder->stack,
+	                             frame->discriminator, !is_innermost);
 }
 
-static uint32_t add_name(struct line_profile *profile, const char *name)
+uint32_t line_profile_add_name(struct line_profile *profile, const char *name)
 {
-	auto_free char *variant =
-		profile->dialect.lists_constructors_apart ? base_variant_of(name) : NULL;
+	auto_free char *known =
+		dialect_name(&profile->dialect,
+	                     profile->renamer ? renamer_rename(profile->renamer, name) : name);
 
-	name = variant ? variant : name;
-	/*
-	 * A GCC that cuts a name at its first dot keeps only one of two that are then equal. So cut
-	 * them here, where their counts are summed.
-	 */
-	return strings_intern_bytes(&profile->names, name,
-	                            profile->dialect.cuts_names_at_dot ? 1 + strcspn(name + 1, ".")
-	                                                               : strlen(name));
+	return strings_intern(&profile->names, known);
 }
 
 static uint32_t name_of(struct builder *builder, const char *name)
@@ -103,7 +90,7 @@ static uint32_t name_of(struct builder *builder, const char *name)
 	uint32_t index = strings_intern(&builder->names, name);
 
 	if (index == builder->renamed.len)
-		vec_push(&builder->renamed, add_name(builder->profile, name));
+		vec_push(&builder->renamed, line_profile_add_name(builder->profile, name));
 	return builder->renamed.at[index];
 }
 

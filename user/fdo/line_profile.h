@@ -1,9 +1,11 @@
 /* Counts by source line, nested by inlining: what a compiler's sample profile holds. */
 #pragma once
 
+#include "fdo/dialect.h"
 #include "fdo/executions.h"
 #include "fdo/namesakes.h"
 #include "fdo/program.h"
+#include "fdo/renamer.h"
 
 /* A line, as its distance from the first line of its function. */
 struct line_key {
@@ -18,6 +20,7 @@ struct instance {
 	uint32_t unused;
 	uint64_t total; /* of all its instructions, those of inlined calls included */
 	uint64_t entries;
+	uint64_t checksum;              /* of its control flow, in a profile by pseudo-probe */
 	bool has_symbol_name, is_local; /* see struct compiler_function */
 };
 
@@ -36,23 +39,11 @@ struct call_target {
 	uint64_t count;
 };
 
-/* How the compiler that is to read the profile names things. */
-struct line_dialect {
-	bool is_for_gcc;
-	bool has_line_discriminators, has_call_discriminators;
-	bool has_numbered_copies; /* in the discriminators of code from GCC */
-	/*
-	 * GCC 16 accepts an inlined constructor or destructor only under the name of a variant, but
-	 * then looks its counts up under another. So each is listed as a function: its base
-	 * variant.
-	 */
-	bool lists_constructors_apart;
-	bool cuts_names_at_dot;
-	bool has_file_names; /* a function is known by the base name of its file too */
-};
-
 struct line_profile {
 	struct line_dialect dialect;
+	bool is_by_probe; /* a line's offset is then a probe's index */
+	struct renamer
+		*renamer; /* its own, or NULL; gives the names under which builds are added */
 	struct strings names, files;
 	TABLE(struct instance) instances;
 	TABLE(struct line_count) lines;
@@ -64,6 +55,8 @@ struct line_profile *line_profile_new(struct line_dialect dialect);
 void line_profile_free(struct line_profile *profile);
 DEFINE_AUTO(line_profile, line_profile_free)
 
+/* The index in `names` of the name under which the profile lists a function of a profiled build. */
+uint32_t line_profile_add_name(struct line_profile *profile, const char *name);
 /* Adds one build. Unless the counts are estimated, the other lines of a function that ran get 0. */
 void line_profile_add(struct line_profile *profile, const struct executions *executions,
                       const struct program_source *source, struct notes *notes);

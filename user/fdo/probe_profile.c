@@ -56,6 +56,7 @@ struct probe_profile *probe_profile_new(struct line_profile *lines)
 	struct probe_profile *profile = must_calloc(1, sizeof(*profile));
 
 	profile->lines = lines;
+	lines->is_by_probe = true;
 	table_init(&profile->versions, count);
 	table_init(&profile->instances, listed);
 	table_init(&profile->probes, line);
@@ -75,6 +76,13 @@ void probe_profile_free(struct probe_profile *profile)
 	free(profile);
 }
 
+static uint32_t add_name(struct probe_profile *profile, const char *name, size_t size)
+{
+	auto_free char *whole = must_asprintf("%.*s", (int)size, name);
+
+	return line_profile_add_name(profile->lines, whole);
+}
+
 static uint32_t instance_for(const struct reader *reader, const struct probe_node *node)
 {
 	struct probe_profile *profile = reader->profile;
@@ -90,8 +98,7 @@ static uint32_t instance_for(const struct reader *reader, const struct probe_nod
 	if (!function || (is_inlined && caller == NOT_FOUND) || node->call > MAX_PROBE_INDEX)
 		return NOT_FOUND;
 
-	uint32_t name =
-		strings_intern_bytes(&profile->lines->names, function->name, function->name_size);
+	uint32_t name = add_name(profile, function->name, function->name_size);
 	uint32_t version =
 		table_intern(&profile->versions, { .name = name, .checksum = function->checksum });
 
@@ -105,8 +112,7 @@ static uint32_t add_target_name(struct probe_profile *profile, const char *symbo
 {
 	const char *suffix = strstr(symbol + 1, ".llvm.");
 
-	return strings_intern_bytes(&profile->lines->names, symbol,
-	                            suffix ? (size_t)(suffix - symbol) : strlen(symbol));
+	return add_name(profile, symbol, suffix ? (size_t)(suffix - symbol) : strlen(symbol));
 }
 
 static void add_targets(const struct reader *reader, uint32_t probe, uint64_t address)
@@ -201,6 +207,19 @@ void probe_profile_add(struct probe_profile *profile, const struct executions *e
 	probe_tree_free(&reader.tree);
 }
 
+/* The checksum breaks a tie, so that the order of the builds does not matter. */
+static bool is_preferred(const struct line_profile *lines, const struct version *a,
+                         const struct version *b)
+{
+	const char *name = strings_get(&lines->names, a->name);
+
+	if (lines->renamer && renamer_expects(lines->renamer, name, a->checksum))
+		return true;
+	if (lines->renamer && renamer_expects(lines->renamer, name, b->checksum))
+		return false;
+	return a->count != b->count ? a->count > b->count : a->checksum > b->checksum;
+}
+
 /* Marks the instances of the other versions, and all that is inlined into them. */
 static void choose_versions(struct probe_profile *profile)
 {
@@ -213,10 +232,8 @@ static void choose_versions(struct probe_profile *profile)
 	vec_each (version, &profile->versions) {
 		uint32_t *chosen = &profile->chosen[version->name];
 
-		/* The checksum breaks a tie, so that the order of the builds does not matter. */
-		if (*chosen == NOT_FOUND || version->count > versions[*chosen].count ||
-		    (version->count == versions[*chosen].count &&
-		     version->checksum > versions[*chosen].checksum))
+		if (*chosen == NOT_FOUND ||
+		    is_preferred(profile->lines, version, &versions[*chosen]))
 			*chosen = version - versions;
 	}
 	vec_each (instance, &profile->instances)
@@ -247,6 +264,7 @@ static uint32_t list_instance(struct probe_profile *profile, uint32_t index)
 			                  : list_instance(profile, instance->caller),
 			.function.name = profile->versions.at[instance->version].name,
 			.call = { .offset = instance->call },
+			.checksum = profile->versions.at[instance->version].checksum,
 		};
 
 		instance->listed = table_intern(&profile->lines->instances, listed);
@@ -319,12 +337,13 @@ static void note_other_versions(const struct probe_profile *profile, struct note
 	if (busiest)
 		notes_add(notes,
 		          "left out %.1f%% of the counts: functions such as %s have another "
-		          "control flow in "
-		          "some builds, and only the version with most counts is kept; --since or "
-		          "--binary "
-		          "can select the latest build",
+		          "control flow in some builds, and only %s",
 		          percent(left_out, all),
-		          strings_get(&profile->lines->names, busiest->name));
+		          strings_get(&profile->lines->names, busiest->name),
+		          profile->lines->renamer ? "the version that the next build has, or else "
+		                                    "that with most counts, is kept"
+		                                  : "the version with most counts is kept; --since "
+		                                    "or --binary can select the latest build");
 }
 
 struct error *probe_profile_finish(struct probe_profile *profile, struct notes *notes)
@@ -344,9 +363,4 @@ struct error *probe_profile_finish(struct probe_profile *profile, struct notes *
 		          profile->unusable, MAX_PROBE_INDEX);
 	return profile->lines->lines.len ? NULL
 	                                 : error_new("no sample could be given a pseudo-probe");
-}
-
-uint64_t probe_profile_checksum(const struct probe_profile *profile, uint32_t name)
-{
-	return profile->versions.at[profile->chosen[name]].checksum;
 }

@@ -21,5 +21,3 @@ void probe_profile_add(struct probe_profile *profile, const struct executions *e
  * is.
  */
 struct error *probe_profile_finish(struct probe_profile *profile, struct notes *notes);
-/* After that: the checksum of a function, by its index in the line profile's names. */
-uint64_t probe_profile_checksum(const struct probe_profile *profile, uint32_t name);

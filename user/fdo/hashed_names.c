@@ -1,0 +1,127 @@
+#include "fdo/hashed_names.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "elf/demangle.h"
+
+#define UNIQUE_MARK ".__uniq."
+#define LEGACY_MARK "17h"
+#define LEGACY_HASH_DIGITS 16
+
+static bool has_legacy_hash(const char *name)
+{
+	size_t length = strlen(name), tail = strlen(LEGACY_MARK) + LEGACY_HASH_DIGITS + 1;
+
+	return length > tail && !strncmp(name + length - tail, LEGACY_MARK, strlen(LEGACY_MARK)) &&
+	       strspn(name + length - 1 - LEGACY_HASH_DIGITS, "0123456789abcdef") ==
+	               LEGACY_HASH_DIGITS &&
+	       name[length - 1] == 'E';
+}
+
+enum name_scheme name_scheme_of(const char *name)
+{
+	if (!strncmp(name, "_ZN", 3) && has_legacy_hash(name))
+		return NAME_RUST_LEGACY;
+	/* A C name may begin with _R too, but a crate's root, C, is in every path. */
+	if (!strncmp(name, "_R", 2) && name[2] && strchr("NIMXY", name[2]) && strchr(name, 'C'))
+		return NAME_RUST_V0;
+	return strstr(name, UNIQUE_MARK) ? NAME_UNIQUE : NAME_PLAIN;
+}
+
+char *name_stem(const char *name)
+{
+	const char *mark = strstr(name, UNIQUE_MARK);
+
+	if (name_is_rust(name))
+		return demangle(name);
+	if (!mark)
+		return must_strdup(name);
+
+	const char *hash = mark + strlen(UNIQUE_MARK);
+
+	return must_asprintf("%.*s%s", (int)(mark - name), name, hash + strspn(hash, "0123456789"));
+}
+
+static size_t identifier_length(const char *text)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)text[length]) || text[length] == '_')
+		length++;
+	return length;
+}
+
+char *rust_last_identifier(const char *stem)
+{
+	const char *last = stem;
+	int depth = 0;
+
+	for (const char *at = stem; *at; at++) {
+		if (*at == '<' || *at == '{')
+			depth++;
+		else if (*at == '}' || (*at == '>' && (at == stem || at[-1] != '-')))
+			depth--;
+		else if (!depth && *at == ':' && identifier_length(at + 1))
+			last = at + 1;
+	}
+	return must_asprintf("%.*s", (int)identifier_length(last), last);
+}
+
+static bool has_word(const char *text, const char *word, size_t length)
+{
+	for (const char *at = text; *at; at += identifier_length(at) ?: 1)
+		if (identifier_length(at) == length && !strncmp(at, word, length))
+			return true;
+	return false;
+}
+
+/* v0 writes an identifier's length first, and _ between if it begins with one or with a digit. */
+static bool has_identifier(const char *v0_name, const char *word, size_t length)
+{
+	auto_free char *mangled =
+		must_asprintf("%zu%s%.*s", length, *word == '_' ? "_" : "", (int)length, word);
+
+	return strstr(v0_name, mangled);
+}
+
+static bool is_primitive_type(const char *word, size_t length)
+{
+	return has_word("bool char str f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize",
+	                word, length);
+}
+
+/*
+ * The schemes lay a path out differently, as in `m::<impl Trait for Type<T>>::f` and
+ * `<Type<u8> as Trait>::f`. But v0 says more: it has each identifier of the legacy name's paths, if
+ * only in its mangled form, and each primitive type. The other words are keywords and the names of
+ * generic parameters.
+ */
+static bool schemes_may_agree(const char *legacy_stem, const char *v0_name, const char *v0_stem)
+{
+	if (!strstr(legacy_stem, "shim}}") != !strstr(v0_stem, "{shim") ||
+	    (strstr(legacy_stem, "{{closure}}") && !strstr(v0_stem, "{closure")))
+		return false;
+	for (const char *at = legacy_stem; *at; at += identifier_length(at) ?: 1) {
+		size_t length = identifier_length(at);
+		bool is_in_path = (at > legacy_stem && at[-1] == ':') || at[length] == ':';
+
+		if (length &&
+		    (is_in_path ? !has_identifier(v0_name, at, length)
+		                : is_primitive_type(at, length) && !has_word(v0_stem, at, length)))
+			return false;
+	}
+	return true;
+}
+
+bool names_may_agree(const char *name, const char *stem, const char *other, const char *other_stem)
+{
+	enum name_scheme scheme = name_scheme_of(name), other_scheme = name_scheme_of(other);
+
+	if (scheme == NAME_RUST_LEGACY && other_scheme == NAME_RUST_V0)
+		return schemes_may_agree(stem, other, other_stem);
+	if (scheme == NAME_RUST_V0 && other_scheme == NAME_RUST_LEGACY)
+		return schemes_may_agree(other_stem, name, stem);
+	return name_is_rust(name) == name_is_rust(other) && !strcmp(stem, other_stem);
+}

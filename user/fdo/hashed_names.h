@@ -1,0 +1,33 @@
+/*
+ * Linkage names that change while the function does not. Rust's have a hash of the crate and its
+ * version, in either of two schemes. With -funique-internal-linkage-names, which pseudo-probes
+ * imply, that of a static function has .__uniq. and a hash of its source file's path.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+enum name_scheme {
+	NAME_PLAIN,
+	NAME_UNIQUE,
+	NAME_RUST_LEGACY, /* _ZN...17h0123456789abcdefE */
+	NAME_RUST_V0,     /* _R... */
+};
+
+enum name_scheme name_scheme_of(const char *name);
+
+static inline bool name_is_rust(const char *name)
+{
+	return name_scheme_of(name) >= NAME_RUST_LEGACY;
+}
+
+/* The name without its hashes; a Rust name is demangled. Free it. */
+char *name_stem(const char *name);
+/* Of a Rust name's stem: the last identifier of its path, which both schemes spell alike. Free it.
+ */
+char *rust_last_identifier(const char *stem);
+/*
+ * Whether two names, each given with its stem, may be one function's. That is not enough to join
+ * them: in the legacy scheme, all instances of a generic function have one stem.
+ */
+bool names_may_agree(const char *name, const char *stem, const char *other, const char *other_stem);

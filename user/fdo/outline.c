@@ -1,0 +1,306 @@
+#include "fdo/outline.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "dwarf/unit_walk.h"
+#include "fdo/clone_names.h"
+#include "fdo/probe_functions.h"
+#include "isa/decode.h"
+#include "isa/plt.h"
+
+/* A function may be inlined in a million places, which all make the same calls. */
+#define MAX_DECODED_SPANS 32
+
+/* What a scope's lines count under. */
+struct owner {
+	uint32_t function; /* 0 if the compiler reads no profile for it */
+	uint32_t start_line;
+};
+
+struct known_origin {
+	const void *origin;
+	uint64_t is_inlined;
+	struct owner owner;
+};
+
+struct decoded_line {
+	struct position position;
+	uint32_t spans;
+};
+
+struct reader {
+	struct outline *outline;
+	const struct image *image;
+	struct program_source source;
+	struct elf_file *file;
+	struct unit_walk walk;
+	VEC(struct owner) owners;           /* by the unit's scopes */
+	TABLE(struct known_origin) origins; /* of the unit */
+	TABLE(struct decoded_line) decoded;
+	instruction_list code;
+	bool has_usable_unit;
+};
+
+void outline_init(struct outline *outline, struct line_dialect dialect)
+{
+	*outline = (struct outline){ .dialect = dialect };
+	strings_init(&outline->names);
+	strings_init(&outline->files);
+	table_init_set(&outline->checksums);
+	table_init_set(&outline->places);
+	positions_init(&outline->positions);
+	outline_add_name(outline, "");
+}
+
+void outline_free(struct outline *outline)
+{
+	strings_free(&outline->names);
+	strings_free(&outline->files);
+	vec_free(&outline->functions);
+	table_free(&outline->checksums);
+	table_free(&outline->places);
+	positions_free(&outline->positions);
+}
+
+uint32_t outline_add_name(struct outline *outline, const char *name)
+{
+	auto_free char *known = dialect_name(&outline->dialect, name);
+	uint32_t index = strings_intern(&outline->names, known);
+
+	if (index == outline->functions.len)
+		vec_push(&outline->functions, { 0 });
+	return index;
+}
+
+static uint32_t add_prefix(struct outline *outline, const char *name, size_t length)
+{
+	auto_free char *prefix = must_asprintf("%.*s", (int)length, name);
+
+	return outline_add_name(outline, prefix);
+}
+
+static uint32_t add_symbol_name(struct outline *outline, const char *symbol)
+{
+	return add_prefix(outline, symbol,
+	                  plt_function_length(symbol)
+	                          ?: outline->dialect.is_for_gcc ? gcc_original_length(symbol)
+	                                                         : llvm_original_length(symbol));
+}
+
+static bool add_symbol(const GElf_Sym *symbol, const char *name, void *context)
+{
+	struct outline *outline = context;
+
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC && *name) {
+		uint32_t function = add_symbol_name(outline, name);
+
+		outline->functions.at[function].has_symbol = true;
+	}
+	return false;
+}
+
+struct error *outline_add_symbols(struct outline *outline, const struct image *image)
+{
+	AUTO(elf_file) file = NULL;
+
+	TRY(elf_file_open(image_debug_fd(image), &file));
+	elf_file_visit_symbols(file, add_symbol, outline);
+	return NULL;
+}
+
+static void add_probed_function(const char *name, uint64_t checksum, void *context)
+{
+	struct outline *outline = context;
+	uint32_t function = outline_add_name(outline, name);
+
+	outline->functions.at[function].has_probes = true;
+	table_intern(&outline->checksums, { .function = function, .value = checksum });
+}
+
+struct error *outline_add_probes(struct outline *outline, const struct image *image,
+                                 bool *has_probes)
+{
+	return probes_visit_functions(image, add_probed_function, outline, has_probes);
+}
+
+static struct owner add_function(struct reader *reader, const struct compiler_function *described)
+{
+	struct outline *outline = reader->outline;
+
+	if (!*described->name || !described->start_line)
+		return (struct owner){ 0 };
+
+	uint32_t name = outline_add_name(outline, described->name);
+	uint32_t source_name = reader->walk.stack.is_from_llvm || !described->is_local
+	                               ? 0
+	                               : add_prefix(outline, described->source_name,
+	                                            strcspn(described->source_name, "<"));
+	struct outline_function *function = &outline->functions.at[name];
+
+	function->has_lines = true;
+	function->start_line = described->start_line;
+	function->source_name = source_name;
+	function->lacks_symbol_name |= !described->has_symbol_name;
+	if (outline->dialect.has_file_names)
+		table_intern(
+			&outline->places,
+			{ .function = name,
+		          .value = strings_intern(&outline->files, path_base(described->file)) });
+	return (struct owner){ .function = name, .start_line = described->start_line };
+}
+
+static struct position position_in(const struct reader *reader, struct owner owner, uint32_t line,
+                                   uint32_t discriminator, bool is_of_call)
+{
+	return (struct position){
+		.function = owner.function,
+		.line.offset = (line - owner.start_line) & 0xffff,
+		.line.discriminator =
+			dialect_discriminator(&reader->outline->dialect, &reader->source,
+		                              &reader->walk.stack, discriminator, is_of_call)
+				.base,
+	};
+}
+
+static struct owner add_scope(struct reader *reader, const struct unit_scope *scope)
+{
+	const struct unit_walk *walk = &reader->walk;
+	bool is_inlined = scope->caller != NOT_FOUND;
+	struct known_origin key = { .origin = scope->origin, .is_inlined = is_inlined };
+	uint32_t known = table_find(&reader->origins, key);
+
+	/* Only what looks like recursion can be a part of its caller. */
+	if (known == NOT_FOUND ||
+	    (is_inlined && walk->scopes.at[scope->caller].origin == scope->origin)) {
+		struct source_frame frame = unit_walk_frame(walk, scope - walk->scopes.at);
+		struct compiler_function function =
+			compiler_frames_describe(reader->source.frames, &walk->stack, &frame);
+
+		if (function.is_inlined_part)
+			return reader->owners.at[scope->caller];
+		key.owner = add_function(reader, &function);
+		known = table_intern(&reader->origins, key);
+	}
+
+	struct owner owner = reader->origins.at[known].owner;
+
+	if (is_inlined && scope->call_line && reader->owners.at[scope->caller].function) {
+		struct position call =
+			position_in(reader, reader->owners.at[scope->caller], scope->call_line,
+		                    scope->call_discriminator, true);
+
+		call.callee = owner.function;
+		table_intern(&reader->outline->positions.set, call);
+	}
+	return owner;
+}
+
+static void add_calls(struct reader *reader, const struct unit_span *span, struct position position)
+{
+	uint32_t caller = position.function;
+
+	if (table_row(&reader->decoded, { .position = position })->spans++ >= MAX_DECODED_SPANS)
+		return;
+	decode_code(reader->file, span->address, span->size, &reader->code);
+	vec_each (instruction, &reader->code) {
+		struct symbol_extent extent;
+		const char *symbol = instruction->target
+		                             ? symtab_lookup(reader->image->symbols,
+		                                             instruction->target, &extent)
+		                             : NULL;
+
+		if (!symbol || extent.start != instruction->target ||
+		    symbol[symbol_stem_length(symbol)])
+			continue;
+		position.callee = add_symbol_name(reader->outline, symbol);
+		if (instruction->transfer == TRANSFER_CALL || position.callee != caller)
+			table_intern(&reader->outline->positions.set, position);
+	}
+}
+
+static void add_unit(struct reader *reader)
+{
+	struct outline *outline = reader->outline;
+	const struct unit_walk *walk = &reader->walk;
+
+	reader->has_usable_unit = true;
+	*(walk->stack.is_from_llvm ? &outline->has_llvm_code : &outline->has_gcc_code) = true;
+	reader->owners.len = 0;
+	table_free(&reader->origins);
+	vec_each (scope, &walk->scopes)
+		vec_push(&reader->owners, add_scope(reader, scope));
+	vec_each (span, &walk->spans) {
+		struct position position = position_in(reader, reader->owners.at[span->scope],
+		                                       span->line, span->discriminator, false);
+
+		if (!position.function || !span->line)
+			continue;
+		table_intern(&outline->positions.set, position);
+		if (outline->functions.at[position.function].wants_calls)
+			add_calls(reader, span, position);
+	}
+}
+
+/* DWARF describes only one of the functions that the compiler or the linker has folded together. */
+static void mark_alias(const char *name, struct symbol_extent extent, void *context)
+{
+	struct outline *outline = ((struct reader *)context)->outline;
+	const char *other =
+		symtab_lookup(((struct reader *)context)->image->symbols, extent.start, NULL);
+	uint32_t one = add_symbol_name(outline, name), two = add_symbol_name(outline, other ?: "");
+	struct outline_function *functions = outline->functions.at;
+
+	functions[two].is_alias |= functions[one].has_lines;
+	functions[one].is_alias |= functions[two].has_lines || functions[two].is_alias;
+}
+
+static struct error *read_lines(struct reader *reader, struct image *image, struct notes *notes)
+{
+	image_download_debug_files(image, notes);
+	if (!image->has_dwarf)
+		return error_new("%s has no debug information, which has its functions' lines; "
+		                 "build it with -g, or give an unstripped copy, or its debug file "
+		                 "with --debug-dir DIR",
+		                 image->path);
+	TRY(program_source_open(&reader->source, image, notes));
+	TRY(elf_file_open(image->fd, &reader->file));
+	reader->walk.info = reader->source.info;
+	while (unit_walk_next(&reader->walk))
+		if (reader->walk.stack.describes_functions && !reader->walk.stack.is_assembly)
+			add_unit(reader);
+	/* Twice, so that each of three or more names at one address learns of the described one. */
+	for (int round = 0; round < 2; round++)
+		symtab_visit_aliases(image->symbols, mark_alias, reader);
+
+	const char *fault = debuginfo_first_error(reader->source.info);
+
+	if (!reader->has_usable_unit)
+		return error_new(
+			"%s: %s", image->path,
+			fault
+				?: "no function says on which line it starts; build it with -g, or "
+				   "add -fdebug-info-for-profiling to -gline-tables-only");
+	if (fault)
+		notes_add(notes, "%s: %s", image->path, fault);
+	return NULL;
+}
+
+struct error *outline_add_lines(struct outline *outline, struct image *image, struct notes *notes)
+{
+	struct reader reader = { .outline = outline, .image = image };
+
+	table_init(&reader.origins, owner);
+	table_init(&reader.decoded, spans);
+
+	struct error *err = read_lines(&reader, image, notes);
+
+	vec_free(&reader.code);
+	vec_free(&reader.owners);
+	table_free(&reader.origins);
+	table_free(&reader.decoded);
+	unit_walk_free(&reader.walk);
+	elf_file_close(reader.file);
+	program_source_close(&reader.source);
+	return err;
+}
