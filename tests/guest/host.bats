@@ -60,6 +60,16 @@ serve_in_cgroup() {
 	counts 50 '.*;vfs_read_\[k\];ovl_read_iter_\[k\];.*' reading
 	kernel_offset_is_right ovl_read_iter '[overlay]' "$(awk '$1 == "overlay" { print $6 }' /proc/modules)" \
 		/sys/module/overlay/notes/.note.gnu.build-id
+	# Every function of the module's file, in each of its sections, is where the loader put it.
+	base=$(awk '$1 == "overlay" { print $6 }' /proc/modules)
+	"$BUILD/tests/tools/kernel_functions" /overlay.ko | sort >in_file
+	grep ' [tT] .*\[overlay]' /proc/kallsyms | while read -r address _ name _; do
+		echo "$((0x$address - base)) $name"
+	done | sort >loaded
+	between 200 "$(wc -l <loaded)" 2000
+	[[ -z $(comm -13 in_file loaded) ]]
+	run -0 "$TALLYPROF" report --binary /overlay.ko profile.tally
+	[[ $output != *'gives no source lines'* ]]
 }
 
 # agent_with CAPABILITIES: as an ordinary user, profiles another user's deleted program.

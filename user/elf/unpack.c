@@ -1,7 +1,6 @@
 #include "elf/unpack.h"
 
 #include <errno.h>
-#include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,12 +12,6 @@
 
 #define MAX_PACKED_SIZE (256 * MIB)
 #define MAX_UNPACKED_SIZE (512 * MIB)
-
-static struct error *too_large(uint64_t limit)
-{
-	return error_new("it would inflate to over %s, which is the limit",
-	                 format_size(limit).text);
-}
 
 static struct error *unpack_zstd(struct cursor packed, uint64_t limit, struct buffer *out)
 {
@@ -38,27 +31,9 @@ static struct error *unpack_zstd(struct cursor packed, uint64_t limit, struct bu
 	}
 	ZSTD_freeDCtx(stream);
 	if (out->len > limit)
-		return too_large(limit);
+		return error_new("it would inflate to over %s, which is the limit",
+		                 format_size(limit).text);
 	return wanted ? error_new("its zstd compression is damaged") : NULL;
-}
-
-static struct error *unpack_gzip(struct cursor packed, uint64_t limit, struct buffer *out)
-{
-	uint64_t size = cursor_uint_at(packed, packed.left - 4, 4); /* the trailer has it */
-
-	if (size > limit)
-		return too_large(limit);
-
-	struct libdeflate_decompressor *stream = libdeflate_alloc_decompressor();
-	bool is_whole = stream && libdeflate_gzip_decompress(stream, packed.at, packed.left,
-	                                                     buffer_reserve(out, size), size,
-	                                                     NULL) == LIBDEFLATE_SUCCESS;
-
-	libdeflate_free_decompressor(stream);
-	if (!is_whole)
-		return error_new("its gzip compression is damaged");
-	buffer_truncate(out, size);
-	return NULL;
 }
 
 static const struct method {
@@ -67,7 +42,7 @@ static const struct method {
 } methods[] = {
 	{ .magic = "\3757zXZ", .suffix = ".xz", .unpack = inflate_xz },
 	{ .magic = "\x28\xb5\x2f\xfd", .suffix = ".zst", .unpack = unpack_zstd },
-	{ .magic = "\x1f\x8b", .suffix = ".gz", .unpack = unpack_gzip },
+	{ .magic = "\x1f\x8b", .suffix = ".gz", .unpack = inflate_gzip },
 };
 
 static struct error *replace_with_copy(int *fd, const struct method *method)

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "export/hot_libraries.h"
 #include "fdo/coverage.h"
+#include "fdo/kernel_samples.h"
 #include "symbolize/build_store.h"
 #include "symbolize/source_lines.h"
 
@@ -181,6 +182,40 @@ static struct error *choose_from_store(struct export_job *job, enum binary_choic
 	return job->builds.len ? NULL : error_new(STORE_HAS_NO_BUILD, job->options->binary_dir);
 }
 
+/* One of several builds that does not fit its samples is left out with a note. */
+static struct error *place_kernel_samples(struct export_job *job, const struct format *format)
+{
+	for (size_t i = job->builds.len; i-- && job->builds.at[i].image;) {
+		struct build *build = &job->builds.at[i], unfit = *build;
+
+		if (!build->image->kernel_text != !job->builds.at[0].image->kernel_text)
+			notes_add(job->notes,
+			          "the profile is of both kernel code and a program, so their "
+			          "functions of one name are summed; export them apart");
+		if (!build->image->kernel_text)
+			continue;
+		if (!(format->options & TAKES_BINARY_DIR))
+			return error_new("-f %s cannot describe kernel code; use -f llvm or -f gcc",
+			                 format->name);
+
+		AUTO(error)
+		err = kernel_samples_collect(&build->observed, job->profile, build->binary,
+		                             job->options->view.real_time, build->image,
+		                             job->notes);
+
+		if (!err)
+			continue;
+		if (job->builds.len == 1)
+			return take(err);
+		notes_add(job->notes, "left out the %" PRIu64 " samples of build %s: %s",
+		          unfit.observed.in_binary, unfit.image->identity.id, err->message);
+		*build = job->builds.at[job->builds.len - 1];
+		job->builds.at[job->builds.len - 1] = unfit;
+		drop_last_build(job);
+	}
+	return NULL;
+}
+
 struct error *builds_choose(struct export_job *job, const struct format *format,
                             const struct image_source *open_images)
 {
@@ -193,7 +228,7 @@ struct error *builds_choose(struct export_job *job, const struct format *format,
 
 	/* After a failure too: a program without samples of its own has them in its libraries. */
 	hot_libraries_note(job, format, choices);
-	return err;
+	return err ? err : place_kernel_samples(job, format);
 }
 
 void builds_free(struct export_job *job)

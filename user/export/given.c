@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "symbolize/kernel_image.h"
 #include "symbolize/source_lines.h"
 
 bool given_has_code(const struct image *image)
@@ -61,12 +62,14 @@ static bool is_in(const struct profile *profile, const struct image *image)
 
 /* Whether files of this name were profiled, and none of them is given. */
 static bool lacks_every_build(const image_list *given, const struct profile *profile,
-                              const char *name)
+                              const struct image *wanted)
 {
+	const char *name = path_base(wanted->path);
 	bool was_profiled = false;
 
 	for (uint32_t i = 0; i < profile->binaries.len; i++) {
-		if (strcmp(name, path_base(profile_path(profile, i))) != 0)
+		if (strcmp(name, path_base(profile_path(profile, i))) != 0 &&
+		    !kernel_is_named_like(profile, i, wanted))
 			continue;
 		was_profiled = true;
 		vec_each (image, given)
@@ -87,7 +90,7 @@ struct error *given_check(const image_list *given, const struct profile *profile
 	vec_each (image, given) {
 		if (is_in(profile, *image) || is_in(base, *image))
 			continue;
-		if (!has_any || lacks_every_build(given, profile, path_base((*image)->path)))
+		if (!has_any || lacks_every_build(given, profile, *image))
 			return profile_match_image(profile, *image, &binary);
 		notes_add(notes, "%s is not used, since no sample is of that build",
 		          (*image)->path);

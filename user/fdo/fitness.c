@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "elf/go_lines.h"
+#include "fdo/kernel_fitness.h"
 #include "fdo/line_profile.h"
 #include "fdo/probe_table.h"
 
@@ -291,6 +292,8 @@ void fitness_check(const char *path, struct checks *checks)
 		check_go(image, checks);
 		return;
 	}
+	if (image->kernel_text)
+		kernel_fitness_check(image, checks);
 	err = probe_table_open(image, NULL, &probes);
 	if (err) {
 		checks_add(checks, "pseudo-probes", VERDICT_FAIL, NULL, "%s", err->message);

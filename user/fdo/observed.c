@@ -63,11 +63,14 @@ static void collect_stacks(struct observed *observed, const struct profile *prof
 	vec_each (node, &profile->nodes)
 		if (node->caller)
 			calls[nodes[node->caller].location] = true;
+	vec_each (location, &profile->outer_callers)
+		calls[*location] = true;
 	for (uint32_t i = 0; i < profile->locations.len; i++) {
 		uint64_t count = llround(weights[i]);
 
 		observed->in_profile += count;
-		observed->hottest = count > observed->hottest ? count : observed->hottest;
+		if (location_has_address(&profile->locations.at[i]) && count > observed->hottest)
+			observed->hottest = count;
 		observed->in_binary += addresses[i] ? count : 0;
 		if (addresses[i] && count)
 			vec_push(&observed->samples, { .address = addresses[i], .count = count });

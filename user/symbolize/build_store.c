@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/string_pool.h"
+#include "elf/module.h"
+#include "elf/unpack.h"
 #include "os/input.h"
 
 /* Paths, as strings of the store; 0 for none. */
@@ -24,8 +26,11 @@ static void add_file(struct build_store *store, const char *path)
 	auto_close int fd = -1;
 	AUTO(elf_file) file = NULL;
 
-	if (failed(open_regular(OWN_ROOT, path, &fd)) || failed(elf_file_open(fd, &file)) ||
-	    failed(identity_read(file, &identity)))
+	if (failed(open_regular(OWN_ROOT, path, &fd)) ||
+	    (strstr(path, ".ko.") && failed(file_unpack(&fd))) ||
+	    failed(elf_file_open(fd, &file)) ||
+	    (elf_file_is_module(file) ? !build_id_of(file, identity.id)
+	                              : failed(identity_read(file, &identity))))
 		return;
 
 	struct stored_build *build =

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "elf/go_lines.h"
+#include "symbolize/kernel_image.h"
 
 static uint32_t add_function(struct profile *profile, const char *name, uint32_t start_line)
 {
@@ -95,8 +96,10 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 		uint64_t address;
 		uint32_t site = 0;
 
-		if (location->kind != LOCATION_NATIVE ||
-		    !segments_translate(segments.at, segments.len, location->offset, &address))
+		if (location->kind == LOCATION_KERNEL && image->kernel_text)
+			address = image->kernel_text + location->offset;
+		else if (location->kind != LOCATION_NATIVE ||
+		         !segments_translate(segments.at, segments.len, location->offset, &address))
 			continue;
 
 		const char *symbol = symtab_lookup(image->symbols, address, NULL);
@@ -124,6 +127,8 @@ struct error *profile_match_image(const struct profile *profile, const struct im
 	*binary = profile_find_file(profile, &image->identity);
 	if (*binary != NOT_FOUND)
 		return NULL;
+	if (image->kernel_text)
+		return kernel_explain_absence(profile, image);
 	vec_each (other, &profile->binaries) {
 		const char *path = profile_text(profile, other->path);
 
@@ -144,8 +149,18 @@ struct error *profile_symbolize_image(struct profile *profile, struct image *ima
 	uint32_t binary;
 
 	TRY(profile_match_image(profile, image, &binary));
+
+	auto_free uint64_t *in_kernel =
+		image->kernel_text ? must_calloc(profile->locations.len, sizeof(*in_kernel)) : NULL;
+	AUTO(error)
+	err = in_kernel ? kernel_find_addresses(profile, binary, image, in_kernel) : NULL;
+
+	if (err) {
+		notes_add(notes, "%s gives no source lines: %s", image->path, err->message);
+		return NULL;
+	}
 	for (uint32_t i = 0; i < profile->locations.len; i++)
-		if (profile->locations.at[i].binary == binary)
+		if (profile->locations.at[i].binary == binary && (!in_kernel || in_kernel[i]))
 			vec_push(&locations, i);
 	profile_symbolize(profile, binary, &locations, image, notes);
 	return NULL;
