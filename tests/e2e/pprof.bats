@@ -70,7 +70,7 @@ table_equals_dwarf() {
 	go_build full "$@"
 	strip -o stripped full
 	llvm-objdump-19 --no-show-raw-insn --disassemble-symbols=main.shuffle,runtime.mallocgc,runtime.findRunnable full |
-		sed -n 's/^ *\([0-9a-f]*\): .*/\1/p' | sed '/^$/d' >addresses
+		sed -n '/int3/d; s/^ *\([0-9a-f]\+\): .*/\1/p' >addresses
 	sed 's/$/ 1/' addresses | "$BUILD/tests/tools/make_capture" stripped made.tally
 	"$TALLYPROF" export -f pprof -o out.pb.gz made.tally
 	frames_by_pprof out.pb.gz | sort -sk1,1 >ours

@@ -146,6 +146,11 @@ write_crates() {
 	export RUSTC_WRAPPER=$PWD/noting
 }
 
+# The recipe's last step alone.
+rebuild_with_profile() {
+	block Cargo 2 | sed '/^RUSTFLAGS=$FLAGS/d; /tallyprof/d' | bash -e
+}
+
 # rustc_applied COUNT-PATTERN: in both crates.
 rustc_applied() {
 	for file in src/main.rs work/src/lib.rs; do
@@ -160,8 +165,24 @@ rustc_applied() {
 	run -0 tallyprof doctor target/release/app
 	[[ $output =~ ok\ +discriminators ]]
 	sed -i -E 's/^( +[0-9.]+: )[1-9][0-9]*/\1424242/' app.prof
-	block Cargo 2 | sed '/^RUSTFLAGS=$FLAGS/d; /tallyprof/d' | bash -e
+	rebuild_with_profile
 	rustc_applied 424242
+}
+
+# bats test_tags=slow
+@test "after a version bump rustc applies nothing, until --for renames the profile" {
+	write_crates
+	follow Cargo 2
+	mkdir captures releases
+	cp target/release/app releases
+	record -o captures/1.tally --look-ahead -- releases/app
+	sed -i 's/1\.0\.0/1.1.0/' Cargo.toml work/Cargo.toml
+	: >remarks
+	rebuild_with_profile
+	run -1 grep -E '(main|lib)\.rs:3:.*Applied' remarks
+	run -1 tallyprof check app.prof target/release/app
+	follow Cargo 3
+	rustc_applied '[1-9][0-9]*'
 }
 
 # bats test_tags=slow

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A service that is an executable and its libraries: --binary more than once, and --binary-dir.
+# shellcheck disable=SC2034
 
 load ../helpers
 
@@ -108,10 +109,10 @@ functions() {
 }
 
 @test "views take names and lines from every --binary, and from --binary-dir" {
-	lines='[.by.line[].name | select(test("\\.c:"))] | length'
-	reports "$lines == 0" --by line ./*.tally
-	reports "$lines == 2" --by line --binary full/app --binary full/libhot.so ./*.tally
-	reports "$lines == 6" --by line --binary-dir full ./*.tally
+	with_lines='[.by.line[].name | select(test("\\.c:"))] | length'
+	reports "$with_lines == 0" --by line ./*.tally
+	reports "$with_lines == 2" --by line --binary full/app --binary full/libhot.so ./*.tally
+	reports "$with_lines == 6" --by line --binary-dir full ./*.tally
 	for format in folded flamegraph; do
 		export_as $format --binary-dir full
 		grep -q '\bmain\b' out

@@ -175,6 +175,7 @@ export_llvm() {
 	says "not a regular file"
 }
 
+# bats test_tags=slow
 @test "advice for a build by GCC, rustc or Go names only what that compiler has" {
 	# advises STATUS TEXT COMMAND...
 	advises() {
