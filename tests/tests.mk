@@ -108,7 +108,7 @@ test-vm: | $(AFTER_DEPS)
 
 C_FILES := $(wildcard bpf/*.[ch] bpf/*/*.h include/* vmlinux/* user/*/*.[ch] user/*/*/*.[ch] user/*/*.js tests/*/*.[ch] tests/*/*.cc tests/*/*.js)
 SHELL_FILES := .ci/run $(wildcard deploy/*.bash tools/*.sh tests/*.sh tests/*.bash tests/*/*.bash tests/*/*.sh tests/*/*.bats)
-PYTHON_FILES := $(wildcard tools/*/*.py tests/*/*.py)
+PYTHON_FILES := $(wildcard deploy/*.py tools/*/*.py tests/*/*.py)
 
 # How many states the static analyzer explores in a function. clang's default, 225000, takes several
 # times as long, and so is left to `make test-full`.
