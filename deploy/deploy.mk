@@ -14,6 +14,7 @@ install: $(BUILD)/tallyprof
 	install -D -m 644 -t "$(SHARE)/doc/tallyprof" README.md LICENSE
 	install -D -m 644 -t "$(SHARE)/doc/tallyprof/docs" docs/*.md
 	install -D -m 644 -t "$(SHARE)/doc/tallyprof/docs/images" docs/images/*
+	install -D -t "$(SHARE)/tallyprof" deploy/dask_merge.py
 	test -e "$(CONFIG)" || install -D -m 644 deploy/agent.conf "$(CONFIG)"
 	install -d "$(DESTDIR)$(PREFIX)/lib/systemd/system"
 	sed '/^ExecStart/ { s|/usr/bin|$(PREFIX)/bin|; s| /etc| $(SYSCONFDIR)| }' deploy/tallyprof.service \
