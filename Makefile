@@ -20,7 +20,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/tallyprof.skel.h
 
 .DELETE_ON_ERROR:
-.PHONY: all deps demo bench bench-fdo bench-merge clean
+.PHONY: all deps demo bench bench-fdo bench-merge bench-fleet bench-perf-data clean
 
 # With deps among the goals, nothing else may start before it has finished, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
@@ -39,6 +39,12 @@ bench-fdo: $(BUILD)/tallyprof
 
 bench-merge: $(BUILD)/tallyprof
 	$(Q)python3 -B tools/bench/scale.py $(BUILD) merging
+
+bench-fleet: $(BUILD)/tallyprof
+	$(Q)python3 -B tools/bench/fleet.py $(BUILD) $(BENCH_FLAGS)
+
+bench-perf-data: $(BUILD)/tallyprof
+	$(Q)python3 -B tools/bench/perf_data.py $(BUILD) $(BENCH_FLAGS)
 
 bench: $(BUILD)/tallyprof tools-and-workloads
 	$(Q)python3 -B tools/bench/overhead.py $(BUILD) $(BENCH_FLAGS)

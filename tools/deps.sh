@@ -30,6 +30,9 @@ for goal in "${goals[@]}"; do
 		packages+=(python3 time linux-perf bpftrace redis-server redis-tools libcmocka-dev lld-19)
 		command -v go >/dev/null || packages+=(golang-go)
 		;;
+	bench-fleet | bench-perf-data)
+		packages+=(python3 time git util-linux linux-perf redis-server redis-tools duktape-dev)
+		;;
 	bench-fdo)
 		packages+=(python3 time g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind
 			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core
