@@ -63,7 +63,7 @@ static void want_place(const struct perf_naming *naming, uint32_t place)
 	if (place == NOT_FOUND || naming->locations[place])
 		return;
 	naming->locations[place] = 1;
-	vec_push(&naming->wanted[naming->recording->tally.places.at[place].dso], place);
+	vec_push(&naming->wanted[naming->recording->tally.places.all.at[place].dso], place);
 }
 
 /* Marks the nodes and places that the chosen event refers to. */
@@ -77,9 +77,9 @@ static void find_wanted(const struct conversion *conversion)
 			continue;
 		want_place(naming, stack->leaf);
 		for (uint32_t node = stack->callers; node && !conversion->nodes[node];
-		     node = tally->nodes.at[node].caller) {
+		     node = tally->calls.nodes.at[node].caller) {
 			conversion->nodes[node] = 1;
-			want_place(naming, tally->nodes.at[node].location);
+			want_place(naming, tally->calls.nodes.at[node].location);
 		}
 	}
 	vec_each (branch, &tally->branches) {
@@ -98,10 +98,11 @@ static void add_stacks(const struct conversion *conversion)
 	struct profile *profile = conversion->naming.profile;
 	uint32_t *nodes = conversion->nodes;
 
-	for (uint32_t i = 1; i < tally->nodes.len; i++)
+	for (uint32_t i = 1; i < tally->calls.nodes.len; i++)
 		if (nodes[i])
-			nodes[i] = builder_add_callee(profile, nodes[tally->nodes.at[i].caller],
-			                              locations[tally->nodes.at[i].location]);
+			nodes[i] =
+				builder_add_callee(profile, nodes[tally->calls.nodes.at[i].caller],
+			                           locations[tally->calls.nodes.at[i].location]);
 	vec_each (stack, &tally->stacks) {
 		struct counted_stack counted = {
 			.context = conversion->contexts[stack->source],
@@ -161,9 +162,9 @@ struct error *perf_recording_convert(struct perf_recording *recording,
 		            .notes = notes,
 		            .profile = profile,
 		            .wanted = must_calloc(recording->machine.dsos.len, sizeof(place_list)),
-		            .locations = must_calloc(tally->places.len, sizeof(uint32_t)) },
+		            .locations = must_calloc(tally->places.all.len, sizeof(uint32_t)) },
 		.contexts = must_calloc(tally->sources.len, sizeof(uint32_t)),
-		.nodes = must_calloc(tally->nodes.len, sizeof(uint32_t)),
+		.nodes = must_calloc(tally->calls.nodes.len, sizeof(uint32_t)),
 	};
 
 	summary_fill(profile, recording, event);

@@ -1,5 +1,6 @@
 #include "import/perf/kallsyms.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -16,11 +17,21 @@ struct kallsyms {
 	uint64_t landmarks[ARRAY_LEN(landmark_names)];
 };
 
+/* strtoull would take a third of the time of a whole list. */
+static uint64_t take_hex(char **text)
+{
+	uint64_t value = 0;
+
+	for (char digit; isxdigit(digit = **text); ++*text)
+		value = value << 4 | ((digit & 0xf) + (digit > '9' ? 9 : 0));
+	return value;
+}
+
 /* "ADDRESS TYPE NAME", and for a module's symbol a tab and "[MODULE]". */
 static void add_line(struct kallsyms *list, char *line)
 {
-	char *rest;
-	uint64_t address = strtoull(line, &rest, 16);
+	char *rest = line;
+	uint64_t address = take_hex(&rest);
 
 	if (!address || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return;
@@ -29,7 +40,8 @@ static void add_line(struct kallsyms *list, char *line)
 
 	if (*module)
 		*module++ = '\0';
-	for (size_t i = 0; *name == '_' && !*module && i < ARRAY_LEN(landmark_names); i++)
+	for (size_t i = 0;
+	     name[0] == '_' && name[1] != '_' && !*module && i < ARRAY_LEN(landmark_names); i++)
 		if (!strcmp(name, landmark_names[i]))
 			list->landmarks[i] = address;
 	/* On arm64, symbols such as $x mark where code and data begin. */
@@ -46,6 +58,15 @@ static int compare_functions(const void *left, const void *right)
 	                                : COMPARE(a->name, b->name);
 }
 
+/* The image's symbols are listed in order, but not those of modules. */
+static bool is_sorted(const struct kallsyms *list)
+{
+	for (size_t i = 1; i < list->functions.len; i++)
+		if (list->functions.at[i].address < list->functions.at[i - 1].address)
+			return false;
+	return true;
+}
+
 struct kallsyms *kallsyms_read(int root, const char *path)
 {
 	struct kallsyms *list = must_calloc(1, sizeof(*list));
@@ -59,7 +80,8 @@ struct kallsyms *kallsyms_read(int root, const char *path)
 		*end = '\0';
 		add_line(list, line);
 	}
-	vec_sort(&list->functions, compare_functions);
+	if (!is_sorted(list))
+		vec_sort(&list->functions, compare_functions);
 	vec_each (function, &list->functions)
 		if (!kept || list->functions.at[kept - 1].address != function->address)
 			list->functions.at[kept++] = *function;

@@ -277,6 +277,7 @@ bool machine_is_changed_by(uint32_t type)
 
 struct error *machine_apply(struct machine *machine, struct record record)
 {
+	machine->changes++;
 	if (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2)
 		return map_code(machine, record);
 	if (record.type == PERF_RECORD_KSYMBOL)

@@ -62,6 +62,7 @@ struct machine {
 	struct space_pool pool;
 	uint32_t exited[EXITS_KEPT]; /* a ring of rows of `processes` */
 	uint64_t exits;
+	uint64_t changes; /* how many records have been applied */
 };
 
 void machine_init(struct machine *machine, struct perf_header *header);

@@ -34,7 +34,7 @@ static inline const place_list *naming_places(const struct perf_naming *naming,
 
 static inline uint64_t naming_offset(const struct perf_naming *naming, uint32_t place)
 {
-	return naming->recording->tally.places.at[place].offset;
+	return naming->recording->tally.places.all.at[place].offset;
 }
 
 /* False if the recording names another host than this. */

@@ -117,3 +117,21 @@ uint64_t record_time(const struct perf_event_attr *attr, struct record record)
 
 	return time == UINT64_MAX ? 0 : time;
 }
+
+enum branch_use branch_use_of(const struct perf_event_attr *attr)
+{
+	const uint64_t filters = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+	                         PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_COND |
+	                         PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL;
+	const uint64_t in_transactions = PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX;
+	uint64_t type = attr->branch_sample_type;
+
+	if (!(attr->sample_type & PERF_SAMPLE_BRANCH_STACK))
+		return BRANCHES_NONE;
+	if (type & PERF_SAMPLE_BRANCH_CALL_STACK)
+		return BRANCHES_CALL_STACK;
+	/* Those that `perf inject` makes from a trace have no type. */
+	return type & PERF_SAMPLE_BRANCH_ANY || !(type & (filters | in_transactions))
+	               ? BRANCHES_ALL
+	               : BRANCHES_FILTERED;
+}

@@ -25,3 +25,25 @@ bool sample_next_counter(const struct perf_event_attr *attr, struct perf_sample 
                          struct counter_reading *out);
 /* The time of any of the kernel's records; 0 if it has none. */
 uint64_t record_time(const struct perf_event_attr *attr, struct record record);
+
+enum branch_use {
+	BRANCHES_NONE,
+	BRANCHES_ALL,        /* every taken branch, so the code between two of them ran in a row */
+	BRANCHES_CALL_STACK, /* the calls that have not returned */
+	BRANCHES_FILTERED,   /* some kinds only, which says nothing of the code between them */
+};
+
+enum branch_use branch_use_of(const struct perf_event_attr *attr);
+
+struct branch_entry {
+	uint64_t from, to, flags;
+};
+
+static inline struct branch_entry take_branch(struct cursor *branches)
+{
+	struct branch_entry entry = { .from = take_u64(branches) };
+
+	entry.to = take_u64(branches);
+	entry.flags = take_u64(branches);
+	return entry;
+}

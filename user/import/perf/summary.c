@@ -95,7 +95,7 @@ static void note_stacks(const struct perf_recording *recording, const struct per
 		          "sample has its leaf and no callers in user code; for whole stacks use "
 		          "`tallyprof record`, or `perf record -g` on code with frame pointers",
 		          recording->name);
-	if (recording->tally.has_deferred_chains)
+	if (recording->tally.calls.has_deferred_chains)
 		notes_add(notes,
 		          "%s has deferred call chains, which are not read, so samples have no "
 		          "callers "

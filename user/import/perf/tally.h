@@ -4,14 +4,7 @@
  */
 #pragma once
 
-#include "import/perf/machine.h"
-#include "import/perf/sample.h"
-#include "profile/profile.h"
-
-struct place {
-	uint64_t offset;
-	uint64_t dso;
-};
+#include "import/perf/call_tree.h"
 
 /* Who was sampled, and by which event. The texts are strings of the header. */
 struct sample_source {
@@ -29,7 +22,8 @@ struct tallied_stack {
 	uint64_t count, total_period;
 };
 
-/* A taken branch, and the range of code that ran after it. All three are places. */
+/* A taken branch, and the range of code that ran after it. All three are places. An end that is in
+ * no file and not in the kernel is UNMAPPED_PLACE. */
 struct tallied_branch {
 	uint32_t source;
 	uint32_t from, to;
@@ -43,32 +37,19 @@ struct last_reading {
 	uint64_t value;
 };
 
-/* The place of a branch's end that lies in no file and not in the kernel. */
-#define FOREIGN_PLACE 0
-
 struct tally {
 	struct machine *machine;
-	TABLE(struct place) places;
-	TABLE(struct node) nodes; /* as in a profile, with places for locations */
+	struct places places;
+	struct call_tree calls;
 	TABLE(struct sample_source) sources;
 	TABLE(struct tallied_stack) stacks;
 	TABLE(struct tallied_branch) branches;
 	TABLE(struct last_reading) readings;
 	uint64_t first_time, last_time;
 	uint64_t strays; /* samples of no known event */
-	bool has_deferred_chains;
-	struct tally_caches *caches;
+	struct cached_thread *threads;
 };
 
 void tally_init(struct tally *tally, struct machine *machine);
 void tally_free(struct tally *tally);
 struct error *tally_add(struct tally *tally, struct perf_event *event, struct record record);
-
-enum branch_use {
-	BRANCHES_NONE,
-	BRANCHES_ALL,        /* every taken branch, so the code between two of them ran in a row */
-	BRANCHES_CALL_STACK, /* the calls that have not returned */
-	BRANCHES_FILTERED,   /* some kinds only, which says nothing of the code between them */
-};
-
-enum branch_use branch_use_of(const struct perf_event_attr *attr);
