@@ -4,7 +4,7 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,interpreter,perf_map,probes,text_samples,parts}
+mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,interpreter,perf_data,perf_map,probes,text_samples,parts}
 cd "$1/parts"
 cp "$here/specimen.c" "$here/go_table.s" .
 
@@ -97,9 +97,44 @@ make_text() {
 	cp "$here"/../data/*.tally ../capture
 }
 
+make_perf_data() {
+	local code kernel=0xffffffff81000000 flags
+	code=$((0x10000 + $(readelf -lW full | awk '$1 == "LOAD" && /E/ { print $2 }')))
+	cat >script <<-END
+		event cpu_core/cycles/ branches=any
+		event cpu_atom/cycles/ branches=stack
+		event cpu-clock:u type=1
+		host elsewhere
+		clock 1700000000000000000 5
+		build /program 0123456789abcdef
+		build [kernel.kallsyms] aabbccdd kernel=1 padded=1
+		kernel [kernel.kallsyms]_text start=$kernel size=0x1000 offset=$kernel
+		kernel /a-b.ko start=0xffffffffc0000000 size=0x1000
+		ksymbol bpf_prog start=0xffffffffc1000000 size=16
+		sample time=9 pid=8 ip=$code chain=user,$code,$((code + 60)),0x9001 branches=$((code + 1))/$code/1,$((code + 60))/$code
+		round
+		comm app time=1 pid=7 exec=1
+		mmap /program time=2 pid=7 start=0x10000 size=0x2000 inode=5
+		mmap //anon time=3 pid=7 start=0x9000 size=0x7010
+		fork time=4 pid=8 parent=7
+		sample time=10 pid=7 period=3 ip=0xffffffffc1000001 chain=kernel,1,0xffffffffc0000009,0xffffffff81000009,user,$code
+		sample time=11 pid=7 event=1 ip=$code branches=$((code + 60))/$code
+		sample time=12 pid=7 event=2 ip=$code
+		lost time=13 count=2
+		exit time=14 pid=8
+	END
+	for flags in '' --pipe --zstd; do
+		{
+			python3 -B "$here/../tools/write_perf_data.py" $flags <script
+			printf '%s\n' KALLSYMS "${kernel#0x} T _stext" "${kernel#0x} T _text" $'ffffffffc0000000 t f\t[a_b]'
+		} >"../perf_data/made-up$flags"
+	done
+}
+
 make_dwarf
 make_elf
 make_unwinding
 make_probes
 make_code
 make_text
+make_perf_data
