@@ -88,7 +88,7 @@ static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
 	return value;
 }
 
-static inline uint64_t cursor_uleb(struct cursor *cursor)
+__attribute__((always_inline)) static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
 	/* Most numbers are short, and captures hold millions of them. */
 	if (cursor->left >= 2 && (cursor->at[0] & cursor->at[1]) < 0x80) {

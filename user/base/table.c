@@ -1,6 +1,9 @@
 #include "base/table.h"
 
 #include <string.h>
+
+/* Keys are short, and a call would cost more than the hash. */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/alloc.h"
@@ -22,6 +25,17 @@ static char *row_at(const struct table *table, uint32_t index)
 	return (char *)table->rows + (size_t)index * table->row_size;
 }
 
+/* memcmp reads whole vectors, and so has to wait for the stores that have just made the key. */
+static bool are_equal(const char *a, const char *b, size_t size)
+{
+	size_t at = 0;
+
+	for (; at + sizeof(uint32_t) <= size; at += sizeof(uint32_t))
+		if (memcmp(a + at, b + at, sizeof(uint32_t)) != 0)
+			return false;
+	return at == size || !memcmp(a + at, b + at, size - at);
+}
+
 /* The bucket that holds this key, or the empty one where it belongs. */
 static uint32_t *bucket_of(const struct table *table, const void *key)
 {
@@ -30,7 +44,7 @@ static uint32_t *bucket_of(const struct table *table, const void *key)
 	for (size_t i = XXH3_64bits(key, table->key_size);; i++) {
 		uint32_t *bucket = &table->buckets[i & mask];
 
-		if (!*bucket || !memcmp(row_at(table, *bucket - 1), key, table->key_size))
+		if (!*bucket || are_equal(row_at(table, *bucket - 1), key, table->key_size))
 			return bucket;
 	}
 }

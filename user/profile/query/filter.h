@@ -33,8 +33,7 @@ struct filter {
 
 	/*
 	 * Keep only what a compiler's profile is made from: by program and period, the samples at
-	 * each leaf and its caller, the outer callers, and the edges. There are no
-	 * windows.
+	 * each leaf and its caller, the outer callers, and the edges. There are no windows.
 	 */
 	bool code_only;
 	struct program_builds program;
