@@ -121,6 +121,13 @@ struct error *format_options_resolve(struct format_options *options, const char 
 		TRY(output_check_no_terminal(output, *format ? (*format)->name : "a capture"));
 	vec_each (path, &options->binaries)
 		TRY(output_check_spares(output, *path));
+	/* It is read last, which for `record` would be too late to learn that it is missing. */
+	vec_each (path, &options->export.next_builds) {
+		AUTO(image) next = NULL;
+
+		TRY(output_check_spares(output, *path));
+		TRY(error_about("--for", image_open(*path, NULL, NULL, &next)));
+	}
 	if (!*format)
 		return options->binaries.len
 		               ? error_usage(
