@@ -198,3 +198,12 @@ follows_what_ran() {
 	says 'the table .altinstructions of vmlinux is damaged or of an unknown layout'
 	says 'left out 3 samples in [kernel] that have no place in its file'
 }
+
+@test "a function keeps its entries when GCC starts its DWARF after ftrace's nops" {
+	command -v aarch64-linux-gnu-gcc || skip "there is no GCC for arm64; make deps arm64 installs one"
+	aarch64-linux-gnu-gcc -O2 -g -fno-pic -fpatchable-function-entry=2 -c -o part.o "$TESTS/parts/kernel.c"
+	ld.lld-19 -r --build-id=0x$ID -o part.ko part.o
+	"$BUILD/tests/tools/kernel_functions" part.ko | grep first_hook | sed 's/^/40 /' | capture
+	export_for part.ko
+	between 1 "$(head_of first_hook part.ko.prof)" 100000
+}

@@ -249,10 +249,31 @@ static enum frames_status status_without_function(const struct compiler_frames *
 	                                                              : FRAMES_NO_DEBUG_INFO;
 }
 
+/*
+ * GCC for arm64 begins a function's DWARF after the nops of -fpatchable-function-entry, which every
+ * kernel with ftrace has. They count as the first instruction that it describes.
+ */
+static bool look_up(struct compiler_frames *frames, uint64_t address, struct source_stack *out)
+{
+	const uint64_t most_bytes = 16;
+	struct symbol_extent function;
+
+	if (debuginfo_lookup(frames->info, address, out))
+		return true;
+	if (out->is_assembly || frames->image->identity.machine != EM_AARCH64 ||
+	    !symtab_lookup(frames->image->symbols, address, &function))
+		return false;
+	for (uint64_t at = address + 4;
+	     at - function.start <= most_bytes && at - function.start < function.size; at += 4)
+		if (debuginfo_lookup(frames->info, at, out))
+			return true;
+	return false;
+}
+
 enum frames_status compiler_frames_find(struct compiler_frames *frames, uint64_t address,
                                         struct source_stack *out)
 {
-	bool is_found = debuginfo_lookup(frames->info, address, out);
+	bool is_found = look_up(frames, address, out);
 	size_t kept = 0;
 
 	if (out->is_assembly)
@@ -288,8 +309,7 @@ bool compiler_frames_callee(struct compiler_frames *frames, uint64_t address,
 {
 	const char *symbol = symtab_lookup(frames->image->symbols, address, NULL);
 	struct source_stack *stack = &frames->callee_stack;
-	bool is_found =
-		debuginfo_lookup(frames->info, address, stack) && source_stack_is_usable(stack);
+	bool is_found = look_up(frames, address, stack) && source_stack_is_usable(stack);
 
 	/* To promote an indirect call, the compiler compares the pointer with this very address. */
 	if (symbol &&
