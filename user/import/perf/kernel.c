@@ -207,6 +207,15 @@ static void name_by_function(const struct perf_naming *naming, const struct dso 
 		                                            .site = site });
 }
 
+/* Otherwise perf does not map the kernel, though a late interrupt can still put a sample there. */
+static bool is_kernel_sampled(const struct perf_naming *naming)
+{
+	vec_each (event, &naming->recording->header.events.all)
+		if (event->is_chosen && !event->attr.exclude_kernel)
+			return true;
+	return false;
+}
+
 void name_kernel_code(const struct perf_naming *naming)
 {
 	struct kernel kernel = { .naming = naming, .id = "" };
@@ -220,7 +229,7 @@ void name_kernel_code(const struct perf_naming *naming)
 	}
 	if (image && is_wanted)
 		identify_kernel(&kernel, image);
-	if (!image && naming->wanted[DSO_UNKNOWN_KERNEL].len)
+	if (!image && naming->wanted[DSO_UNKNOWN_KERNEL].len && is_kernel_sampled(naming))
 		notes_add(naming->notes,
 		          "the kernel's frames are unnamed, since its addresses were hidden from "
 		          "perf; record as root, or lower kernel.kptr_restrict");

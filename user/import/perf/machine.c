@@ -106,7 +106,8 @@ static void fork_thread(struct machine *machine, struct record record)
 	space_release(&machine->pool, &child->space);
 	child->space = space_share(parent.space);
 	child->program = parent.program;
-	child->has_program = parent.has_program;
+	/* Before Linux 4.20, only the lack of a time tells that perf made the record up. */
+	child->has_program = parent.has_program && take_u64(&record.body);
 	child->is_new = true;
 }
 

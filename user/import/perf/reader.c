@@ -87,6 +87,8 @@ static struct error *add_kernel_record(struct perf_recording *recording, struct 
 	struct perf_event *event = owner ? owner : events->all.at;
 	uint64_t time = record_time(&event->attr, record);
 
+	if (record.type == PERF_RECORD_SAMPLE && owner)
+		sample_trim(&event->attr, &record);
 	recording->digest =
 		digest_mix(recording->digest, XXH3_64bits(record.body.at, record.body.left));
 	part->newest = time > part->newest ? time : part->newest;

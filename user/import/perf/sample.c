@@ -96,7 +96,17 @@ bool sample_parse(const struct perf_event_attr *attr, struct record record, stru
 		out->branches = take_branches(body, attr);
 	if (fields & PERF_SAMPLE_CGROUP)
 		out->cgroup = find_cgroup(*body, fields);
+	out->unread = body->left;
 	return !body->overrun;
+}
+
+void sample_trim(const struct perf_event_attr *attr, struct record *record)
+{
+	struct perf_sample sample;
+
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER &&
+	    !(attr->sample_type & PERF_SAMPLE_CGROUP) && sample_parse(attr, *record, &sample))
+		record->body.left -= sample.unread;
 }
 
 uint64_t record_time(const struct perf_event_attr *attr, struct record record)

@@ -11,6 +11,7 @@ struct perf_sample {
 		counters;    /* of a group that is read at each sample; see sample_next_counter */
 	struct cursor chain; /* 64-bit addresses and PERF_CONTEXT_* marks, innermost first */
 	struct cursor branches; /* each a struct perf_branch_entry, newest first */
+	size_t unread;          /* the size of the fields that follow those */
 };
 
 struct counter_reading {
@@ -23,6 +24,8 @@ bool sample_parse(const struct perf_event_attr *attr, struct record record,
 /* Takes the next reading off sample->counters. False at their end. */
 bool sample_next_counter(const struct perf_event_attr *attr, struct perf_sample *sample,
                          struct counter_reading *out);
+/* Cuts off the registers and the copied stack, which are most of a sample that has them. */
+void sample_trim(const struct perf_event_attr *attr, struct record *record);
 /* The time of any of the kernel's records; 0 if it has none. */
 uint64_t record_time(const struct perf_event_attr *attr, struct record record);
 
