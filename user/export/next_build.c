@@ -1,9 +1,11 @@
 #include "export/next_build.h"
 
+#include "base/text.h"
 #include "base/units.h"
-#include "elf/demangle.h"
+#include "fdo/hashed_names.h"
 
 #define MAX_EXAMPLES 3
+#define NAME_COLUMNS 80
 
 struct weighted_name {
 	double weight;
@@ -54,9 +56,10 @@ static void note_left(weighted_names *names, double all, const char *why, struct
 
 	vec_sort(names, compare_by_falling_weight);
 	for (size_t i = 0; i < names->len && i < MAX_EXAMPLES; i++) {
-		auto_free char *name = demangle(names->at[i].name);
+		auto_free char *name = name_for_display(names->at[i].name);
 
-		buffer_printf(&examples, "%s%s", i ? ", " : "", name);
+		buffer_puts(&examples, i ? ", " : "");
+		text_add_fitted(&examples, name, NAME_COLUMNS);
 	}
 	if (names->len)
 		notes_add(notes, "--for could not rename %s, %s: %s%s", amount, why, examples.data,

@@ -8,8 +8,7 @@
 #define LINE_SCORE 4
 #define DISCRIMINATOR_SCORE 2
 #define CALL_SCORE 8
-#define LAST_LINE_SCORE 0
-#define EDIT_COST 6
+#define EDIT_COST 5
 /* Of one line's positions, this many are compared. */
 #define MAX_COMPARED 32
 /* A line is sought among the nearest ones, as far as this allows for the whole function. */
@@ -88,8 +87,6 @@ static void add_pairs(struct aligner *aligner, uint32_t index, size_t first, siz
 		*same = (struct chain){ .score = before.score +
 			                         likeness(line, &aligner->built.at[i]),
 			                .pair = (int32_t)aligner->pairs.len };
-		if (index + 1 == aligner->profiled.len && i + 1 == aligner->built.len)
-			same->score += LAST_LINE_SCORE;
 		vec_push(&aligner->pairs,
 		         { .line = index, .shift = shift, .previous = before.pair });
 		earlier = better(earlier, aligner->by_end[i]);

@@ -7,6 +7,7 @@
 #include "elf/demangle.h"
 
 #define UNIQUE_MARK ".__uniq."
+#define STATIC_MARK "_ZL"
 #define LEGACY_MARK "17h"
 #define LEGACY_HASH_DIGITS 16
 
@@ -44,6 +45,13 @@ char *name_stem(const char *name)
 	return must_asprintf("%.*s%s", (int)(mark - name), name, hash + strspn(hash, "0123456789"));
 }
 
+char *name_for_display(const char *name)
+{
+	auto_free char *stem = name_stem(name);
+
+	return demangle(stem);
+}
+
 static size_t identifier_length(const char *text)
 {
 	size_t length = 0;
@@ -53,7 +61,7 @@ static size_t identifier_length(const char *text)
 	return length;
 }
 
-char *rust_last_identifier(const char *stem)
+static char *rust_last_identifier(const char *stem)
 {
 	const char *last = stem;
 	int depth = 0;
@@ -67,6 +75,30 @@ char *rust_last_identifier(const char *stem)
 			last = at + 1;
 	}
 	return must_asprintf("%.*s", (int)identifier_length(last), last);
+}
+
+char *name_identifier(const char *name, const char *stem)
+{
+	char *identifier;
+
+	if (name_is_rust(name))
+		return rust_last_identifier(stem);
+	if (strncmp(stem, STATIC_MARK, strlen(STATIC_MARK)) != 0)
+		return must_strdup(stem);
+
+	size_t length = strtoul(stem + strlen(STATIC_MARK), &identifier, 10);
+
+	return must_asprintf("%.*s", (int)strnlen(identifier, length), identifier);
+}
+
+static bool is_mangled_form(const char *unique, const char *unique_stem, const char *plain)
+{
+	if (name_scheme_of(unique) != NAME_UNIQUE)
+		return false;
+
+	auto_free char *identifier = name_identifier(unique, unique_stem);
+
+	return !strcmp(identifier, plain);
 }
 
 static bool has_word(const char *text, const char *word, size_t length)
@@ -123,5 +155,7 @@ bool names_may_agree(const char *name, const char *stem, const char *other, cons
 		return schemes_may_agree(stem, other, other_stem);
 	if (scheme == NAME_RUST_V0 && other_scheme == NAME_RUST_LEGACY)
 		return schemes_may_agree(other_stem, name, stem);
-	return name_is_rust(name) == name_is_rust(other) && !strcmp(stem, other_stem);
+	return name_is_rust(name) == name_is_rust(other) &&
+	       (!strcmp(stem, other_stem) || is_mangled_form(name, stem, other) ||
+	        is_mangled_form(other, other_stem, name));
 }

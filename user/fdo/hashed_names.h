@@ -1,7 +1,8 @@
 /*
  * Linkage names that change while the function does not. Rust's have a hash of the crate and its
  * version, in either of two schemes. With -funique-internal-linkage-names, which pseudo-probes
- * imply, that of a static function has .__uniq. and a hash of its source file's path.
+ * imply, that of a static function has .__uniq. and a hash of its source file's path. In C it
+ * is then also mangled as in C++.
  */
 #pragma once
 
@@ -23,9 +24,13 @@ static inline bool name_is_rust(const char *name)
 
 /* The name without its hashes; a Rust name is demangled. Free it. */
 char *name_stem(const char *name);
-/* Of a Rust name's stem: the last identifier of its path, which both schemes spell alike. Free it.
+/* The stem, demangled if it is C++. Free it. */
+char *name_for_display(const char *name);
+/*
+ * The part of a name, given with its stem, that every scheme spells alike: for Rust the last
+ * identifier of its path, and for a static function its name in the source. Free it.
  */
-char *rust_last_identifier(const char *stem);
+char *name_identifier(const char *name, const char *stem);
 /*
  * Whether two names, each given with its stem, may be one function's. That is not enough to join
  * them: in the legacy scheme, all instances of a generic function have one stem.

@@ -9,7 +9,7 @@
 #define MAX_SOUGHT 100
 /* With fewer lines or probes than this, unrelated functions have the same shape. */
 #define LEAST_TELLING_SHAPE 4
-/* Of the names that end in one identifier, so many are compared across the two Rust schemes. */
+/* Of the names that end in one identifier, so many are compared across schemes. */
 #define MAX_COMPARED 1000
 
 /* A function that the build has and the profile lacks. */
@@ -133,9 +133,9 @@ static void list_newcomers(struct finder *finder)
 			vec_push(&finder->newcomers, { .name = i });
 }
 
-static uint32_t identifier_of(struct finder *finder, const char *stem)
+static uint32_t identifier_of(struct finder *finder, const char *name, const char *stem)
 {
-	auto_free char *identifier = rust_last_identifier(stem);
+	auto_free char *identifier = name_identifier(name, stem);
 
 	return strings_intern(&finder->text, identifier);
 }
@@ -153,12 +153,10 @@ static void index_newcomers(struct finder *finder, bool wants_rust)
 
 		newcomer->stem = strings_intern(&finder->text, stem);
 		table_intern(&finder->by_stem, { .key = newcomer->stem, .newcomer = i });
-		if (!name_is_rust(name))
-			continue;
 
-		struct keyed_newcomer *first =
-			table_row(&finder->by_identifier,
-		                  { .key = identifier_of(finder, stem), .newcomer = NOT_FOUND });
+		struct keyed_newcomer *first = table_row(
+			&finder->by_identifier,
+			{ .key = identifier_of(finder, name, stem), .newcomer = NOT_FOUND });
 
 		newcomer->next = first->newcomer;
 		first->newcomer = i;
@@ -172,9 +170,8 @@ static bool has_new_hash(struct finder *finder, const char *name)
 	if (table_find(&finder->by_stem, { .key = strings_find(&finder->text, stem) }) != NOT_FOUND)
 		return true;
 
-	uint32_t first = name_is_rust(name) ? table_find(&finder->by_identifier,
-	                                                 { .key = identifier_of(finder, stem) })
-	                                    : NOT_FOUND;
+	uint32_t first =
+		table_find(&finder->by_identifier, { .key = identifier_of(finder, name, stem) });
 	uint32_t next = first == NOT_FOUND ? NOT_FOUND : finder->by_identifier.at[first].newcomer;
 
 	for (int tried = 0; next != NOT_FOUND && tried < MAX_COMPARED; tried++) {

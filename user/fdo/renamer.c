@@ -213,6 +213,20 @@ static bool is_numbered_alike(const struct search *search)
 	return !difference;
 }
 
+/* Lines shift too, but hardly so that another function takes both this one's line and its number.
+ */
+static bool is_alone_on_its_line(const struct search *search)
+{
+	size_t on_line = 0, with_number = 0;
+
+	vec_each (entry, &search->candidates) {
+		on_line += (*entry)->line == search->sought->line;
+		with_number +=
+			(*entry)->line == search->sought->line && by_numbering(search, *entry);
+	}
+	return on_line == 1 && with_number == 1;
+}
+
 /*
  * A Rust name says which function of which crate it is. That of a static function does not: another
  * file's may be called the same, even if it is the only one left.
@@ -238,7 +252,7 @@ static const struct roster_entry *find_likest(struct renamer *renamer, const str
 	list_alike(&search, own, other, &search.rivals);
 	list_alike(&search, other, own, &search.candidates);
 	*has_candidates |= search.candidates.len > 0;
-	if (is_numbered_alike(&search))
+	if (is_numbered_alike(&search) || is_alone_on_its_line(&search))
 		weigh(&search, by_numbering);
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
 		weigh(&search, kinds[i]);

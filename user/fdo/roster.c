@@ -52,8 +52,9 @@ static uint64_t family_of(const struct dwarf_definition *definition)
 		                                                      : definition->name);
 
 	auto_free char *stem = name_stem(definition->name);
+	auto_free char *identifier = name_identifier(definition->name, stem);
 
-	return hash_text(stem, 0);
+	return hash_text(identifier, 0);
 }
 
 static void add_definition(const struct dwarf_definition *definition, void *context)

@@ -5,7 +5,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "elf/demangle.h"
 #include "fdo/hashed_names.h"
 
 #define NAME_COLUMNS 100
@@ -28,21 +27,13 @@ static const char *name_of(const struct staleness *staleness, uint32_t name)
 	return strings_get(&staleness->outline.names, name);
 }
 
-/* Free it. */
-static char *plain_name(const struct staleness *staleness, uint32_t name)
-{
-	auto_free char *stem = name_stem(name_of(staleness, name));
-
-	return demangle(stem);
-}
-
 /* NULL if the kind of loss says it all. Free it. */
 static char *explain(const struct staleness *staleness, const struct stale_function *function)
 {
 	if (function->has_new_hash)
 		return must_strdup("only its hash or mangling differs");
 	if (function->new_name) {
-		auto_free char *name = plain_name(staleness, function->new_name);
+		auto_free char *name = name_for_display(name_of(staleness, function->new_name));
 
 		return must_asprintf("probably to %s", name);
 	}
@@ -104,7 +95,7 @@ static void write_functions(const struct match_report *report, struct buffer *ou
 		buffer_puts(out, "\n   Lost  Why        Function\n");
 	for (size_t i = 0; i < listed; i++) {
 		const struct stale_function *function = &staleness->functions.at[i];
-		auto_free char *name = plain_name(staleness, function->name),
+		auto_free char *name = name_for_display(name_of(staleness, function->name)),
 			       *detail = explain(staleness, function);
 
 		buffer_printf(out, "%6.1f%%  %-9s  ", percent(function->weight, staleness->weight),
@@ -146,7 +137,7 @@ void match_write_text(const struct match_report *report, struct buffer *out)
 static void write_json_function(const struct staleness *staleness,
                                 const struct stale_function *function, struct json *json)
 {
-	auto_free char *name = plain_name(staleness, function->name),
+	auto_free char *name = name_for_display(name_of(staleness, function->name)),
 		       *detail = explain(staleness, function);
 
 	json_open(json, NULL, '{');
