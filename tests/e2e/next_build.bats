@@ -152,12 +152,21 @@ total_of() {
 	awk -F: -v name="$name" '$1 == name { print $2 }' "$2" | grep .
 }
 
+# applied_in_scheme SCHEME: what rustc applies of old.tally, when only the mangling changes.
+applied_in_scheme() {
+	crate other 1.0.0 "$1"
+	"$TALLYPROF" export -f llvm --for other -o other.prof old.tally
+	checks '.match == 1' other.prof other >&2
+	rustc_applies other.prof 1.0.0 "$1"
+}
+
 # survives_version_bump OLD-SCHEME NEW-SCHEME
 survives_version_bump() {
 	crate old 1.0.0 "$1"
 	capture_everywhere old old.tally 'settle|weigh'
-	"$TALLYPROF" export -f llvm -o old.prof old.tally
+	"$TALLYPROF" export -f llvm --binary old -o old.prof old.tally
 	all=$(rustc_applies old.prof 1.0.0 "$1")
+	[[ $1 == "$2" ]] || all=$(applied_in_scheme "$2")
 	between 1000 "$all" $((1 << 60))
 	between 0 "$(rustc_applies old.prof 1.0.1 "$2")" 0
 	cp tuned new
@@ -180,6 +189,18 @@ survives_version_bump() {
 	survives_version_bump v0 v0
 	survives_version_bump legacy v0
 	survives_version_bump v0 legacy
+}
+
+# bats test_tags=slow
+@test "the share that rustc skips for the dots in legacy names is the one that is noted" {
+	crate old 1.0.0 legacy
+	capture_everywhere old old.tally 'settle|weigh'
+	run -0 "$TALLYPROF" export -f llvm -o old.prof old.tally
+	[[ $output =~ rustc\ skips\ ([0-9]+)\. ]]
+	noted=${BASH_REMATCH[1]}
+	run -0 "$TALLYPROF" check old.prof old
+	says "rustc skips $noted."
+	between $((noted - 5)) $((100 - 100 * $(rustc_applies old.prof 1.0.0 legacy) / $(applied_in_scheme v0))) $((noted + 5))
 }
 
 # bats test_tags=slow

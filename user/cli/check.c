@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "fdo/rustc_names.h"
 #include "import/compiler_profile.h"
 #include "os/output.h"
 #include "report/match.h"
@@ -11,7 +12,7 @@ struct check_settings {
 	uint64_t top;
 	bool as_json;
 	struct debug_search search;
-	image_list binaries;
+	VEC(struct image *) binaries;
 };
 
 #define AT(member) offsetof(struct check_settings, member)
@@ -84,7 +85,11 @@ static struct error *run_check(int argc, char **argv, int *status)
 		    report.least_percent, 100 * report.least_percent, 100 * report.least_percent);
 	TRY(compiler_profile_read(files.at[0], &profile));
 	TRY(open_binaries(&settings, files.at + 1, &notes));
-	TRY(staleness_measure(&staleness, profile, &settings.binaries, &notes));
+	TRY(staleness_measure(
+		&staleness, profile,
+		&(struct image_span){ .at = settings.binaries.at, .len = settings.binaries.len },
+		&notes));
+	note_names_that_rustc_skips(profile, &notes);
 	report.top = settings.top;
 	(settings.as_json ? match_write_json : match_write_text)(&report, &out);
 	*status = !match_is_enough(&report);

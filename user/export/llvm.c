@@ -6,6 +6,7 @@
 #include "export/builds.h"
 #include "export/next_build.h"
 #include "fdo/listing.h"
+#include "fdo/rustc_names.h"
 
 static void write_name(struct buffer *out, const struct listed *listed)
 {
@@ -86,6 +87,7 @@ static struct error *write_llvm(const struct export_job *job, struct buffer *out
 	TRY(probes ? builds_add_probes(job, probes) : builds_add_lines(job, profile));
 	next_build_report(job, profile);
 	write_functions(profile, out);
+	note_names_that_rustc_skips(profile, job->notes);
 	/* With that flag, a static function's name holds a hash of its source file's path. */
 	if (probes)
 		notes_add(

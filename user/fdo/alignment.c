@@ -7,7 +7,8 @@
 
 #define LINE_SCORE 4
 #define DISCRIMINATOR_SCORE 2
-#define CALL_SCORE 8
+/* No more than an edit costs: a call alone may have been indirect, or made through a tail call. */
+#define CALL_SCORE 5
 #define EDIT_COST 5
 /* Of one line's positions, this many are compared. */
 #define MAX_COMPARED 32

@@ -20,7 +20,6 @@ struct owner {
 
 struct known_origin {
 	const void *origin;
-	uint64_t is_inlined;
 	struct owner owner;
 };
 
@@ -36,7 +35,7 @@ struct reader {
 	struct elf_file *file;
 	struct unit_walk walk;
 	VEC(struct owner) owners;           /* by the unit's scopes */
-	TABLE(struct known_origin) origins; /* of the unit */
+	TABLE(struct known_origin) origins; /* of the unit's inlined scopes */
 	TABLE(struct decoded_line) decoded;
 	instruction_list code;
 	bool has_usable_unit;
@@ -167,24 +166,28 @@ static struct owner add_scope(struct reader *reader, const struct unit_scope *sc
 {
 	const struct unit_walk *walk = &reader->walk;
 	bool is_inlined = scope->caller != NOT_FOUND;
-	struct known_origin key = { .origin = scope->origin, .is_inlined = is_inlined };
-	uint32_t known = table_find(&reader->origins, key);
+	/*
+	 * The inlined copies of a function are alike, but for what looks like recursion and may be
+	 * a part of its caller. The others may each be another variant of a constructor.
+	 */
+	bool is_usual = is_inlined && walk->scopes.at[scope->caller].origin != scope->origin;
+	uint32_t known =
+		is_usual ? table_find(&reader->origins, { .origin = scope->origin }) : NOT_FOUND;
+	struct owner owner;
 
-	/* Only what looks like recursion can be a part of its caller. */
-	if (known == NOT_FOUND ||
-	    (is_inlined && walk->scopes.at[scope->caller].origin == scope->origin)) {
+	if (known == NOT_FOUND) {
 		struct source_frame frame = unit_walk_frame(walk, scope - walk->scopes.at);
 		struct compiler_function function =
 			compiler_frames_describe(reader->source.frames, &walk->stack, &frame);
 
 		if (function.is_inlined_part)
 			return reader->owners.at[scope->caller];
-		key.owner = add_function(reader, &function);
-		known = table_intern(&reader->origins, key);
+		owner = add_function(reader, &function);
+		if (is_usual)
+			table_intern(&reader->origins, { .origin = scope->origin, .owner = owner });
+	} else {
+		owner = reader->origins.at[known].owner;
 	}
-
-	struct owner owner = reader->origins.at[known].owner;
-
 	if (is_inlined && scope->call_line && reader->owners.at[scope->caller].function) {
 		struct position call =
 			position_in(reader, reader->owners.at[scope->caller], scope->call_line,

@@ -140,27 +140,21 @@ static uint64_t by_file(const struct search *search, const struct roster_entry *
 	                         text_of(search->renamer, entry->file));
 }
 
-/* rustc names a unit ROOT_FILE/@/CRATE.HASH-cgu.N. */
-static const char *crate_of(const char *unit, size_t *length)
+/* Of a unit that rustc has named ROOT_FILE/@/CRATE.HASH-cgu.N, ROOT_FILE/@/CRATE. Free it. */
+static char *unit_of(const struct search *search, const struct roster_entry *entry)
 {
-	const char *crate = path_base(unit);
+	const char *unit = text_of(search->renamer, entry->unit), *base = path_base(unit);
+	bool is_rust = name_is_rust(text_of(search->renamer, entry->name));
 
-	*length = strcspn(crate, ".");
-	return crate;
+	return must_asprintf("%.*s", (int)(base - unit + strcspn(base, is_rust ? "." : "")), unit);
 }
 
 /* Each crate has its own copy of a generic function, and each unit its own of one in a header. */
 static uint64_t by_unit(const struct search *search, const struct roster_entry *entry)
 {
-	const char *sought = text_of(search->renamer, search->sought->unit),
-		   *unit = text_of(search->renamer, entry->unit);
-	size_t sought_length, length;
+	auto_free char *sought = unit_of(search, search->sought), *unit = unit_of(search, entry);
 
-	if (!name_is_rust(text_of(search->renamer, entry->name)))
-		return shared_components(sought, unit);
-	sought = crate_of(sought, &sought_length);
-	unit = crate_of(unit, &length);
-	return length && length == sought_length && !strncmp(sought, unit, length);
+	return shared_components(sought, unit);
 }
 
 /* A file that was given another name still defines the same functions. */

@@ -264,7 +264,7 @@ static void list_functions(struct judge *judge)
 	}
 }
 
-static struct error *read_binaries(struct judge *judge, const image_list *binaries,
+static struct error *read_binaries(struct judge *judge, const struct image_span *binaries,
                                    struct notes *notes)
 {
 	bool has_any_probes = false;
@@ -290,7 +290,7 @@ static struct error *read_binaries(struct judge *judge, const image_list *binari
 }
 
 /* Each GCC reads one version of the format. */
-static struct error *check_compiler(const struct judge *judge, const image_list *binaries,
+static struct error *check_compiler(const struct judge *judge, const struct image_span *binaries,
                                     struct notes *notes)
 {
 	const struct line_dialect *dialect = &judge->profile->dialect;
@@ -313,7 +313,7 @@ static struct error *check_compiler(const struct judge *judge, const image_list 
 	return NULL;
 }
 
-static struct error *check_result(const struct judge *judge, const image_list *binaries)
+static struct error *check_result(const struct judge *judge, const struct image_span *binaries)
 {
 	const struct staleness *result = judge->result;
 	double probed = 0;
@@ -334,7 +334,8 @@ static struct error *check_result(const struct judge *judge, const image_list *b
 	return NULL;
 }
 
-static struct error *measure(struct judge *judge, const image_list *binaries, struct notes *notes)
+static struct error *measure(struct judge *judge, const struct image_span *binaries,
+                             struct notes *notes)
 {
 	add_names(judge);
 	TRY(read_binaries(judge, binaries, notes));
@@ -351,7 +352,7 @@ static struct error *measure(struct judge *judge, const image_list *binaries, st
 }
 
 struct error *staleness_measure(struct staleness *out, const struct line_profile *profile,
-                                const image_list *binaries, struct notes *notes)
+                                const struct image_span *binaries, struct notes *notes)
 {
 	struct judge judge = { .profile = profile, .result = out, .outline = &out->outline };
 

@@ -38,9 +38,12 @@ struct staleness {
 	VEC(struct stale_function) functions; /* by falling weight */
 };
 
-typedef VEC(struct image *) image_list;
+struct image_span {
+	struct image *const *at;
+	size_t len;
+};
 
 /* The binaries are one program's. Free the result, also after an error. */
 struct error *staleness_measure(struct staleness *out, const struct line_profile *profile,
-                                const image_list *binaries, struct notes *notes);
+                                const struct image_span *binaries, struct notes *notes);
 void staleness_free(struct staleness *staleness);
