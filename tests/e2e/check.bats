@@ -192,6 +192,7 @@ kinds() {
 	strip -o stripped lines
 	: >empty
 	printf 'main:5:1\n 1:5\n' >unspaced
+	printf 'main:5:1 \n 1: 5\n' >padded
 	printf 'main:5:1\n 65536: 5\n' >far
 	awk 'BEGIN { print "main:5:1"; for (i = 1; i < 1100; i++) printf "%*s1: main:5\n", i, "" }' >deep
 	while IFS='|' read -r expected arguments cause; do
@@ -212,6 +213,7 @@ kinds() {
 		1|empty lines|has no counts
 		1|ledger.c lines|line 1: expected NAME:TOTAL:HEAD
 		1|unspaced lines|line 2: expected OFFSET
+		1|padded lines|line 1: clang rejects a space at the end
 		1|far lines|over 65535
 		1|deep lines|line 1025: the inlining is over 1024 calls deep
 		1|short.afdo lines|cut short

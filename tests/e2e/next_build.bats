@@ -178,6 +178,10 @@ survives_version_bump() {
 		total=$(total_of old old.prof "$function")
 		between "$total" "$(total_of new new.prof "$function")" "$total"
 	done
+	for type in u8 u32; do
+		total=$(c++filt <old.prof | grep -m 1 "^<$type as .*weigh" | grep -oE ':[0-9]+:[0-9]+$')
+		c++filt <new.prof | grep "^<$type as .*weigh.*$total$"
+	done
 }
 
 @test "rustc applies a profile again after a version bump in Cargo.toml" {

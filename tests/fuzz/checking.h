@@ -11,7 +11,8 @@ static inline void check_against_specimen(const struct line_profile *profile)
 	struct staleness staleness;
 	auto_buffer struct buffer out = { 0 };
 
-	if (!failed(staleness_measure(&staleness, profile, &(image_list){ .at = &image, .len = 1 }, NULL))) {
+	if (!failed(staleness_measure(&staleness, profile,
+	                              &(struct image_span){ .at = &image, .len = 1 }, NULL))) {
 		const struct match_report report = { .staleness = &staleness };
 		double sum = staleness.applied;
 

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "export/given.h"
 #include "fdo/rustc_names.h"
 #include "import/compiler_profile.h"
 #include "os/output.h"
@@ -12,7 +13,7 @@ struct check_settings {
 	uint64_t top;
 	bool as_json;
 	struct debug_search search;
-	VEC(struct image *) binaries;
+	image_list binaries;
 };
 
 #define AT(member) offsetof(struct check_settings, member)
@@ -31,9 +32,7 @@ static const struct option_spec check_specs[] = {
 
 static void check_settings_free(struct check_settings *settings)
 {
-	vec_each (image, &settings->binaries)
-		image_close(*image);
-	vec_free(&settings->binaries);
+	given_free(&settings->binaries);
 	vec_free(&settings->search.folders);
 }
 
@@ -53,13 +52,12 @@ static struct error *open_binaries(struct check_settings *settings, char **paths
 {
 	TRY(debug_search_check(&settings->search));
 	for (; *paths; paths++) {
-		struct image *image = NULL;
-		struct error *err = image_open(*paths, &settings->search, notes, &image);
+		struct error *err =
+			given_add(&settings->binaries, *paths, &settings->search, notes);
 
 		if (err)
 			return error_advise(err, "after the profile, name the new build's "
 			                         "executable and shared libraries");
-		vec_push(&settings->binaries, image);
 	}
 	return NULL;
 }

@@ -12,6 +12,9 @@ struct line_key {
 	uint32_t offset, discriminator;
 };
 
+/* Offsets have 16 bits, and wrap around. */
+#define FIRST_NEGATIVE_OFFSET 0x8000
+
 /* A function, or one inlined copy of one. */
 struct instance {
 	uint32_t caller; /* the instance that this is inlined into, or NOT_FOUND */

@@ -7,7 +7,6 @@
 #include "fdo/lookalikes.h"
 
 #define OFFSET_MASK 0xffff
-#define FIRST_NEGATIVE_OFFSET 0x8000
 
 struct judged_line {
 	uint32_t function, offset;

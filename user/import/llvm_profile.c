@@ -133,8 +133,7 @@ static struct error *parse_counts(struct parser *parser, uint32_t instance, stru
 	add_saturating(&profile->lines.at[target.line].count, count);
 	while (parser->line.left) {
 		if (!take_spaces(&parser->line) || !take_target(&parser->line, &name, &count))
-			return error_new("expected COUNT, and then only NAME:COUNT, with no space "
-			                 "at the end");
+			return error_new("expected COUNT, and then only NAME:COUNT");
 		TRY(add_name(parser, name, &target.function));
 		add_saturating(&table_row(&profile->targets, target)->count, count);
 	}
@@ -200,6 +199,9 @@ static struct error *parse_line(struct parser *parser)
 
 	if (!line->left || *line->at == '#')
 		return NULL;
+	if (line->at[line->left - 1] == ' ' || memchr(line->at, '\r', line->left))
+		return error_new("clang rejects a space at the end of a line, and lines that end "
+		                 "in CR alone");
 	return depth ? parse_record(parser, depth) : parse_function(parser);
 }
 
