@@ -14,6 +14,7 @@ edit() {
 	inside) script='/long balance = 0/a //\n//\n//' ;;
 	late) script='/balance -= /a //' ;;
 	inlined) script='/seed ^= seed << 13/i //\n//' ;;
+	uncalled) script='s/seed = scramble(seed)/seed = seed * 77 + 1/; s/argc, round)/argc, scramble(round))/' ;;
 	rename) script='s/settle/clear/' ;;
 	delete) script='/^static KEEP long audit/,/^}/d; s/total += audit.*//' ;;
 	branch) script='s/long balance = 0;/long balance = 0; if (count == 7) puts("seven");/' ;;

@@ -13,8 +13,8 @@ load ../ledger
 		edit "$change"
 		applied=$(clang_applies old.prof -O2 -g -o tuned ledger.c)
 		clang-19 "${LINES_FLAGS[@]}" -o plain ledger.c
-		for build in plain tuned; do
-			checks "losses == $losses and (.match + .misplaced | near($applied / $all; 0.05))" old.prof $build
+		for binary in plain tuned; do
+			checks "losses == $losses and (.match + .misplaced | near($applied / $all; 0.05))" old.prof $binary
 		done
 	done <<-EOF
 		none []
@@ -22,6 +22,7 @@ load ../ledger
 		inside ["moved settle"]
 		late ["moved settle"]
 		inlined ["moved scramble"]
+		uncalled ["changed settle"]
 		rename ["renamed settle"]
 		delete ["gone audit"]
 	EOF
@@ -111,8 +112,8 @@ gcc_agrees() {
 		gcc_counts "$1" old.prof >after
 		differing=$(diff before after | awk '$1 == "<" { print $2 }' | sort -u | "$JQ" -Rn '[inputs]')
 		"$1" -O2 -g -o plain ledger.c
-		for build in plain tuned; do
-			checks ".format == \"gcc\" and [.functions[].name] == $differing" old.prof $build
+		for binary in plain tuned; do
+			checks ".format == \"gcc\" and [.functions[].name] == $differing" old.prof $binary
 		done
 	done
 	# The same counts as text, in which the renamed function's share can be summed.

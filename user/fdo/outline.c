@@ -48,6 +48,8 @@ void outline_init(struct outline *outline, struct line_dialect dialect)
 	strings_init(&outline->files);
 	table_init_set(&outline->checksums);
 	table_init_set(&outline->places);
+	table_init_set(&outline->callees);
+	table_init_set(&outline->unknown_calls);
 	positions_init(&outline->positions);
 	outline_add_name(outline, "");
 }
@@ -59,6 +61,8 @@ void outline_free(struct outline *outline)
 	vec_free(&outline->functions);
 	table_free(&outline->checksums);
 	table_free(&outline->places);
+	table_free(&outline->callees);
+	table_free(&outline->unknown_calls);
 	positions_free(&outline->positions);
 }
 
@@ -162,6 +166,18 @@ static struct position position_in(const struct reader *reader, struct owner own
 	};
 }
 
+/* The callee is 0 if it is unknown, and so is the line. */
+static void add_call(struct outline *outline, struct position call, uint32_t line, uint32_t callee)
+{
+	call.callee = callee;
+	if (!callee || outline->functions.at[callee].lacks_symbol_name)
+		table_intern(&outline->unknown_calls,
+		             { .function = call.function, .value = call.line.offset });
+	table_intern(&outline->callees, { .function = call.function, .value = callee });
+	if (callee && line)
+		table_intern(&outline->positions.set, call);
+}
+
 static struct owner add_scope(struct reader *reader, const struct unit_scope *scope)
 {
 	const struct unit_walk *walk = &reader->walk;
@@ -188,37 +204,41 @@ static struct owner add_scope(struct reader *reader, const struct unit_scope *sc
 	} else {
 		owner = reader->origins.at[known].owner;
 	}
-	if (is_inlined && scope->call_line && reader->owners.at[scope->caller].function) {
-		struct position call =
-			position_in(reader, reader->owners.at[scope->caller], scope->call_line,
-		                    scope->call_discriminator, true);
-
-		call.callee = owner.function;
-		table_intern(&reader->outline->positions.set, call);
-	}
+	if (is_inlined && reader->owners.at[scope->caller].function)
+		add_call(reader->outline,
+		         position_in(reader, reader->owners.at[scope->caller], scope->call_line,
+		                     scope->call_discriminator, true),
+		         scope->call_line, owner.function);
 	return owner;
+}
+
+/* The function whose entry an instruction leads to, or 0. */
+static uint32_t callee_of(struct reader *reader, const struct instruction *instruction)
+{
+	struct symbol_extent extent;
+	const char *symbol = instruction->target ? symtab_lookup(reader->image->symbols,
+	                                                         instruction->target, &extent)
+	                                         : NULL;
+
+	return symbol && extent.start == instruction->target && !symbol[symbol_stem_length(symbol)]
+	               ? add_symbol_name(reader->outline, symbol)
+	               : 0;
 }
 
 static void add_calls(struct reader *reader, const struct unit_span *span, struct position position)
 {
-	uint32_t caller = position.function;
-
-	if (table_row(&reader->decoded, { .position = position })->spans++ >= MAX_DECODED_SPANS)
-		return;
-	decode_code(reader->file, span->address, span->size, &reader->code);
+	reader->code.len = 0;
+	if (table_row(&reader->decoded, { .position = position })->spans++ < MAX_DECODED_SPANS)
+		decode_code(reader->file, span->address, span->size, &reader->code);
+	if (!reader->code.len)
+		add_call(reader->outline, position, span->line, 0);
 	vec_each (instruction, &reader->code) {
-		struct symbol_extent extent;
-		const char *symbol = instruction->target
-		                             ? symtab_lookup(reader->image->symbols,
-		                                             instruction->target, &extent)
-		                             : NULL;
+		uint32_t callee = callee_of(reader, instruction);
 
-		if (!symbol || extent.start != instruction->target ||
-		    symbol[symbol_stem_length(symbol)])
-			continue;
-		position.callee = add_symbol_name(reader->outline, symbol);
-		if (instruction->transfer == TRANSFER_CALL || position.callee != caller)
-			table_intern(&reader->outline->positions.set, position);
+		if (instruction->transfer == TRANSFER_CALL ||
+		    (callee && callee != position.function) ||
+		    (instruction->transfer == TRANSFER_JUMP && !instruction->target))
+			add_call(reader->outline, position, span->line, callee);
 	}
 }
 
@@ -237,10 +257,9 @@ static void add_unit(struct reader *reader)
 		struct position position = position_in(reader, reader->owners.at[span->scope],
 		                                       span->line, span->discriminator, false);
 
-		if (!position.function || !span->line)
-			continue;
-		table_intern(&outline->positions.set, position);
-		if (outline->functions.at[position.function].wants_calls)
+		if (position.function && span->line)
+			table_intern(&outline->positions.set, position);
+		if (position.function && outline->functions.at[position.function].wants_calls)
 			add_calls(reader, span, position);
 	}
 }

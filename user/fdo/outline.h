@@ -17,7 +17,7 @@ struct outline_function {
 	bool is_alias; /* its symbol leads to the code of an identical function */
 };
 
-/* A function's name, with the checksum of its probes or the base name of its file. */
+/* A function's name, and something about it. */
 struct outline_fact {
 	uint64_t function, value;
 };
@@ -26,7 +26,12 @@ struct outline {
 	struct line_dialect dialect;
 	struct strings names, files;
 	VEC(struct outline_function) functions; /* by name */
-	TABLE(struct outline_fact) checksums, places;
+	TABLE(struct outline_fact) checksums;   /* of its probes */
+	TABLE(struct outline_fact) places;      /* the base name of its file */
+	TABLE(struct outline_fact)
+		callees; /* a function that it calls, from any line or from none */
+	TABLE(struct outline_fact)
+		unknown_calls; /* the offset of a line that may call any function */
 	struct positions positions;
 	bool has_llvm_code, has_gcc_code;
 };

@@ -87,11 +87,3 @@ struct position_span positions_take_line(struct position_span *positions)
 			                             .len = positions->len - line.len };
 	return line;
 }
-
-bool positions_call(struct position_span positions, uint32_t callee)
-{
-	vec_each (position, &positions)
-		if (position->callee == callee)
-			return true;
-	return false;
-}

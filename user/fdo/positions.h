@@ -31,4 +31,3 @@ struct position_span positions_of(const struct positions *positions, uint32_t fu
 struct position_span positions_at(struct position_span positions, uint32_t offset);
 /* Takes those with the lowest offset off one function's positions. Empty at the end. */
 struct position_span positions_take_line(struct position_span *positions);
-bool positions_call(struct position_span positions, uint32_t callee);

@@ -7,6 +7,7 @@
 #include "fdo/lookalikes.h"
 
 #define OFFSET_MASK 0xffff
+#define LEAST_LASTING_LINES 3
 
 struct judged_line {
 	uint32_t function, offset;
@@ -28,6 +29,7 @@ struct judge {
 	uint32_t *names;            /* by the profile's names: the outline's */
 	struct positions positions; /* the profile's, under the outline's names */
 	TABLE(struct judged_line) lines;
+	uint32_t *lines_in;               /* by the profile's instances: how many lines it has */
 	struct stale_function *functions; /* by the outline's names */
 	double (*weights)[LOSS_KINDS];    /* likewise */
 };
@@ -105,8 +107,11 @@ static void add_positions(struct judge *judge)
 {
 	const struct line_profile *profile = judge->profile;
 
-	vec_each (line, &profile->lines)
+	judge->lines_in = must_calloc(profile->instances.len, sizeof(*judge->lines_in));
+	vec_each (line, &profile->lines) {
 		add_position(judge, line->instance, line->line, 0);
+		judge->lines_in[line->instance] += line->line.offset < FIRST_NEGATIVE_OFFSET;
+	}
 	vec_each (target, &profile->targets)
 		add_position(judge, profile->lines.at[target->line].instance,
 		             profile->lines.at[target->line].line,
@@ -194,6 +199,26 @@ static struct verdict judge_position(const struct judge *judge, struct verdict o
 	};
 }
 
+/*
+ * Whether a call has been taken out, or now leads elsewhere, while its line has stayed. A callee of
+ * a few lines may have been optimized away instead.
+ */
+static bool is_call_removed(const struct judge *judge, const struct instance *instance,
+                            uint32_t callee)
+{
+	const struct outline *outline = judge->outline;
+	const struct outline_function *known = &outline->functions.at[callee];
+	uint32_t caller = function_of(judge, instance->caller);
+
+	return outline->functions.at[caller].has_lines && known->has_lines && !known->is_alias &&
+	       !known->lacks_symbol_name &&
+	       judge->lines_in[instance - judge->profile->instances.at] >= LEAST_LASTING_LINES &&
+	       table_find(&outline->callees, { .function = caller, .value = callee }) ==
+	               NOT_FOUND &&
+	       table_find(&outline->unknown_calls,
+	                  { .function = caller, .value = instance->call.offset }) == NOT_FOUND;
+}
+
 static struct verdict judge_instance(const struct judge *judge, const struct verdict *verdicts,
                                      const struct instance *instance)
 {
@@ -208,6 +233,9 @@ static struct verdict judge_instance(const struct judge *judge, const struct ver
 		                           .callee = name });
 	if (verdict.loss || verdict.is_void)
 		return verdict;
+	if (instance->caller != NOT_FOUND && is_call_removed(judge, instance, name))
+		return (struct verdict){ .loss = LOSS_CHANGED,
+			                 .culprit = function_of(judge, instance->caller) };
 	return (struct verdict){ .loss = judge_function(judge, instance, name), .culprit = name };
 }
 
@@ -363,6 +391,7 @@ struct error *staleness_measure(struct staleness *out, const struct line_profile
 	struct error *err = measure(&judge, binaries, notes);
 
 	free(judge.names);
+	free(judge.lines_in);
 	free(judge.functions);
 	free(judge.weights);
 	positions_free(&judge.positions);
