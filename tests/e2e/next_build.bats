@@ -124,6 +124,8 @@ library() {
 	says "--for: stripped has no debug information"
 	run -1 "$TALLYPROF" export -f llvm --for absent old.tally
 	says "--for: open absent"
+	run -2 "$TALLYPROF" export -f llvm --for stripped -o stripped old.tally
+	says "would overwrite"
 	run -2 "$TALLYPROF" export -f bolt --for old old.tally
 	says "--for is for -f llvm or gcc"
 }

@@ -26,12 +26,11 @@ struct outline {
 	struct line_dialect dialect;
 	struct strings names, files;
 	VEC(struct outline_function) functions; /* by name */
-	TABLE(struct outline_fact) checksums;   /* of its probes */
-	TABLE(struct outline_fact) places;      /* the base name of its file */
-	TABLE(struct outline_fact)
-		callees; /* a function that it calls, from any line or from none */
-	TABLE(struct outline_fact)
-		unknown_calls; /* the offset of a line that may call any function */
+	/* The checksum of its probes; the base name of its file. */
+	TABLE(struct outline_fact) checksums, places;
+	/* A function that it calls, from any line or none; the offset of a line that may call any.
+	 */
+	TABLE(struct outline_fact) callees, unknown_calls;
 	struct positions positions;
 	bool has_llvm_code, has_gcc_code;
 };
