@@ -99,6 +99,7 @@ perf_record() {
 	done
 }
 
+# bats test_tags=slow
 @test "each member of a group that is read at its leader's samples has perf's totals" {
 	perf_record -e '{page-faults,minor-faults,task-clock}:S' -c 7 -- "$FRAMED" a=700 b=70
 	for event in page-faults minor-faults task-clock; do
@@ -145,6 +146,7 @@ perf_record() {
 	says "another build than the one profiled"
 }
 
+# bats test_tags=slow
 @test "a binary that was replaced during the recording does not lend its names to the earlier one" {
 	perf_record "${EACH_FAULT[@]}" -- sh -c \
 		"cp $FRAMED app && ./app as=old a=3 && mv app old && cp $FAULTS app && ./app as=new b=4"
@@ -183,6 +185,7 @@ has_samples() {
 	says "cut.data: its header is cut short"
 }
 
+# bats test_tags=slow
 @test "what perf lost is counted once" {
 	mkfifo ctl ack
 	serve app "$FRAMED" -
@@ -218,6 +221,7 @@ has_samples() {
 	counts 60 '.*;take;in_a;hot_a'
 }
 
+# bats test_tags=slow
 @test "tracepoints in a pipe, and cgroups, are read" {
 	perf list tracepoint 2>/dev/null | grep -q sched_process_exec || skip "perf finds no tracepoints here"
 	perf_record -e sched:sched_process_exec --all-cgroups -o - -- sh -c '/bin/true; /bin/true' >pipe.data

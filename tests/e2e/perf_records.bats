@@ -213,6 +213,7 @@ folds_to() {
 	says "standard input: the record near byte"
 }
 
+# bats test_tags=slow
 @test "memory does not follow the number of samples" {
 	local chain
 	chain=user$(for _ in {1..100}; do printf ',%s' $((main + 1)); done)

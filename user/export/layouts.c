@@ -31,8 +31,10 @@ static struct error *rebuild(struct profile *profile)
 {
 	AUTO(profile) copy = profile_new();
 	struct profile stale = *profile;
+	/* Only a merge for a compiler carries the outer callers over. */
+	struct filter as_read = { .code_only = profile->outer_callers.len > 0 };
 
-	TRY(profile_merge(copy, profile, NULL));
+	TRY(profile_merge(copy, profile, &as_read));
 	*profile = *copy;
 	*copy = stale;
 	return NULL;

@@ -171,8 +171,11 @@ struct error *perf_recording_convert(struct perf_recording *recording,
 	summary_note_gaps(profile, recording, event, notes);
 	add_contexts(&conversion);
 	find_wanted(&conversion);
+
+	struct perf_kernel *kernel = prepare_kernel_names(&conversion.naming);
+
 	name_files(&conversion.naming);
-	name_kernel_code(&conversion.naming);
+	name_kernel_code(kernel);
 	name_anonymous_code(&conversion.naming);
 	add_stacks(&conversion);
 	add_edges(&conversion);

@@ -255,7 +255,8 @@ static struct error *read_events(struct perf_header *header, struct stream *inpu
 		struct cursor attr = cursor_slice(&entries, entry_size - sizeof(struct section));
 		struct section place = take_section(&entries);
 
-		if (entries.overrun || (all_ids += place.size) > MAX_SECTION_SIZE)
+		all_ids += place.size;
+		if (entries.overrun || all_ids > MAX_SECTION_SIZE)
 			return refuse_cut_header();
 		if (place.size)
 			TRY(read_section(input, place, &ids));

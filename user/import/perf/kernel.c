@@ -6,6 +6,7 @@
 #include "import/perf/kallsyms.h"
 #include "import/perf/naming.h"
 #include "os/input.h"
+#include "os/workers.h"
 
 #define RUNNING_SYMBOLS "/proc/kallsyms"
 
@@ -17,15 +18,18 @@ enum symbol_source {
 	SOURCES,
 };
 
-struct kernel {
+struct perf_kernel {
 	const struct perf_naming *naming;
-	const char *id;  /* of the image; "" if it is not known */
-	bool is_running; /* the same build runs here */
+	struct workers *worker;
+	const struct dso *image; /* NULL if perf did not map it */
+	const char *id;          /* of the image; "" if it is not known */
+	bool is_running;         /* the same build runs here */
+	bool is_assumed;         /* to be that, since the recording has no ID */
 	char running_id[2 * MAX_BUILD_ID + 1];
 	struct kallsyms *lists[SOURCES]; /* each is read when it is first needed */
 };
 
-static const struct kallsyms *symbols_from(struct kernel *kernel, enum symbol_source source)
+static const struct kallsyms *symbols_from(struct perf_kernel *kernel, enum symbol_source source)
 {
 	const struct perf_naming *naming = kernel->naming;
 
@@ -52,7 +56,7 @@ static bool read_running_id(int root, const char *path, char id[2 * MAX_BUILD_ID
 }
 
 /* Whether the running kernel lies just where the recorded one lay. */
-static bool has_running_extent(struct kernel *kernel, const struct dso *image)
+static bool has_running_extent(struct perf_kernel *kernel, const struct dso *image)
 {
 	const struct kallsyms *list = symbols_from(kernel, SOURCE_RUNNING);
 	uint64_t end = image->address + image->first_size;
@@ -63,7 +67,7 @@ static bool has_running_extent(struct kernel *kernel, const struct dso *image)
 	        end == kallsyms_landmark(list, "_edata"));
 }
 
-static void identify_kernel(struct kernel *kernel, const struct dso *image)
+static void identify_kernel(struct perf_kernel *kernel, const struct dso *image)
 {
 	const struct perf_naming *naming = kernel->naming;
 
@@ -80,8 +84,7 @@ static void identify_kernel(struct kernel *kernel, const struct dso *image)
 		return;
 	}
 	kernel->id = kernel->running_id;
-	notes_add(naming->notes, "the recording has no build ID for the kernel; assumed that it is "
-	                         "the one that runs now");
+	kernel->is_assumed = true;
 }
 
 static uint32_t add_binary(struct profile *profile, const char *path, const char *id)
@@ -125,22 +128,30 @@ static void add_locations(const struct perf_naming *naming, const struct dso *ds
 	}
 }
 
+/* The first list that has the image's landmarks, or NULL. */
+static const struct kallsyms *symbols_of_image(struct perf_kernel *kernel, const struct dso *image)
+{
+	for (enum symbol_source source = 0; source < SOURCES; source++) {
+		const struct kallsyms *list = symbols_from(kernel, source);
+
+		if (kallsyms_landmark(list, naming_text(kernel->naming, image->anchor)) &&
+		    kallsyms_landmark(list, "_stext"))
+			return list;
+	}
+	return NULL;
+}
+
 /* The list may be of another boot, at which the image lay elsewhere. */
-static void name_image(struct kernel *kernel, const struct dso *dso)
+static void name_image(struct perf_kernel *kernel, const struct dso *dso)
 {
 	const struct perf_naming *naming = kernel->naming;
 	const char *anchor = naming_text(naming, dso->anchor);
 	const char *arch = naming_text(naming, naming->recording->header.arch);
-	struct translation how = { .module = "" };
+	struct translation how = { .list = symbols_of_image(kernel, dso), .module = "" };
 
-	for (enum symbol_source source = 0; source < SOURCES && !how.list; source++) {
-		const struct kallsyms *list = symbols_from(kernel, source);
-
-		how.listed_address = kallsyms_landmark(list, anchor);
-		if (how.listed_address && kallsyms_landmark(list, "_stext")) {
-			how.list = list;
-			how.text_offset = kallsyms_landmark(list, "_stext") - how.listed_address;
-		}
+	if (how.list) {
+		how.listed_address = kallsyms_landmark(how.list, anchor);
+		how.text_offset = kallsyms_landmark(how.list, "_stext") - how.listed_address;
 	}
 
 	/* Only on x86 is _text known to be _stext. Other offsets must not pass for the build's. */
@@ -169,7 +180,7 @@ static bool is_loaded_build(const struct perf_naming *naming, const char *module
 }
 
 /* A list has no landmark for a module, so it must have the module where the recording has it. */
-static void name_module(struct kernel *kernel, const struct dso *dso)
+static void name_module(struct perf_kernel *kernel, const struct dso *dso)
 {
 	const struct perf_naming *naming = kernel->naming;
 	const char *id = naming_build_id(naming, dso);
@@ -216,20 +227,41 @@ static bool is_kernel_sampled(const struct perf_naming *naming)
 	return false;
 }
 
-void name_kernel_code(const struct perf_naming *naming)
+/* Runs beside the naming of files, so it must leave the profile and the notes alone. */
+static void read_symbols(void *argument, bool is_cancelled)
 {
-	struct kernel kernel = { .naming = naming, .id = "" };
-	const struct dso *image = NULL;
+	struct perf_kernel *kernel = argument;
+
+	identify_kernel(kernel, kernel->image);
+	symbols_of_image(kernel, kernel->image);
+}
+
+struct perf_kernel *prepare_kernel_names(const struct perf_naming *naming)
+{
+	struct perf_kernel *kernel = must_calloc(1, sizeof(*kernel));
 	bool is_wanted = false;
 
+	*kernel = (struct perf_kernel){ .naming = naming, .worker = workers_new(1), .id = "" };
 	vec_each (dso, &naming->recording->machine.dsos) {
-		image = dso->kind == DSO_KERNEL ? dso : image;
+		kernel->image = dso->kind == DSO_KERNEL ? dso : kernel->image;
 		is_wanted |= (dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE) &&
 		             naming_places(naming, dso)->len;
 	}
-	if (image && is_wanted)
-		identify_kernel(&kernel, image);
-	if (!image && naming->wanted[DSO_UNKNOWN_KERNEL].len && is_kernel_sampled(naming))
+	if (kernel->image && is_wanted)
+		workers_submit(kernel->worker, read_symbols, kernel);
+	return kernel;
+}
+
+void name_kernel_code(struct perf_kernel *kernel)
+{
+	const struct perf_naming *naming = kernel->naming;
+
+	workers_wait(kernel->worker);
+	workers_free(kernel->worker);
+	if (kernel->is_assumed)
+		notes_add(naming->notes, "the recording has no build ID for the kernel; assumed "
+		                         "that it is the one that runs now");
+	if (!kernel->image && naming->wanted[DSO_UNKNOWN_KERNEL].len && is_kernel_sampled(naming))
 		notes_add(naming->notes,
 		          "the kernel's frames are unnamed, since its addresses were hidden from "
 		          "perf; record as root, or lower kernel.kptr_restrict");
@@ -237,12 +269,13 @@ void name_kernel_code(const struct perf_naming *naming)
 		if (!naming_places(naming, dso)->len)
 			continue;
 		if (dso->kind == DSO_KERNEL)
-			name_image(&kernel, dso);
+			name_image(kernel, dso);
 		else if (dso->kind == DSO_MODULE)
-			name_module(&kernel, dso);
+			name_module(kernel, dso);
 		else if (dso->kind == DSO_KERNEL_FUNCTION || dso->kind == DSO_UNKNOWN_KERNEL)
 			name_by_function(naming, dso);
 	}
 	for (enum symbol_source source = 0; source < SOURCES; source++)
-		kallsyms_free(kernel.lists[source]);
+		kallsyms_free(kernel->lists[source]);
+	free(kernel);
 }

@@ -18,7 +18,10 @@ struct perf_naming {
 };
 
 void name_files(const struct perf_naming *naming);
-void name_kernel_code(const struct perf_naming *naming);
+/* Begins to read the kernel's symbols in the background, which takes as long as a large file's. */
+struct perf_kernel *prepare_kernel_names(const struct perf_naming *naming);
+/* Takes over kernel. */
+void name_kernel_code(struct perf_kernel *kernel);
 void name_anonymous_code(const struct perf_naming *naming);
 
 static inline const char *naming_text(const struct perf_naming *naming, uint32_t string)
