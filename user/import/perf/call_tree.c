@@ -84,8 +84,7 @@ static void walk_chain(struct call_tree *tree, const struct address_space *user,
 
 	while (chain.left) {
 		uint64_t word = take_u64(&chain);
-		/* The user frames come last, and data that is taken for one can look like a mark.
-		 */
+		/* User frames come last, and stray data among them can look like a mark. */
 		bool is_mark = word >= PERF_CONTEXT_MAX && mode != PERF_RECORD_MISC_USER;
 
 		if (is_mark && word == CONTEXT_USER_DEFERRED) {
