@@ -131,7 +131,42 @@ make_perf_data() {
 	done
 }
 
+# words NUMBER...: each as 4 bytes, the lowest first.
+words() {
+	for word; do
+		printf '%b' "$(printf '\\x%02x' $((word & 255)) $((word >> 8 & 255)) $((word >> 16 & 255)) $((word >> 24)))"
+	done
+}
+
+# afdo VERSION: the function choose, with a call of elsewhere and with outer inlined.
+afdo() {
+	local is_3=$(($1 == 3)) name
+	words 0x67636461 "$1" 0
+	((!is_3)) || words 0xa8000000 9 0 5 0 1 0 2 0 1 0 1 0 10000 5 0 1 0
+	words 0xaa000000 0
+	((!is_3)) || { words 1 11 && printf 'specimen.c\0'; }
+	words 4
+	for name in '' choose elsewhere outer; do
+		words $((${#name} + 1)) && printf '%s\0' "$name"
+		((!is_3)) || words 0
+	done
+	words 0xac000000 0 1 1 0
+	((!is_3)) || words 0 0
+	words 1 1 1 0x40000 1 5 0 7 2 0 5 0 0x60000 3 1 0 0x20001 0 4 0 0xae000000 0 0
+}
+
+make_profiles() {
+	mkdir -p ../{llvm,gcc}_profile
+	printf '%s\n' '# a comment' choose:30:1 ' 2: 9' ' 4: 5 elsewhere:4 other name:1' ' 7: outer:12' '  2.1: 4' \
+		'  3: inner:4' '   2: 4' ' 65520: 1' _ZL6choosei.__uniq.12:3:0 ' 1: 3' \
+		_ZN8specimen5visit17h0123456789abcdefE:2:0 ' 1: 2' _RNvCs1_8specimen5visit:2:0 ' 1: 2' >../llvm_profile/lines
+	printf '%s\n' choose:9:1 ' 1: 9' ' 3: outer:1' '  1: 1' '  !CFGChecksum: 1' ' !CFGChecksum: 2' >../llvm_profile/probes
+	afdo 2 >../gcc_profile/2
+	afdo 3 >../gcc_profile/3
+}
+
 make_dwarf
+make_profiles
 make_elf
 make_unwinding
 make_probes
