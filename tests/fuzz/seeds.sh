@@ -4,7 +4,7 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,interpreter,perf_data,perf_map,probes,text_samples,parts}
+mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,interpreter,kernel,perf_data,perf_map,probes,text_samples,parts}
 cd "$1/parts"
 cp "$here/specimen.c" "$here/go_table.s" .
 
@@ -77,6 +77,20 @@ make_probes() {
 	for name in probed flow flat sections; do
 		objcopy --strip-debug $name ../probes/$name
 	done
+}
+
+make_kernel() {
+	local compile=(clang-19 -O2 -fno-pic -fno-asynchronous-unwind-tables -c "$here/../parts/kernel.c")
+	"${compile[@]}" -mcmodel=kernel -mretpoline-external-thunk -mfunction-return=thunk-extern -o x86.o
+	"${compile[@]}" --target=aarch64-linux-gnu -o arm64.o
+	ld.lld-19 -r --build-id=0x01234567 -o ../kernel/x86 x86.o
+	ld.lld-19 -r --build-id=0x01234567 -o arm64.ko arm64.o
+	objcopy --add-section .plt=/dev/null arm64.ko ../kernel/arm64
+	ld.lld-19 -T "$here/../parts/kernel.lds" -e 0 -z max-page-size=16 --unresolved-symbols=ignore-all \
+		-o ../kernel/image x86.o
+	xz <../kernel/x86 >../kernel/xz
+	gzip <../kernel/x86 >../kernel/gzip
+	zstd <../kernel/x86 >../kernel/zstd
 }
 
 make_code() {
@@ -170,6 +184,7 @@ make_profiles
 make_elf
 make_unwinding
 make_probes
+make_kernel
 make_code
 make_text
 make_perf_data
