@@ -137,7 +137,11 @@ perf_record() {
 	run -0 fold pipe.data
 	says "$PWD/app, and what is there has changed since"
 	counts_only 30 '.*;app\+0x[0-9a-f]+'
-	for way in 'mmap.data --binary-dir builds' 'perf.data --binary app.debug' 'pipe.data --binary builds/app'; do
+	"$TALLYPROF" merge -o unnamed.tally perf.data
+	"$TALLYPROF" export -f llvm --binary builds/app unnamed.tally |
+		diff - <("$TALLYPROF" export -f llvm --binary builds/app perf.data)
+	for way in 'unnamed.tally --binary-dir builds' 'mmap.data --binary-dir builds' \
+		'perf.data --binary app.debug' 'pipe.data --binary builds/app'; do
 		# shellcheck disable=SC2086
 		fold $way
 		counts_only 30 "$FROM_MAIN;take;in_a;hot_a"

@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "export/builds.h"
+#include "export/layouts.h"
 #include "export/names.h"
 
 static struct error *check_samples(const struct profile *profile, const struct view *view)
@@ -15,8 +16,11 @@ struct error *export_prepare_view(struct profile *profile, const struct export_o
                                   struct profile *base, struct notes *notes)
 {
 	TRY(check_samples(profile, &options->view));
-	if (base)
+	TRY(layouts_complete(profile, options));
+	if (base) {
 		TRY(check_samples(base, &options->view));
+		TRY(layouts_complete(base, options));
+	}
 	return names_improve(profile, base, options, notes);
 }
 
@@ -33,6 +37,7 @@ struct error *export_profile(struct profile *profile, const struct format *forma
 
 	if (format->input == INPUT_PROGRAM) {
 		TRY(check_samples(profile, &options->view));
+		TRY(layouts_complete(profile, options));
 		TRY(builds_choose(&job, format, open_images));
 	} else if (format->input == INPUT_STACKS) {
 		TRY(export_prepare_view(profile, options, options->base, notes));
