@@ -133,21 +133,11 @@ struct error *capture_write(const struct profile *profile, const char *path)
 	return output_write(path, &bytes, OUTPUT_PRIVATE);
 }
 
-struct error *capture_read_bytes(const char *path, struct buffer *bytes)
-{
-	if (strcmp(path, "-") != 0)
-		return read_file(path, MAX_BODY_SIZE, bytes);
-	if (isatty(STDIN_FILENO))
-		return error_usage(
-			"standard input is a terminal; pipe a capture in, or name a file");
-	return read_all(STDIN_FILENO, MAX_BODY_SIZE, bytes);
-}
-
 static struct error *read_path(const char *path, enum capture_use use, struct profile **out)
 {
 	auto_buffer struct buffer bytes = { 0 };
 
-	TRY(capture_read_bytes(path, &bytes));
+	TRY(read_file(path, MAX_BODY_SIZE, &bytes));
 	return error_about(path, decode(cursor_over(bytes.data, bytes.len), use, out));
 }
 

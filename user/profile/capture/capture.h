@@ -11,8 +11,6 @@ void capture_encode(const struct profile *profile, struct buffer *out);
 struct error *capture_decode(const void *bytes, size_t size, struct profile **out);
 
 struct error *capture_write(const struct profile *profile, const char *path);
-/* "-" is standard input. */
-struct error *capture_read_bytes(const char *path, struct buffer *bytes);
 struct error *capture_read(const char *path, struct profile **out);
 /* See FOR_SUMMING. */
 struct error *capture_read_for_summing(const char *path, struct profile **out);
