@@ -65,6 +65,35 @@ as_owner() {
 	holds '.samples == 33' sum
 }
 
+@test "captures in snapshots and trash come last, displace nothing, and are named if they count" {
+	mkdir fleet/.snapshot 'fleet/#recycle'
+	merge fleet/.snapshot/roll.tally fleet/h1
+	rm "$(window_path 1 0)"
+	mv "$(window_path 2 0)" 'fleet/#recycle'
+	run -0 merge sum fleet
+	says "skipped fleet/.snapshot/roll.tally, some of whose samples are in fleet/h1/"
+	says "the sum includes fleet/#recycle/window-"
+	holds '.samples == 55' sum
+}
+
+@test "a narrower selection does not pass for the one that it was made from" {
+	merge wide --comm main --comm 'thread*' fleet
+	merge narrow --comm main wide
+	merge part --comm main --comm 'thread*' fleet/h1
+	run -1 merge sum narrow part
+	says "leave one of them out"
+}
+
+@test "a compiler export, which uses the outer frames too, prefers whole stacks" {
+	two_units clang-19 app "${PROFILING_FLAGS[@]}"
+	capture_everywhere app whole.tally
+	mv "$(window_path 1 0)" window.tally
+	merge b-whole whole.tally window.tally
+	merge a-cut --max-depth 2 b-whole
+	run -0 "$TALLYPROF" export -f llvm --binary app -o out a-cut b-whole
+	says "skipped a-cut"
+}
+
 REDUCTIONS=("--drop pid" "--drop thread" "--drop load" "--drop cgroup" "--drop host" "--max-depth 2"
 	"--load 1" "--label host=h1")
 

@@ -109,6 +109,14 @@ chosen() {
 	between 1056 "$(count .)" 1056
 }
 
+@test "--max-samples takes an hour whole, though some of its windows lie beside it" {
+	merge fleet/h1/hour.tally fleet/h1
+	rm fleet/h1/window-*-00001?.tally
+	run -0 fold fleet/h1 --max-samples 1000000
+	says "skipped 13 more that other inputs contain"
+	between 264 "$(count .)" 264
+}
+
 @test "for a compiler, --max-samples counts the samples in its program" {
 	two_units clang-19 one "${PROFILING_FLAGS[@]}"
 	for copy in 1 2 3; do capture_everywhere one "fleet/one-$copy.tally"; done
@@ -118,6 +126,7 @@ chosen() {
 		run -0 "$TALLYPROF" export -f llvm $option --max-samples $wanted -o out fleet
 		says "to have $wanted samples"
 	done
+	run -2 "$TALLYPROF" export -f llvm --max-samples 5 --min-samples 6 fleet
 }
 
 # sharded FIRST LAST N ARGUMENT...: merges shards FIRST to LAST of N into ./sum.
@@ -140,6 +149,22 @@ sharded() {
 	sharded 0 2 3 fleet
 	cmp plain sum
 	for part in parts/*; do holds '.samples > 0 and .samples < 96 * 11' "$part"; done
+}
+
+@test "a damaged hour that is skipped stands for its windows in no shard" {
+	merge plain fleet
+	merge fleet/hour.tally fleet/h1
+	spoil_end fleet/hour.tally
+	sharded 1 3 3 --skip-damaged fleet
+	cmp plain sum
+}
+
+@test "a damaged window that an hour contains fails nothing, however soon a thread opens it" {
+	merge plain fleet
+	merge fleet/hour.tally fleet/h1
+	for number in {0..23}; do spoil_end "$(window_path 1 "$number")"; done
+	merge sum fleet
+	cmp plain sum
 }
 
 @test "shards may be empty or filtered, but not all of them" {

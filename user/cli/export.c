@@ -84,6 +84,9 @@ static struct error *run_export(int argc, char **argv, int *status)
 	TRY(format_options_resolve(&settings.format, settings.output, &format));
 	if (settings.base && !(format->options & TAKES_BASE))
 		return error_usage("--base is for -f flamegraph, and for `tallyprof report`");
+	if (settings.reading.inputs.max_samples &&
+	    settings.reading.inputs.max_samples < options->min_samples)
+		return error_usage("--max-samples is below --min-samples");
 	TRY(output_check_spares(settings.output, settings.base));
 	TRY(output_check(settings.output, "-o"));
 	format_options_for_import(&settings.format, &settings.reading.import);
@@ -91,6 +94,9 @@ static struct error *run_export(int argc, char **argv, int *status)
 	                                   : read_inputs(&settings.reading, &inputs, &profile));
 	TRY(read_base(&settings.reading, settings.base, profile, &base));
 	options->base = base;
+	options->has_unread_inputs =
+		settings.reading.inputs.max_samples &&
+		profile->program_samples >= settings.reading.inputs.max_samples;
 	TRY(export_profile(profile, format, options, NULL, &notes, &out));
 	return output_write(settings.output, &out, OUTPUT_SHARED);
 }

@@ -19,7 +19,8 @@ struct export_options {
 	uint64_t min_samples;
 	uint64_t gcc_version; /* 0 for that of the binary */
 	bool raw_counts;
-	bool legacy_addresses; /* autofdo: count from the first segment's address */
+	bool has_unread_inputs; /* --max-samples stopped the reading */
+	bool legacy_addresses;  /* autofdo: count from the first segment's address */
 };
 
 struct build {

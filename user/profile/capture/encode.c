@@ -41,6 +41,9 @@ struct file_strings {
 
 static uint32_t number_string(struct file_strings *strings, uint32_t index)
 {
+	/* Only the fuzzer writes such a capture, for the reader to refuse. */
+	if (index >= strings->profile->strings.rows.len)
+		return index;
 	if (index && !strings->numbers[index]) {
 		const char *text = profile_text(strings->profile, index);
 

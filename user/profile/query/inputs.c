@@ -12,21 +12,25 @@
 #include "profile/totals.h"
 #include "profile/windows.h"
 
+/* As an input's reduction, this puts it after all others. */
+#define READ_LAST (UINT32_MAX - 1)
+
 struct reading {
 	const struct input_options *options;
 	struct notes *notes;
 	input_list inputs;
-	/* Reduced merges, which wait until it is known whether their inputs are there too. */
-	input_list reduced;
+	/* Reduced merges and clutter, which wait until it is known whether fuller inputs are there.
+	 */
+	input_list waiting;
 	struct loader loader;
 	struct profile *total;
-	size_t done, contained, damaged, straddling;
+	size_t done, contained, overlapping, damaged, straddling, from_clutter;
 };
 
 static void reading_free(struct reading *reading)
 {
 	input_list_free(&reading->inputs);
-	input_list_free(&reading->reduced);
+	input_list_free(&reading->waiting);
 	ledger_free(reading->loader.ledger);
 	profile_free(reading->total);
 }
@@ -81,7 +85,7 @@ static void put_off(struct reading *reading, const struct input *input, struct l
 	later.path = must_strdup(input->path);
 	later.reduction = claims_reduction(&loaded->claims);
 	later.already_read = input->extent.is_capture ? NULL : take(loaded->profile);
-	vec_push(&reading->reduced, later);
+	vec_push(&reading->waiting, later);
 }
 
 static struct error *refuse_overlap(const struct input *input, const char *holder)
@@ -90,7 +94,7 @@ static struct error *refuse_overlap(const struct input *input, const char *holde
 		return error_new(
 			"%s: it is a reduced merge or a checkpoint, and %s has more of some of "
 			"the same windows, so a sum would count samples twice; leave one of them "
-		        "out",
+			"out",
 			input->path, holder);
 	return error_new(
 		"%s: it has some windows in common with %s, but not all of its samples, so "
@@ -98,13 +102,30 @@ static struct error *refuse_overlap(const struct input *input, const char *holde
 		input->path, holder);
 }
 
+static void note_skipped(struct reading *reading, const struct input *input,
+                         enum windows_verdict verdict, const char *holder)
+{
+	if (!input_is_in_shard(input, reading->options))
+		return;
+	if (verdict == WINDOWS_CONTAINED && !reading->contained++)
+		notes_add(reading->notes, "skipped %s, whose samples are in %s", input->path,
+		          holder);
+	if (verdict == WINDOWS_OVERLAP && reading->overlapping++ < MAX_NAMED)
+		notes_add(reading->notes, "skipped %s, some of whose samples are in %s",
+		          input->path, holder);
+}
+
 /* Decides what becomes of a loaded input, and adds it unless its batch's sum has it. */
 static struct error *admit(struct reading *reading, struct input *input, struct loaded *loaded)
 {
 	bool is_ours = input_is_in_shard(input, reading->options);
 	uint32_t holder = 0;
+	enum windows_verdict verdict =
+		ledger_judge(reading->loader.ledger, &loaded->claims, &holder);
+	const char *other = reading->inputs.at[holder].path;
 
-	if (loaded->error)
+	/* Whether a worker opens an input that the total contains is a matter of timing. */
+	if (loaded->error && verdict != WINDOWS_CONTAINED)
 		return is_ours ? pass_damaged(reading, input, take(loaded->error)) : NULL;
 	if (!loaded->is_in_time)
 		return NULL;
@@ -112,20 +133,18 @@ static struct error *admit(struct reading *reading, struct input *input, struct 
 		put_off(reading, input, loaded);
 		return NULL;
 	}
-
-	enum windows_verdict verdict =
-		ledger_judge(reading->loader.ledger, &loaded->claims, &holder);
-	const char *other = reading->inputs.at[holder].path;
-
 	/* A sample of the inputs can do without any one of them. */
-	if (verdict == WINDOWS_OVERLAP && !reading->options->max_samples)
+	if (verdict == WINDOWS_OVERLAP && !reading->options->max_samples && !input->is_clutter)
 		return refuse_overlap(input, other);
 	if (verdict != WINDOWS_NEW) {
-		if (is_ours && !reading->contained++)
-			notes_add(reading->notes, "skipped %s, %s samples are in %s", input->path,
-			          verdict == WINDOWS_CONTAINED ? "whose" : "some of whose", other);
+		note_skipped(reading, input, verdict, other);
 		return NULL;
 	}
+	if (is_ours && input->is_clutter && reading->from_clutter++ < MAX_NAMED)
+		notes_add(
+			reading->notes,
+			"the sum includes %s, which is hidden or in a file system's own directory",
+			input->path);
 	{
 		LOCK_SCOPE(&reading->loader.mutex);
 		ledger_enter(reading->loader.ledger, &loaded->claims, input - reading->inputs.at);
@@ -208,18 +227,58 @@ static struct error *add_rest(struct reading *reading)
 }
 
 /* The fullest first; otherwise they keep their order. */
-static void append_reduced(struct reading *reading)
+static void append_waiting(struct reading *reading)
 {
 	for (unsigned level = 0, next = 0; next != UINT32_MAX; level = next) {
 		next = UINT32_MAX;
-		vec_each (input, &reading->reduced) {
+		vec_each (input, &reading->waiting) {
 			if (input->reduction == level)
 				vec_push(&reading->inputs, *input);
 			else if (input->reduction > level && input->reduction < next)
 				next = input->reduction;
 		}
 	}
-	reading->reduced.len = 0;
+	reading->waiting.len = 0;
+}
+
+/* Snapshots and trash may add windows, but must not displace any that lie in the open. */
+static void put_off_clutter(struct reading *reading)
+{
+	size_t kept = 0;
+
+	vec_each (input, &reading->inputs) {
+		input->reduction = input->is_clutter ? READ_LAST : 0;
+		if (input->is_clutter)
+			vec_push(&reading->waiting, *input);
+		else
+			reading->inputs.at[kept++] = *input;
+	}
+	reading->inputs.len = kept;
+}
+
+/* For a sample of the inputs. A window that came before its hour would otherwise rule that out. */
+static void drop_contained(struct reading *reading)
+{
+	AUTO(ledger) ledger = ledger_new();
+	input_list *list = &reading->inputs;
+	uint32_t kept = 0, holder;
+
+	vec_each (input, list) {
+		__attribute__((cleanup(loaded_free))) struct loaded peeked =
+			input_peek(input, &reading->options->filter);
+		enum windows_verdict verdict = ledger_judge(ledger, &peeked.claims, &holder);
+
+		if (verdict == WINDOWS_CONTAINED) {
+			note_skipped(reading, input, verdict, list->at[holder].path);
+			free(input->path);
+			continue;
+		}
+		if (verdict == WINDOWS_NEW && peeked.is_in_time &&
+		    !claims_reduction(&peeked.claims))
+			ledger_enter(ledger, &peeked.claims, kept);
+		list->at[kept++] = *input;
+	}
+	list->len = kept;
 }
 
 static void note_counts(const struct reading *reading, size_t listed)
@@ -227,6 +286,12 @@ static void note_counts(const struct reading *reading, size_t listed)
 	if (reading->contained > 1)
 		notes_add(reading->notes, "skipped %zu more that other inputs contain",
 		          reading->contained - 1);
+	if (reading->overlapping > MAX_NAMED)
+		notes_add(reading->notes, "skipped %zu inputs in all that overlap others",
+		          reading->overlapping);
+	if (reading->from_clutter > MAX_NAMED)
+		notes_add(reading->notes, "the sum includes %zu such inputs in all",
+		          reading->from_clutter);
 	if (reading->damaged > MAX_NAMED)
 		notes_add(reading->notes, "skipped %zu damaged inputs in all", reading->damaged);
 	if (reading->straddling)
@@ -283,15 +348,18 @@ struct error *inputs_read(char *const *paths, size_t count, const struct input_o
 		TRY(list_path(&reading, paths[i]));
 	input_list_order(&reading.inputs);
 	input_list_keep_times(&reading.inputs, &options->filter);
-	if (options->max_samples)
+	put_off_clutter(&reading);
+	if (options->max_samples) {
+		drop_contained(&reading);
 		input_list_spread(&reading.inputs);
-
-	size_t listed = reading.inputs.len;
-
-	while (reading.done < reading.inputs.len && !has_enough(&reading)) {
-		TRY(add_rest(&reading));
-		append_reduced(&reading);
 	}
+
+	size_t listed = reading.inputs.len + reading.waiting.len;
+
+	do {
+		TRY(add_rest(&reading));
+		append_waiting(&reading);
+	} while (reading.done < reading.inputs.len && !has_enough(&reading));
 	note_counts(&reading, listed);
 	TRY(check_total(&reading));
 	*out = take(reading.total);

@@ -43,8 +43,7 @@ static uint64_t digest_missed_labels(const struct filter *filter, const char *dr
 /* --build-id looks at every frame. */
 static bool is_deep_enough(const struct filter *filter, uint32_t depth)
 {
-	return !filter->build_ids.len && ((filter->max_depth && filter->max_depth <= depth) ||
-	                                  (filter->code_only && CODE_DEPTH <= depth));
+	return !filter->build_ids.len && filter->max_depth && filter->max_depth <= depth;
 }
 
 void claims_of(const struct profile *profile, const struct filter *filter, claim_list *out)

@@ -47,7 +47,11 @@ static bool load_head(struct loader *loader, const struct input *input, struct l
 	if (!head)
 		return false;
 	describe(loaded, head, filter);
-	if (!loaded->is_in_time || !input_is_in_shard(input, loader->options) ||
+	/* Its own shard would skip it if it were damaged, and then it must not stand for ours. */
+	bool must_be_checked = loader->options->skip_damaged || input->is_clutter;
+
+	if (!loaded->is_in_time ||
+	    (!input_is_in_shard(input, loader->options) && !must_be_checked) ||
 	    claims_reduction(&loaded->claims) > input->reduction ||
 	    has_windows(loader, &loaded->claims))
 		return true;
@@ -59,6 +63,27 @@ static bool load_head(struct loader *loader, const struct input *input, struct l
 	return true;
 }
 
+static void claim_by_name(const struct input *input, claim_list *out)
+{
+	vec_push(out, { .run = input->window.run,
+	                .first = input->window.number,
+	                .last = input->window.number });
+}
+
+struct loaded input_peek(const struct input *input, const struct filter *filter)
+{
+	struct loaded loaded = { .is_in_time = true };
+	AUTO(profile) head = NULL;
+
+	if (input->is_window)
+		claim_by_name(input, &loaded.claims);
+	else if (input->extent.is_capture)
+		capture_peek(input->path, &head);
+	if (head)
+		describe(&loaded, head, filter);
+	return loaded;
+}
+
 struct loaded input_load(struct loader *loader, struct input *input)
 {
 	const struct input_options *options = loader->options;
@@ -66,9 +91,7 @@ struct loaded input_load(struct loader *loader, struct input *input)
 	bool is_ours = input_is_in_shard(input, options);
 
 	if (input->is_window) {
-		vec_push(&loaded.claims, { .run = input->window.run,
-		                           .first = input->window.number,
-		                           .last = input->window.number });
+		claim_by_name(input, &loaded.claims);
 		if (!is_ours || has_windows(loader, &loaded.claims))
 			return loaded;
 	}
@@ -95,8 +118,8 @@ static struct error *check_load(const struct filter *filter, const struct profil
 	vec_each (sample, &profile->samples)
 		if (sample->type == EVENT_SAMPLE_TYPE && !sample->running)
 			return error_new("it does not keep samples apart by load, which --load and "
-			                 "--skip-init need; "
-			                 "record again, without --no-load or a compiler format");
+			                 "--skip-init need; use `tallyprof record`, without "
+			                 "--no-load or a compiler format");
 	return NULL;
 }
 

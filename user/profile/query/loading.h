@@ -25,6 +25,8 @@ struct loaded {
 };
 
 bool input_is_in_shard(const struct input *input, const struct input_options *options);
+/* Only the claims, as far as the input's name or head has them. */
+struct loaded input_peek(const struct input *input, const struct filter *filter);
 /* Any thread may load a capture. Other inputs are for the thread that called inputs_read. */
 struct loaded input_load(struct loader *loader, struct input *input);
 /* Adds the profile to a sum, through the filter. */

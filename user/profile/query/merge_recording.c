@@ -53,6 +53,16 @@ void merge_recording(struct profile *sum, const struct profile *added)
 		                   group->instructions);
 }
 
+/* Successive selections stand on lines of their own. Free the result. */
+static char *add_selection(const char *earlier, const char *chosen)
+{
+	const char *last = strrchr(earlier, '\n');
+
+	if (!*chosen || !strcmp(last ? last + 1 : earlier, chosen))
+		return must_strdup(earlier);
+	return must_asprintf("%s%s%s", earlier, *earlier ? "\n" : "", chosen);
+}
+
 void merge_windows(struct profile *sum, const struct profile *added, const struct filter *filter)
 {
 	auto_buffer struct buffer chosen = { 0 };
@@ -62,9 +72,7 @@ void merge_windows(struct profile *sum, const struct profile *added, const struc
 	vec_each (theirs, &added->windows) {
 		struct window_span span = *theirs;
 		const char *earlier = profile_text(added, span.selection);
-		bool is_repeated = strstr(earlier, buffer_text(&chosen));
-		auto_free char *selection =
-			must_asprintf("%s%s", earlier, is_repeated ? "" : chosen.data);
+		auto_free char *selection = add_selection(earlier, buffer_text(&chosen));
 
 		buffer_truncate(&labels, 0);
 		buffer_puts(&labels, profile_text(added, span.dropped_labels));
