@@ -94,6 +94,44 @@ library() {
 	done
 }
 
+# The share that `check` finds lost, as `export` prints it.
+share_lost() {
+	printf '%.1f%%' "$("$TALLYPROF" check --json --min-match 0 "$@" | "$JQ" '100 - 100 * .match')"
+}
+
+@test "its shares are those of check, with what is inlined under a function" {
+	for root in v1 v2; do
+		helper $root/util.c first 900
+		sed -i 's/n \* n % (i + 7)/mix(n, i)/; 1i int mix(int n, int i) {\n n ^= n >> i;\n n *= n;\n return n % (i + 7);\n}' $root/util.c
+	done
+	library old v1/util.c -fno-semantic-interposition
+	library new v2/util.c -fno-semantic-interposition
+	profile_of old llvm --binary old
+	grep -E '^ [0-9.]+: mix:' old.prof
+	run -0 "$TALLYPROF" export -f llvm --binary old --for new -o new.prof old.tally
+	says "--for renamed 1 function, with $(share_lost old.prof new) of the counts"
+	checks '.match == 1' new.prof new
+	sed s/helper/aide/ v2/util.c >v2/aide.c
+	library new v2/aide.c -fno-semantic-interposition
+	run -0 "$TALLYPROF" export -f llvm --binary old --for new -o new.prof old.tally
+	says "could not rename 1 function, with $(share_lost new.prof new) of the counts"
+}
+
+@test "it says if only one of the profile and the next build has probes" {
+	edit none
+	clang-19 "${LINES_FLAGS[@]}" -o lines ledger.c
+	clang-19 "${PROBE_FLAGS[@]}" -o probes ledger.c
+	for kind in lines probes; do
+		capture_everywhere $kind $kind.tally
+		run -0 "$TALLYPROF" export -f llvm --for $kind -o same.prof $kind.tally
+		[[ $output != *"--for: the profile is by"* ]]
+	done
+	run -0 "$TALLYPROF" export -f llvm --for lines -o next.prof probes.tally
+	says "--for: the profile is by pseudo-probe, and lines has no probes"
+	run -0 "$TALLYPROF" export -f llvm --for probes -o next.prof lines.tally
+	says "--for: the profile is by source line, and probes has pseudo-probes"
+}
+
 @test "builds that differ only in their hashes are summed under the new names" {
 	mkdir store v1 v2 v3
 	for version in v1 v2 v3; do

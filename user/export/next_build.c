@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "fdo/hashed_names.h"
+#include "fdo/probe_functions.h"
 
 #define MAX_EXAMPLES 3
 #define NAME_COLUMNS 80
@@ -12,6 +13,42 @@ struct weighted_name {
 	const char *name;
 };
 typedef VEC(struct weighted_name) weighted_names;
+
+/* The names that a function's counts depend on: its own and those that it is inlined into. */
+struct blame {
+	uint32_t outermost_changed; /* would lose them without --for; 0 if none */
+	uint32_t outermost_left;    /* loses them all the same; 0 if none */
+	bool is_void;               /* it is called from no line, so no compiler has a use for it */
+};
+
+static void ignore_function(const char *name, uint64_t checksum, void *context)
+{
+}
+
+/* The right names are of little use in a profile of the wrong kind. */
+static struct error *note_other_kind(const struct line_profile *profile, const struct image *next,
+                                     struct notes *notes)
+{
+	bool has_probes = false;
+
+	if (profile->dialect.is_for_gcc)
+		return NULL;
+	TRY(probes_visit_functions(next, ignore_function, NULL, &has_probes));
+	if (profile->is_by_probe && !has_probes)
+		notes_add(notes,
+		          "--for: the profile is by pseudo-probe, and %s has no probes; build it "
+		          "with "
+		          "-fpseudo-probe-for-profiling, without which clang ignores the profile",
+		          next->path);
+	else if (!profile->is_by_probe && has_probes)
+		notes_add(notes,
+		          "--for: the profile is by source line, and %s has pseudo-probes, with "
+		          "which "
+		          "clang applies only a part of it; build without "
+		          "-fpseudo-probe-for-profiling, or profile a build that has it",
+		          next->path);
+	return NULL;
+}
 
 struct error *next_build_open(const struct export_job *job, struct line_profile *profile)
 {
@@ -24,6 +61,7 @@ struct error *next_build_open(const struct export_job *job, struct line_profile 
 		TRY(error_about("--for",
 		                image_open(*path, &job->options->search, job->notes, &image)));
 		TRY(error_about("--for", renamer_add_next(profile->renamer, image, job->notes)));
+		TRY(error_about("--for", note_other_kind(profile, image, job->notes)));
 	}
 	/* A build that cannot be read here is of no use to the profile either, which says so. */
 	vec_each (build, &job->builds)
@@ -66,6 +104,62 @@ static void note_left(weighted_names *names, double all, const char *why, struct
 		          names->len > MAX_EXAMPLES ? ", ..." : "");
 }
 
+static bool is_without_line(const struct line_profile *profile, struct line_key line)
+{
+	return !profile->is_by_probe && line.offset >= FIRST_NEGATIVE_OFFSET;
+}
+
+static enum rename_outcome outcome_of(const struct line_profile *profile, uint32_t name)
+{
+	return renamer_outcome(profile->renamer, strings_get(&profile->names, name));
+}
+
+/* By instance. Free it. */
+static struct blame *assign_blame(const struct line_profile *profile)
+{
+	struct blame *blames = must_calloc(profile->instances.len, sizeof(*blames));
+
+	/* A caller comes before what is inlined into it. */
+	vec_each (instance, &profile->instances) {
+		struct blame *blame = &blames[instance - profile->instances.at];
+		uint32_t name = instance->function.name;
+		enum rename_outcome outcome = outcome_of(profile, name);
+
+		if (instance->caller != NOT_FOUND) {
+			*blame = blames[instance->caller];
+			blame->is_void |= is_without_line(profile, instance->call);
+		}
+		if (!blame->outermost_changed && outcome != RENAME_NOT_NEEDED)
+			blame->outermost_changed = name;
+		if (!blame->outermost_left && outcome != RENAME_NOT_NEEDED &&
+		    outcome != RENAME_DONE)
+			blame->outermost_left = name;
+	}
+	return blames;
+}
+
+/*
+ * Fills weights, by name, and gives the whole profile's. As in `check`, a name that the compiler
+ * does not know costs all that is inlined under it too.
+ */
+static double weigh_names(const struct line_profile *profile, double *weights)
+{
+	auto_free struct blame *blames = assign_blame(profile);
+	double all = 0;
+
+	vec_each (line, &profile->lines) {
+		const struct blame *blame = &blames[line->instance];
+
+		if (blame->is_void || is_without_line(profile, line->line))
+			continue;
+		all += (double)line->count;
+		weights[blame->outermost_left] += (double)line->count;
+		if (blame->outermost_changed != blame->outermost_left)
+			weights[blame->outermost_changed] += (double)line->count;
+	}
+	return all;
+}
+
 void next_build_report(const struct export_job *job, const struct line_profile *profile)
 {
 	if (!profile->renamer)
@@ -73,17 +167,12 @@ void next_build_report(const struct export_job *job, const struct line_profile *
 
 	auto_free double *weights = must_calloc(profile->names.rows.len, sizeof(*weights));
 	weighted_names by_outcome[RENAME_OUTCOMES] = { 0 };
-	double all = 0;
+	double all = weigh_names(profile, weights);
 
-	vec_each (line, &profile->lines) {
-		weights[profile->instances.at[line->instance].function.name] += (double)line->count;
-		all += (double)line->count;
-	}
 	for (uint32_t i = 1; i < profile->names.rows.len; i++) {
-		const char *name = strings_get(&profile->names, i);
-		weighted_names *list = &by_outcome[renamer_outcome(profile->renamer, name)];
+		weighted_names *list = &by_outcome[outcome_of(profile, i)];
 
-		vec_push(list, { .weight = weights[i], .name = name });
+		vec_push(list, { .weight = weights[i], .name = strings_get(&profile->names, i) });
 	}
 
 	auto_free char *renamed = describe(&by_outcome[RENAME_DONE], all);
