@@ -221,3 +221,90 @@ folds_to() {
 		write_perf_data --pipe | (ulimit -d 65536 && "$TALLYPROF" info --json -) >info.json
 	jq -e '.samples == 250000 and .stacks == 1' info.json
 }
+
+# Three samples of ./app, which then moves to builds/app. blind.tally is merged without it.
+lose_binary() {
+	write_perf_data >perf.data <<-END
+		event cpu-clock type=1 period=1000000
+		build $PWD/app 0123456789abcdef
+		$APP
+		sample time=10 pid=7 ip=$cheap
+		sample time=11 pid=7 ip=$costly
+		sample time=12 pid=7 ip=$costly
+	END
+	"$TALLYPROF" export -f llvm -o expected.prof perf.data
+	mkdir builds
+	mv app builds/app
+	"$TALLYPROF" merge -o blind.tally perf.data
+}
+
+@test "a compiler format says that the binary is missing, and uses it once it is back" {
+	lose_binary
+	mkdir empty debug
+	objcopy --only-keep-debug builds/app debug/app
+	for input in perf.data blind.tally; do
+		for format in llvm autofdo; do
+			run -1 "$TALLYPROF" export -f $format $input
+			says "the profiled binary is missing"
+			says "give a copy of the profiled build with --binary FILE"
+		done
+		run -1 "$TALLYPROF" export -f llvm --binary-dir empty $input
+		says "left out the 3 samples of build 0123456789abcdef"
+	done
+	run -1 "$TALLYPROF" export -f llvm --binary debug/app blind.tally
+	says "debug/app is only a debug file"
+	cp "$WORKLOADS/faults-framed" app
+	run -1 "$TALLYPROF" export -f llvm blind.tally
+	says "app is another build than the one profiled"
+	cp builds/app app
+	"$TALLYPROF" export -f llvm blind.tally | cmp - expected.prof
+	"$TALLYPROF" export -f folded blind.tally | diff - <(printf '%s\n' 'app;cheap 1' 'app;costly 2')
+}
+
+@test "a build that one input had without its binary and another with it counts as one" {
+	lose_binary
+	for time in 20 30; do
+		write_perf_data >$time.data <<-END
+			event cpu-clock type=1 period=1000000
+			build $PWD/app 0123456789abcdef
+			$APP
+			sample time=$time pid=7 ip=$cheap
+		END
+		"$TALLYPROF" merge --binary builds/app -o $time.tally $time.data
+	done
+	"$TALLYPROF" merge -o all.tally blind.tally 20.tally 30.tally
+	"$TALLYPROF" merge -o part.tally 30.tally blind.tally
+	"$TALLYPROF" merge -o regrouped.tally 20.tally part.tally
+	cmp all.tally regrouped.tally
+	holds '.binaries | map(select(.build_id == "0123456789abcdef") | .samples) == [5]' all.tally
+	run -0 "$TALLYPROF" export -f autofdo all.tally
+	says "used the 5 samples in $PWD/app"
+	cp builds/app app
+	"$TALLYPROF" export -f llvm all.tally | cmp - <("$TALLYPROF" export -f llvm {perf,20,30}.data)
+}
+
+@test "merge and info take the options that their advice names" {
+	lose_binary
+	run -0 "$TALLYPROF" info perf.data
+	says "give a copy with --binary or --binary-dir"
+	holds '.named_leaves == 0' perf.data
+	for option in --binary=builds/app --binary-dir=builds; do
+		for input in perf.data blind.tally; do
+			"$TALLYPROF" info --json $option $input | "$JQ" -e '.named_leaves == 3'
+			"$TALLYPROF" merge -o named.tally $option $input
+			holds '.named_leaves == 3' named.tally
+		done
+	done
+	run -2 "$TALLYPROF" merge -o builds/app --binary builds/app perf.data
+	says "would overwrite"
+}
+
+@test "a compressed recording, and a view that needs the load, get a remedy that suits a perf.data" {
+	lose_binary
+	gzip -k perf.data
+	run -1 "$TALLYPROF" report perf.data.gz
+	says "zcat FILE | tallyprof report -"
+	zcat perf.data.gz | "$TALLYPROF" report -
+	run -1 "$TALLYPROF" report --real-time perf.data
+	says "as any from perf do; record again with \`tallyprof record\`"
+}

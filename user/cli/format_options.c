@@ -4,6 +4,8 @@
 
 #include "cli/messages.h"
 #include "export/formats.h"
+#include "export/layouts.h"
+#include "export/names.h"
 #include "fdo/program.h"
 #include "os/output.h"
 
@@ -42,6 +44,14 @@ const struct option_spec format_option_specs[] = {
 	{ OPTION_FLAG, 0, "legacy-addresses", NULL, AT(export.legacy_addresses),
 	  "AutoFDO text, written or read, has the addresses\n"
 	  "of version 0.19 in place of file offsets" },
+	{ 0 },
+};
+
+const struct option_spec binary_option_specs[] = {
+	{ OPTION_HEADING, .help = "Binaries that are not where they ran" },
+	{ OPTION_TEXTS, 0, "binary", "FILE", AT(binaries),
+	  "a copy to take names from; may be repeated" },
+	{ OPTION_TEXT, 0, "binary-dir", "DIR", AT(export.binary_dir), "a folder of such copies" },
 	{ 0 },
 };
 
@@ -141,4 +151,25 @@ struct error *format_options_resolve(struct format_options *options, const char 
 			"to a file of its own",
 			(*format)->name, options->export.binaries.len);
 	return NULL;
+}
+
+struct error *read_named_inputs(struct format_options *options,
+                                const struct reading_options *reading,
+                                const struct operands *inputs, const char *output,
+                                struct profile **out)
+{
+	struct reading_options with_copies = *reading;
+	auto_notes struct notes notes = { 0 };
+
+	/* A sum of captures must not depend on the files that happen to be on this host. */
+	if (!options->binaries.len && !options->export.binary_dir)
+		return read_inputs(reading, inputs, out);
+	vec_each (path, &options->binaries)
+		TRY(output_check_spares(output, *path));
+	TRY(format_options_open_binaries(options));
+	format_options_for_import(options, &with_copies.import);
+	with_copies.import.binary = NULL; /* AutoFDO text has no recording to sum or to describe */
+	TRY(read_inputs(&with_copies, inputs, out));
+	TRY(layouts_complete(*out, &options->export));
+	return names_improve(*out, NULL, &options->export, &notes);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/reading.h"
 #include "export/export.h"
 #include "import/import.h"
 
@@ -12,6 +13,8 @@ struct format_options {
 };
 
 extern const struct option_spec format_option_specs[];
+/* For `merge` and `info`, which take only the options that say where binaries are. */
+extern const struct option_spec binary_option_specs[];
 
 void format_options_free(struct format_options *options);
 /* Checks --debug-dir, and opens each --binary. */
@@ -22,3 +25,8 @@ struct error *format_options_resolve(struct format_options *options, const char 
                                      const struct format **format);
 /* After either: tells the importers about --binary. */
 void format_options_for_import(const struct format_options *options, struct import_options *import);
+/* read_inputs, with names from the files that binary_option_specs gave. output may be NULL. */
+struct error *read_named_inputs(struct format_options *options,
+                                const struct reading_options *reading,
+                                const struct operands *inputs, const char *output,
+                                struct profile **out);

@@ -6,7 +6,9 @@
 #include "base/units.h"
 #include "cli/accounting.h"
 #include "cli/commands.h"
+#include "cli/format_options.h"
 #include "cli/reading.h"
+#include "export/layouts.h"
 #include "os/clock.h"
 #include "os/output.h"
 #include "profile/windows.h"
@@ -16,6 +18,7 @@
 struct info_settings {
 	bool as_json;
 	struct reading_options reading;
+	struct format_options names;
 	struct view view;
 };
 
@@ -277,6 +280,7 @@ static void write_text(const struct summary *summary, struct buffer *out)
 
 static void info_settings_free(struct info_settings *settings)
 {
+	format_options_free(&settings->names);
 	reading_options_free(&settings->reading);
 }
 
@@ -289,7 +293,8 @@ static struct error *run_info(int argc, char **argv, int *status)
 
 	TRY(options_parse(&info_command, argc, argv, &settings, &inputs));
 	TRY(reading_options_resolve(&settings.reading, &inputs, NULL));
-	TRY(read_inputs(&settings.reading, &inputs, &profile));
+	TRY(read_named_inputs(&settings.names, &settings.reading, &inputs, NULL, &profile));
+	TRY(layouts_join(profile));
 	TRY(view_check(&settings.view, profile));
 
 	struct summary summary = { .profile = profile, .totals = profile_totals(profile) };
@@ -317,6 +322,7 @@ const struct command_spec info_command = {
 	.examples = "  tallyprof info profile.tally\n"
 		    "  tallyprof info --json profile.tally | jq .lost\n",
 	.groups = { { info_specs, 0 },
+	            { binary_option_specs, AT(names) },
 	            { filter_option_specs, AT(reading) },
 	            { view_option_specs, AT(view) } },
 	.run = run_info,

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cli/commands.h"
+#include "cli/format_options.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/values.h"
@@ -12,6 +13,7 @@
 
 struct merge_settings {
 	struct reading_options reading;
+	struct format_options names;
 	struct view view;
 	const char *output, *shard;
 };
@@ -29,6 +31,7 @@ static const struct option_spec merge_specs[] = {
 
 static void merge_settings_free(struct merge_settings *settings)
 {
+	format_options_free(&settings->names);
 	reading_options_free(&settings->reading);
 }
 
@@ -51,7 +54,7 @@ static struct error *run_merge(int argc, char **argv, int *status)
 	TRY(output_check_no_terminal(settings.output, "a capture"));
 	TRY(output_check(settings.output, "-o"));
 	settings.reading.keeps_all_types = true;
-	TRY(read_inputs(&settings.reading, &inputs, &sum));
+	TRY(read_named_inputs(&settings.names, &settings.reading, &inputs, settings.output, &sum));
 	if (settings.view.real_time || settings.view.load_frames)
 		say("a capture keeps both times and the load; give --real-time and --load-frames "
 		    "to `report` or `export`");
@@ -77,6 +80,7 @@ const struct command_spec merge_command = {
 		    "      --max-depth 2 captures/\n"
 		    "  tallyprof merge -o part-3.tally --shard 3/16 captures/\n",
 	.groups = { { merge_specs, 0 },
+	            { binary_option_specs, AT(names) },
 	            { filter_option_specs, AT(reading) },
 	            { view_option_specs, AT(view) } },
 	.run = run_merge,

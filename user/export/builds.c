@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/hot_libraries.h"
+#include "export/layouts.h"
 #include "fdo/coverage.h"
 #include "fdo/kernel_samples.h"
 #include "symbolize/build_store.h"
@@ -81,8 +82,10 @@ static struct error *choose_program(struct export_job *job, const struct format 
 	choices[binary] = BINARY_CHOSEN;
 
 	struct build *build = add_build(job, binary);
+	/* Without a layout no sample has an address, however many there are. */
+	bool is_placed = !layout_is_missing(&job->profile->binaries.at[binary]);
 
-	if (is_empty(build))
+	if (is_placed && is_empty(build))
 		return no_samples_in(job, build);
 	build->image = open_images ? open_images->get(open_images->context, binary) : NULL;
 	if (!build->image) {
@@ -90,11 +93,13 @@ static struct error *choose_program(struct export_job *job, const struct format 
 		                                   job->notes, &build->image);
 		build->owns_image = true;
 	}
+	if (!is_placed && !build->open_error)
+		build->open_error = error_new(DEBUG_FILE_LACKS_LAYOUT, build->image->path);
 	if (build->open_error)
 		build->open_error = advise_on_missing(
 			build->open_error, "give a copy of the profiled build with --binary FILE",
 			format, toolchain_by_names(job->profile, binary));
-	return format->works_without_file ? NULL : take(build->open_error);
+	return format->works_without_file && is_placed ? NULL : take(build->open_error);
 }
 
 static struct error *choose_given(struct export_job *job, const struct format *format,
@@ -156,6 +161,12 @@ static struct error *choose_from_store(struct export_job *job, enum binary_choic
 	vec_each (binary, &profile->binaries) {
 		if (binary->id_kind == ID_LOCAL || !is_candidate(profile, binary, store))
 			continue;
+		if (layout_is_missing(binary)) {
+			choices[binary - profile->binaries.at] = BINARY_NOT_FOUND;
+			layout_note_missing(profile, binary - profile->binaries.at,
+			                    job->options->binary_dir, job->notes);
+			continue;
+		}
 
 		struct build *build = add_build(job, binary - profile->binaries.at);
 		const char *id = profile_text(profile, binary->id);

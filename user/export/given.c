@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "export/layouts.h"
 #include "symbolize/kernel_image.h"
 #include "symbolize/source_lines.h"
 
@@ -79,6 +80,16 @@ static bool lacks_every_build(const image_list *given, const struct profile *pro
 	return was_profiled;
 }
 
+/* Whether the profile has its build ID, but cannot tell where the code lies. See layouts.h. */
+static bool is_unplaced(const struct profile *profile, const struct image *image)
+{
+	vec_each (binary, &profile->binaries)
+		if (layout_is_missing(binary) &&
+		    !strcmp(profile_text(profile, binary->id), image->identity.id))
+			return true;
+	return false;
+}
+
 struct error *given_check(const image_list *given, const struct profile *profile,
                           const struct profile *base, struct notes *notes)
 {
@@ -90,6 +101,8 @@ struct error *given_check(const image_list *given, const struct profile *profile
 	vec_each (image, given) {
 		if (is_in(profile, *image) || is_in(base, *image))
 			continue;
+		if (is_unplaced(profile, *image))
+			return error_new(DEBUG_FILE_LACKS_LAYOUT, (*image)->path);
 		if (!has_any || lacks_every_build(given, profile, *image))
 			return profile_match_image(profile, *image, &binary);
 		notes_add(notes, "%s is not used, since no sample is of that build",

@@ -4,6 +4,11 @@
 #include "profile/profile.h"
 #include "symbolize/image.h"
 
+/* Takes the debug file's path. */
+#define DEBUG_FILE_LACKS_LAYOUT                                                                    \
+	"%s is only a debug file, and a perf.data that was read without its binary needs the "     \
+	"binary itself"
+
 /* One image for each build, which the list owns. */
 typedef VEC(struct image *) image_list;
 

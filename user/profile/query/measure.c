@@ -107,9 +107,10 @@ struct error *view_check(const struct view *view, const struct profile *profile)
 	vec_each (sample, &profile->samples)
 		if ((view->real_time && sample->sums.running < sample->sums.count) ||
 		    (view->load_frames && !sample->running))
-			return error_new("--real-time and --load-frames need load counts, which "
-			                 "these samples lack; "
-			                 "record again, without --no-load or a compiler format");
+			return error_new(
+				"--real-time and --load-frames need load counts, which "
+				"these samples lack, as any from perf do; record again with "
+				"`tallyprof record`, without --no-load or a compiler format");
 	return NULL;
 }
 
