@@ -196,9 +196,11 @@ static struct error *choose_from_store(struct export_job *job, enum binary_choic
 /* One of several builds that does not fit its samples is left out with a note. */
 static struct error *place_kernel_samples(struct export_job *job, const struct format *format)
 {
-	for (size_t i = job->builds.len; i-- && job->builds.at[i].image;) {
+	for (size_t i = job->builds.len; i--;) {
 		struct build *build = &job->builds.at[i], unfit = *build;
 
+		if (!build->image)
+			break;
 		if (!build->image->kernel_text != !job->builds.at[0].image->kernel_text)
 			notes_add(job->notes,
 			          "the profile is of both kernel code and a program, so their "
