@@ -118,7 +118,7 @@ static struct error *check_load(const struct filter *filter, const struct profil
 	vec_each (sample, &profile->samples)
 		if (sample->type == EVENT_SAMPLE_TYPE && !sample->running)
 			return error_new("it does not keep samples apart by load, which --load and "
-			                 "--skip-init need; use `tallyprof record`, without "
+			                 "--skip-init need; record again with `tallyprof record`, without "
 			                 "--no-load or a compiler format");
 	return NULL;
 }
