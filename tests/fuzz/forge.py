@@ -81,14 +81,22 @@ def write_body(path: Path, body: bytes) -> None:
     path.write_bytes(data + struct.pack("<I", zlib.crc32(data)))
 
 
+def payload_of(body: bytes, section: int) -> tuple[int, int]:
+    """Where it starts and ends. Each of today's tags is one byte."""
+    start = next(i for i in range(section + 1, len(body)) if body[i] < 128) + 1
+    size = sum((byte & 127) << 7 * i for i, byte in enumerate(body[section + 1 : start]))
+    return start, start + size
+
+
 def prefix(path: Path, text: str) -> None:
-    body = read_body(path)
-    start = next(i for i in range(1, len(body)) if body[i] < 128) + 1
-    end = start + sum((byte & 127) << 7 * i for i, byte in enumerate(body[1:start]))
+    body, section = read_body(path), 0
+    while not body.startswith(STRINGS_TAG, section):
+        _, section = payload_of(body, section)
+    start, end = payload_of(body, section)
     strings = b"".join(
         os.fsencode(text) + old + b"\0" for old in body[start : end - 1].split(b"\0")
     )
-    write_body(path, STRINGS_TAG + uleb(len(strings)) + strings + body[end:])
+    write_body(path, body[:section] + STRINGS_TAG + uleb(len(strings)) + strings + body[end:])
 
 
 def bomb(path: Path, mib: str) -> None:
