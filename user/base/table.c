@@ -8,6 +8,9 @@
 
 #include "base/alloc.h"
 
+/* About as many cache misses as a CPU can wait for at once. */
+#define FETCHED_TOGETHER 32
+
 void table_setup(struct table *table, size_t row_size, size_t key_size)
 {
 	*table = (struct table){ .row_size = row_size, .key_size = key_size };
@@ -36,13 +39,21 @@ static bool are_equal(const char *a, const char *b, size_t size)
 	return at == size || !memcmp(a + at, b + at, size - at);
 }
 
-/* The bucket that holds this key, or the empty one where it belongs. */
-static uint32_t *bucket_of(const struct table *table, const void *key)
+static uint32_t *bucket_at(const struct table *table, uint64_t hash)
 {
-	size_t mask = (size_t)table->capacity * 2 - 1;
+	return &table->buckets[hash & ((size_t)table->capacity * 2 - 1)];
+}
 
-	for (size_t i = XXH3_64bits(key, table->key_size);; i++) {
-		uint32_t *bucket = &table->buckets[i & mask];
+static uint64_t hash_of(const struct table *table, const void *key)
+{
+	return XXH3_64bits(key, table->key_size);
+}
+
+/* The bucket that holds this key, or the empty one where it belongs. */
+static uint32_t *bucket_of(const struct table *table, const void *key, uint64_t hash)
+{
+	for (;; hash++) {
+		uint32_t *bucket = bucket_at(table, hash);
 
 		if (!*bucket || are_equal(row_at(table, *bucket - 1), key, table->key_size))
 			return bucket;
@@ -58,15 +69,15 @@ static void grow(struct table *table)
 	free(table->buckets);
 	table->buckets = must_calloc((size_t)table->capacity * 2, sizeof(*table->buckets));
 	for (uint32_t i = 0; i < table->len; i++)
-		*bucket_of(table, row_at(table, i)) = i + 1;
+		*bucket_of(table, row_at(table, i), hash_of(table, row_at(table, i))) = i + 1;
 }
 
-uint32_t table_intern_row(struct table *table, const void *row)
+static uint32_t intern(struct table *table, const void *row, uint64_t hash)
 {
 	if (table->len == table->capacity)
 		grow(table);
 
-	uint32_t *bucket = bucket_of(table, row);
+	uint32_t *bucket = bucket_of(table, row, hash);
 
 	if (!*bucket) {
 		memcpy(row_at(table, table->len), row, table->row_size);
@@ -75,9 +86,40 @@ uint32_t table_intern_row(struct table *table, const void *row)
 	return *bucket - 1;
 }
 
+uint32_t table_intern_row(struct table *table, const void *row)
+{
+	return intern(table, row, hash_of(table, row));
+}
+
+void table_intern_rows(struct table *table, const void *rows, size_t count, uint32_t *indexes)
+{
+	uint64_t hashes[FETCHED_TOGETHER];
+
+	if (count && !table->capacity)
+		grow(table);
+	for (size_t first = 0; first < count; first += FETCHED_TOGETHER) {
+		size_t size = count - first < FETCHED_TOGETHER ? count - first : FETCHED_TOGETHER;
+		const char *group = (const char *)rows + first * table->row_size;
+
+		for (size_t i = 0; i < size; i++) {
+			hashes[i] = hash_of(table, group + i * table->row_size);
+			__builtin_prefetch(bucket_at(table, hashes[i]));
+		}
+		for (size_t i = 0; i < size; i++) {
+			uint32_t bucket = *bucket_at(table, hashes[i]),
+				 next = *bucket_at(table, hashes[i] + 1);
+
+			__builtin_prefetch(row_at(table, bucket - !!bucket));
+			__builtin_prefetch(row_at(table, next - !!next));
+		}
+		for (size_t i = 0; i < size; i++)
+			indexes[first + i] = intern(table, group + i * table->row_size, hashes[i]);
+	}
+}
+
 uint32_t table_find_row(const struct table *table, const void *row)
 {
-	return table->len ? *bucket_of(table, row) - 1 : NOT_FOUND;
+	return table->len ? *bucket_of(table, row, hash_of(table, row)) - 1 : NOT_FOUND;
 }
 
 void *table_append_unindexed(struct table *table, uint32_t count)

@@ -58,6 +58,8 @@ struct table {
 void table_setup(struct table *table, size_t row_size, size_t key_size);
 void table_release(struct table *table);
 uint32_t table_intern_row(struct table *table, const void *row);
+/* The same for each of many rows in turn. In a large table it is faster, since it fetches ahead. */
+void table_intern_rows(struct table *table, const void *rows, size_t count, uint32_t *indexes);
 uint32_t table_find_row(const struct table *table, const void *row);
 /*
  * Room for `count` zeroed rows at the end, for the caller to fill. They are not indexed or checked

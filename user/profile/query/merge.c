@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "profile/builder.h"
-#include "profile/query/code_samples.h"
+#include "profile/query/code_rows.h"
 #include "profile/query/merge_recording.h"
 
 static bool is_wanted(const struct merge *merge, uint32_t location)
@@ -50,10 +50,10 @@ static void add_stack(const struct merge *merge, struct sample sample)
 	profile_add_sample(merge->total, sample);
 }
 
-static void merge_samples(const struct merge *merge)
+/* code is NULL unless the filter is code_only. */
+static void merge_samples(const struct merge *merge, struct code_rows *code)
 {
 	const struct filter *filter = merge->filter;
-	AUTO(code_samples) code = filter->code_only ? code_samples_new(merge) : NULL;
 
 	vec_each (theirs, &merge->more->samples) {
 		struct sample sample = *theirs;
@@ -73,14 +73,14 @@ static void merge_samples(const struct merge *merge)
 			merge->total->program_samples += sample.sums.count;
 		sample.type = merge->types[sample.type];
 		if (code)
-			code_samples_add(code, &sample);
+			code_rows_take_sample(code, &sample);
 		else
 			add_stack(merge, sample);
 	}
 }
 
 /* An edge has no load of its own, so a filter on load leaves none. */
-static void merge_edges(const struct merge *merge)
+static void merge_edges(const struct merge *merge, struct code_rows *code)
 {
 	vec_each (theirs, &merge->more->edges) {
 		struct edge edge = *theirs;
@@ -91,6 +91,10 @@ static void merge_edges(const struct merge *merge)
 		    map_context(merge, edge.context) == NOT_FOUND)
 			continue;
 		edge.context = map_context(merge, edge.context);
+		if (code) {
+			code_rows_take_edge(code, &edge);
+			continue;
+		}
 		edge.from = map_location(merge, edge.from);
 		edge.to = map_location(merge, edge.to);
 		profile_add_edge(merge->total, edge);
@@ -135,6 +139,7 @@ struct error *profile_merge(struct profile *total, const struct profile *more,
 
 	__attribute__((cleanup(merge_end))) struct merge merge =
 		merge_begin(total, more, filter ? filter : &everything);
+	AUTO(code_rows) code = merge.filter->code_only ? code_rows_new(&merge) : NULL;
 
 	TRY(map_types(&merge));
 	if (more->format_version > total->format_version)
@@ -142,8 +147,10 @@ struct error *profile_merge(struct profile *total, const struct profile *more,
 	merge_recording(total, more);
 	if (!merge.filter->code_only)
 		merge_windows(total, more, merge.filter);
-	merge_samples(&merge);
-	merge_edges(&merge);
+	merge_samples(&merge, code);
+	merge_edges(&merge, code);
+	if (code)
+		code_rows_add(code);
 	merge_timeline(&merge);
 	return NULL;
 }

@@ -105,11 +105,8 @@ static bool is_better_name(const struct merge *merge, uint32_t theirs, uint32_t 
 	return gain ? gain > 0 : digest_site(merge->more, theirs) < digest_site(merge->total, ours);
 }
 
-/*
- * Code that no compiler will see becomes one location for each binary and kind. The rest keep the
- * first name that they get, since only messages and checks use it.
- */
-static uint32_t add_code_location(const struct merge *merge, const struct location *theirs)
+/* With code_only. Code that no compiler will see becomes one location for each binary and kind. */
+static struct location code_key(const struct merge *merge, const struct location *theirs)
 {
 	struct location key = { .binary = map_binary(merge, theirs->binary), .kind = theirs->kind };
 	bool is_wanted =
@@ -120,19 +117,36 @@ static uint32_t add_code_location(const struct merge *merge, const struct locati
 	else if (location_has_address(theirs))
 		key.kind = location_is_in_kernel(theirs) ? LOCATION_KERNEL_FUNCTION
 		                                         : LOCATION_ANONYMOUS;
+	return key;
+}
 
-	uint32_t ours = table_intern(&merge->total->locations, key);
+void map_code_locations(const struct merge *merge, const bool *is_needed)
+{
+	const struct profile *more = merge->more;
+	auto_free struct location *keys =
+		must_reallocarray(NULL, more->locations.len + 1, sizeof(*keys));
+	auto_free uint32_t *ours = must_calloc(more->locations.len, sizeof(*ours));
+	size_t count = 0;
 
-	if (location_has_address(&key) && !merge->total->locations.at[ours].site)
-		merge->total->locations.at[ours].site = map_site(merge, theirs->site);
-	return ours;
+	for (uint32_t i = 0; i < more->locations.len; i++)
+		if (is_needed[i])
+			keys[count++] = code_key(merge, &more->locations.at[i]);
+	table_intern_rows(&merge->total->locations.base, keys, count, ours);
+	for (uint32_t i = 0, next = 0; i < more->locations.len; i++) {
+		if (!is_needed[i])
+			continue;
+
+		struct location *location = &merge->total->locations.at[ours[next]];
+
+		/* The first name stands, since only messages and checks use it. */
+		if (!location->site && location_has_address(location))
+			location->site = map_site(merge, more->locations.at[i].site);
+		merge->locations[i] = 1 + ours[next++];
+	}
 }
 
 uint32_t map_location(const struct merge *merge, uint32_t index)
 {
-	if (!merge->locations[index] && merge->filter->code_only)
-		merge->locations[index] =
-			1 + add_code_location(merge, &merge->more->locations.at[index]);
 	if (!merge->locations[index]) {
 		const struct location *theirs = &merge->more->locations.at[index];
 		struct location key = { .offset = theirs->offset, .kind = theirs->kind };

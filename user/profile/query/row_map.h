@@ -17,6 +17,9 @@ struct merge merge_begin(struct profile *total, const struct profile *more,
                          const struct filter *filter);
 void merge_end(struct merge *merge);
 
+/* For filter.code_only, in place of what map_location would do for those that are needed. */
+void map_code_locations(const struct merge *merge, const bool *is_needed);
+
 /* Each takes an index in `more`, and gives one in the total. */
 uint32_t map_string(const struct merge *merge, uint32_t index);
 uint32_t map_location(const struct merge *merge, uint32_t index);
