@@ -69,11 +69,12 @@ static void run_job(void *argument, bool is_cancelled)
 	struct job *job = argument;
 	struct batch *batch = &job->batch;
 	AUTO(ledger) ledger = ledger_new();
+	bool was_needed = false;
 
 	batch->loaded = must_calloc(batch->count, sizeof(*batch->loaded));
 	batch->sum = batch->count > 1 ? profile_new() : NULL;
 	for (size_t i = 0; i < batch->count && !job->batches->is_ending; i++) {
-		batch->loaded[i] = input_load(job->batches->loader, &batch->inputs[i]);
+		batch->loaded[i] = input_load(job->batches->loader, &batch->inputs[i], &was_needed);
 		if (batch->sum && !sum_if_new(batch, i, job->batches->loader, ledger)) {
 			batch_discard(batch); /* the caller meets the error again, in its turn */
 			break;

@@ -196,7 +196,7 @@ static struct error *add_batch(struct reading *reading, struct batch *batch)
 		__attribute__((cleanup(loaded_free))) struct loaded here = { 0 };
 
 		if (!batch->loaded)
-			here = input_load(&reading->loader, input);
+			here = input_load(&reading->loader, input, &(bool){ false });
 		TRY(admit(reading, input, batch->loaded ? &batch->loaded[i] : &here));
 	}
 	return NULL;

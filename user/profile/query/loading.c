@@ -84,7 +84,30 @@ struct loaded input_peek(const struct input *input, const struct filter *filter)
 	return loaded;
 }
 
-struct loaded input_load(struct loader *loader, struct input *input)
+/* True if the head has settled it. */
+static bool load_capture(struct loader *loader, const struct input *input, struct loaded *loaded,
+                         bool *was_needed)
+{
+	const struct filter *filter = &loader->options->filter;
+	/* A window's name has said what else its head would. */
+	bool may_settle = !input->is_window || filter_reads_heads(filter);
+	bool is_head_first = may_settle && (!input->is_window || !*was_needed);
+
+	*was_needed = false;
+	if (is_head_first && load_head(loader, input, loaded))
+		return true;
+	loaded->error = capture_read_for_summing(input->path, &loaded->profile);
+	/* The outcome must not depend on which was tried first. */
+	if (loaded->error && may_settle && !is_head_first && load_head(loader, input, loaded)) {
+		error_free(take(loaded->error));
+		return true;
+	}
+	*was_needed = loaded->profile && filter_keeps_time(filter, &loaded->profile->recording) &&
+	              filter_may_keep(filter, loaded->profile);
+	return false;
+}
+
+struct loaded input_load(struct loader *loader, struct input *input, bool *was_needed)
 {
 	const struct input_options *options = loader->options;
 	struct loaded loaded = { .is_in_time = true };
@@ -98,11 +121,8 @@ struct loaded input_load(struct loader *loader, struct input *input)
 	if (input->already_read) {
 		loaded.profile = take(input->already_read);
 	} else if (input->extent.is_capture) {
-		/* A window's name has said what else its head would. */
-		if ((!input->is_window || filter_reads_heads(&options->filter)) &&
-		    load_head(loader, input, &loaded))
+		if (load_capture(loader, input, &loaded, was_needed))
 			return loaded;
-		loaded.error = capture_read_for_summing(input->path, &loaded.profile);
 	} else if (is_ours) {
 		loaded.error = options->read(options->context, input->path, &loaded.profile);
 	}
@@ -113,13 +133,14 @@ struct loaded input_load(struct loader *loader, struct input *input)
 
 static struct error *check_load(const struct filter *filter, const struct profile *profile)
 {
-	if (!filter->min_load && !filter->skip_init)
+	if ((!filter->min_load && !filter->skip_init) || !filter_may_keep(filter, profile))
 		return NULL;
 	vec_each (sample, &profile->samples)
 		if (sample->type == EVENT_SAMPLE_TYPE && !sample->running)
-			return error_new("it does not keep samples apart by load, which --load and "
-			                 "--skip-init need; record again with `tallyprof record`, without "
-			                 "--no-load or a compiler format");
+			return error_new(
+				"it does not keep samples apart by load, which --load and "
+				"--skip-init need; record again with `tallyprof record`, without "
+				"--no-load or a compiler format");
 	return NULL;
 }
 

@@ -27,8 +27,12 @@ struct loaded {
 bool input_is_in_shard(const struct input *input, const struct input_options *options);
 /* Only the claims, as far as the input's name or head has them. */
 struct loaded input_peek(const struct input *input, const struct filter *filter);
-/* Any thread may load a capture. Other inputs are for the thread that called inputs_read. */
-struct loaded input_load(struct loader *loader, struct input *input);
+/*
+ * Any thread may load a capture. Other inputs are for the thread that called inputs_read.
+ * *was_needed carries over from one call to the next: after a window that was needed whole, the
+ * next is likely to be too, and is read without a look at its head first.
+ */
+struct loaded input_load(struct loader *loader, struct input *input, bool *was_needed);
 /* Adds the profile to a sum, through the filter. */
 struct error *loaded_add(const struct loaded *loaded, const struct filter *filter,
                          struct profile *sum, struct notes *notes);

@@ -69,7 +69,9 @@ static void merge_samples(const struct merge *merge, struct code_rows *code)
 			merge->total->recording.filtered += is_of_event ? sample.sums.count : 0;
 			continue;
 		}
-		if (is_of_event && merge->is_in_program[profile_leaf(merge->more, theirs)->binary])
+		if (is_of_event &&
+		    (!filter->program.has ||
+		     merge->is_in_program[profile_leaf(merge->more, theirs)->binary]))
 			merge->total->program_samples += sample.sums.count;
 		sample.type = merge->types[sample.type];
 		if (code)
