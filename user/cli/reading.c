@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "cli/messages.h"
@@ -11,6 +12,7 @@
 
 #define PROGRESS_NS (250 * NS_PER_MS)
 #define MIN_ID_PREFIX 4
+#define REUSED_BYTES (4 << 20)
 
 #define AT(member) offsetof(struct reading_options, member)
 
@@ -166,6 +168,9 @@ struct error *read_inputs(const struct reading_options *options, const struct op
 	reading.read = read_input;
 	reading.filter.event_only = !options->keeps_all_types;
 	reading.context = &session;
+	/* Otherwise each input's memory goes back to the kernel, and the next faults it in again. */
+	mallopt(M_MMAP_THRESHOLD, REUSED_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BYTES);
 
 	struct error *err = inputs_read(inputs->at, inputs->len, &reading, &notes, out);
 

@@ -119,6 +119,9 @@ static struct error *decode_table(struct decoder *decoder, const struct section 
 /* Whether any chain of the rows' leading 32-bit links is longer than limit. */
 static bool is_deeper_than(const struct table *table, uint32_t limit)
 {
+	if (table->len <= limit)
+		return false;
+
 	auto_free uint32_t *depths = must_calloc(table->len, sizeof(*depths));
 
 	for (size_t i = 1; i < table->len; i++) {
