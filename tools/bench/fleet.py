@@ -6,10 +6,11 @@ import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from common import ROOT, Command, Cost, cost_of, note, print_table, run, start
+from common import ROOT, Command, cost_of, note, print_table, run, start
 from fleet_windows import write_host
 from profilers import Tools, running
 from redis import loaded_redis
@@ -18,7 +19,27 @@ from scale import median_cost
 RELEASE = "6711549"
 WINDOWS_OF_HOST = 1000
 SAMPLES = 1700
+TRIAL_HZ, TRIAL_WINDOWS = 5000, 30
 DUKTAPE = Path("/usr/share/duktape")
+
+
+@dataclass
+class Service:
+    name: str
+    sources: Command
+    arguments: Command
+
+
+SERVICES = [
+    # An interpreter: much hot code, and stacks that mostly repeat from window to window.
+    Service(
+        "duktape",
+        [f"-I{DUKTAPE}", ROOT / "tools/demo/run_js.c", DUKTAPE / "duktape.c", "-lm"],
+        [ROOT / "tools/demo/orders.js", 1, 10**9],
+    ),
+    # Little code and 16,384 call paths, so that few stacks repeat.
+    Service("paths", ["-D_GNU_SOURCE", ROOT / "tests/workloads/paths.c"], [10**9]),
+]
 
 
 def build_release(work: Path) -> Path:
@@ -31,84 +52,87 @@ def build_release(work: Path) -> Path:
     return source / "build/tallyprof"
 
 
-def build_service(work: Path) -> Path:
-    service = work / "releases/service"
-    service.parent.mkdir(exist_ok=True)
-    flags: Command = ["-O2", "-g", "-fdebug-info-for-profiling", "-Wl,--build-id", f"-I{DUKTAPE}"]
-    sources = [ROOT / "tools/demo/run_js.c", DUKTAPE / "duktape.c"]
-    run("clang-19", *flags, "-o", service, *sources, "-lm")
-    return service
+@dataclass
+class Fleet:
+    """Hosts that each run a service twice, and Redis."""
 
+    tools: Tools
+    service: Service
+    release: Path
 
-def record_windows(tools: Tools, agent: Path, service: Path, spool: Path) -> list[Path]:
-    """Of a host that runs the service twice, and Redis. The rate gives each about SAMPLES."""
-    with ExitStack() as stack:
-        pids = [stack.enter_context(loaded_redis(tools))]
-        for seed in (1, 2):
-            command: Command = [service, ROOT / "tools/demo/orders.js", seed, 10**9]
-            pids.append(stack.enter_context(running(start(command))).pid)
+    @property
+    def binary(self) -> Path:
+        return self.tools.work / self.service.name / "releases" / self.service.name
 
-        def record(hz: int, count: int) -> list[Path]:
-            shutil.rmtree(spool, ignore_errors=True)
-            options: Command = ["-F", hz, "--window", "100ms", "--compact", "1000d"]
-            targets = ",".join(map(str, pids))
-            with running(start([agent, "agent", "--dir", spool, "-p", targets, *options])):
-                while len(list(spool.glob("*.tally"))) <= count:
-                    time.sleep(1)
-            return sorted(spool.glob("*.tally"))[1 : count + 1]
+    def bucket(self, agent: Path) -> Path:
+        return self.tools.work / self.service.name / ("old" if agent == self.release else "new")
 
-        trial_hz, trial = 5000, record(5000, 30)
-        samples = json.loads(run(agent, "info", "--json", *trial))["samples"] / len(trial)
-        return record(round(trial_hz * SAMPLES / samples), WINDOWS_OF_HOST)
+    def samples_in(self, windows: list[Path]) -> float:
+        info = json.loads(run(self.tools.tallyprof, "info", "--json", *windows))
+        return float(info["samples"] / len(windows))
 
+    def record(self, agent: Path) -> list[Path]:
+        """Windows of 100 ms, at a rate that gives each about SAMPLES."""
+        spool = self.tools.work / "spool"
+        with ExitStack() as stack:
+            pids = [stack.enter_context(loaded_redis(self.tools))]
+            for _ in range(2):
+                process = start([self.binary, *self.service.arguments])
+                pids.append(stack.enter_context(running(process)).pid)
+            command: Command = [agent, "agent", "--dir", spool, "-p", ",".join(map(str, pids))]
 
-def make_bucket(sources: list[Path], bucket: Path, hosts: int) -> None:
-    shutil.rmtree(bucket, ignore_errors=True)
-    with ProcessPoolExecutor() as pool:
-        list(pool.map(partial(write_host, sources, bucket, end=int(time.time())), range(hosts)))
+            def windows(hz: int, count: int) -> list[Path]:
+                shutil.rmtree(spool, ignore_errors=True)
+                with running(start([*command, "-F", hz, "--window=100ms", "--compact=1000d"])):
+                    while len(list(spool.glob("*.tally"))) <= count:
+                        time.sleep(1)
+                return sorted(spool.glob("*.tally"))[1 : count + 1]
 
+            trial = self.samples_in(windows(TRIAL_HZ, TRIAL_WINDOWS))
+            return windows(round(TRIAL_HZ * SAMPLES / trial), WINDOWS_OF_HOST)
 
-def row(name: str, cost: Cost, peer: Cost) -> list[str]:
-    figures = (cost.wall, cost.cpu, cost.peak_mib, peer.wall / cost.wall)
-    return [name, *(f"{figure:.4g}" for figure in figures)]
+    def make_buckets(self, hosts: int) -> None:
+        self.binary.parent.mkdir(parents=True, exist_ok=True)
+        flags = ["-O2", "-g", "-fdebug-info-for-profiling", "-Wl,--build-id"]
+        run("clang-19", *flags, "-o", self.binary, *self.service.sources)
+        for agent in (self.release, self.tools.tallyprof):
+            bucket = self.bucket(agent)
+            note(f"making {bucket}")
+            sources = self.record(agent)
+            size = sum(path.stat().st_size for path in sources) / len(sources)
+            print(f"{bucket}: {self.samples_in(sources):.0f} samples, {size:.0f} bytes a window")
+            shutil.rmtree(bucket, ignore_errors=True)
+            with ProcessPoolExecutor() as pool:
+                write = partial(write_host, sources, bucket, end=int(time.time()))
+                list(pool.map(write, range(hosts)))
 
+    def export(self, tallyprof: Path, agent: Path, hosts: int, *options: str | int) -> Command:
+        bucket = self.bucket(agent)
+        folders = [each for host in range(hosts) for each in bucket.glob(f"*/host-{host}")]
+        choice = ["--label", f"service={self.service.name}", "--since", "7d"]
+        files: Command = ["--binary-dir", self.binary.parent, "-o", self.tools.work / "out.prof"]
+        return [tallyprof, "export", "-f", "llvm", *choice, *files, *options, *folders]
 
-def measure(tools: Tools, release: Path, buckets: dict[int, Path], hosts: int) -> None:
-    def export(
-        tallyprof: Path, version: int, *options: str | int, service: str = "service"
-    ) -> Command:
-        folders = [
-            each for host in range(hosts) for each in buckets[version].glob(f"*/host-{host}")
-        ]
-        output = tools.work / ("release.prof" if tallyprof == release else "ours.prof")
-        common: Command = ["--binary-dir", tools.work / "releases", "--since", "7d", "-o", output]
-        return [
-            tallyprof,
-            "export",
-            "-f",
-            "llvm",
-            "--label",
-            f"service={service}",
-            *common,
-            *options,
-            *folders,
-        ]
-
-    ours = tools.tallyprof
-    # This goes first so that both find the files in the page cache.
-    old_files = median_cost(export(ours, 1))
-    peer = cost_of(export(release, 1))
-    rows = [
-        ["Export", "Wall s", "CPU s", "Peak MiB", "Times as fast"],
-        row("The release, on its windows", peer, peer),
-        row("tallyprof, on the same files", old_files, peer),
-        row("On its own windows", median_cost(export(ours, 2)), peer),
-        row("On one CPU", median_cost(["taskset", "-c", 0, *export(ours, 2)]), peer),
-        row("--label for one host", median_cost(export(ours, 2, "--label", "host=host-0")), peer),
-        row("--since 1h", median_cost(export(ours, 2, "--since", "1h")), peer),
-        row("--max-samples 1000000", median_cost(export(ours, 2, "--max-samples", 10**6)), peer),
-    ]
-    print_table(f"{hosts * WINDOWS_OF_HOST:,} windows from {hosts} hosts", rows)
+    def measure(self, hosts: int) -> None:
+        ours = self.tools.tallyprof
+        export = partial(self.export, ours, ours, hosts)
+        # This goes first so that the release finds the files in the page cache too.
+        same_files = median_cost(self.export(ours, self.release, hosts))
+        peer = cost_of(self.export(self.release, self.release, hosts))
+        costs = {
+            "The release, on its windows": peer,
+            "tallyprof, on the same files": same_files,
+            "On its own windows": median_cost(export()),
+            "On one CPU": median_cost(["taskset", "-c", 0, *export()]),
+            "--label for one host": median_cost(export("--label", "host=host-0")),
+            "--since 1h": median_cost(export("--since", "1h")),
+            "--max-samples 1000000": median_cost(export("--max-samples", 10**6)),
+        }
+        rows = [["Export", "Wall s", "CPU s", "Peak MiB", "Times as fast"]]
+        for name, cost in costs.items():
+            figures = (cost.wall, cost.cpu, cost.peak_mib, peer.wall / cost.wall)
+            rows.append([name, *(f"{figure:.4g}" for figure in figures)])
+        print_table(f"{self.service.name}: {hosts * WINDOWS_OF_HOST:,} windows", rows)
 
 
 def main() -> None:
@@ -120,19 +144,12 @@ def main() -> None:
     tools = Tools(options.build.resolve(), options.build.resolve() / "bench/fleet")
     tools.work.mkdir(parents=True, exist_ok=True)
     release = build_release(tools.work)
-    buckets = {version: tools.work / f"bucket-{version}" for version in (1, 2)}
-    if not options.reuse:
-        service = build_service(tools.work)
-        for version, agent in ((1, release), (2, tools.tallyprof)):
-            note(f"recording and copying windows of format {version}")
-            sources = record_windows(tools, agent, service, tools.work / f"spool-{version}")
-            samples = json.loads(run(agent, "info", "--json", *sources))["samples"]
-            size = sum(path.stat().st_size for path in sources)
-            count = len(sources)
-            print(f"Format {version}: {samples // count} samples, {size // count} bytes a window")
-            make_bucket(sources, buckets[version], max(options.hosts))
-    for hosts in options.hosts:
-        measure(tools, release, buckets, hosts)
+    for service in SERVICES:
+        fleet = Fleet(tools, service, release)
+        if not options.reuse:
+            fleet.make_buckets(max(options.hosts))
+        for hosts in options.hosts:
+            fleet.measure(hosts)
 
 
 if __name__ == "__main__":
