@@ -9,8 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			                          .legacy_addresses = is_legacy };
 		AUTO(profile) profile = NULL;
 
-		if (failed(autofdo_text_parse(cursor_over(data, size), &options, NULL,
-		                                       &profile)))
+		if (failed(autofdo_text_parse(cursor_over(data, size), &options, NULL, &profile)))
 			continue;
 		REQUIRE(autofdo_text_importer.recognizes(cursor_over(data, size)));
 		export_for_compilers(profile, specimen());

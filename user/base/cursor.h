@@ -55,10 +55,11 @@ static inline struct cursor cursor_from(struct cursor bytes, uint64_t offset)
 /* An integer of size bytes; the low 8 if it has more. */
 static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {
+	bool fits = size <= cursor->left;
 	const uint8_t *bytes = cursor_bytes(cursor, size);
 	uint64_t value = 0;
 
-	while (bytes && size--)
+	while (fits && size--)
 		value = value << 8 | bytes[size];
 	return value;
 }

@@ -101,7 +101,8 @@ static void plan_job(struct batches *batches, struct job *job)
 		bytes += input_is_in_shard(next, batches->loader->options) ? next->size : 0;
 		job->largest = next->size > job->largest ? next->size : job->largest;
 		job->batch.count++;
-	} while (is_for_workers(next++) && next < batches->end && is_for_workers(next) &&
+		next++;
+	} while (is_for_workers(batches->rest) && next < batches->end && is_for_workers(next) &&
 	         job->batch.count < batches->max_inputs &&
 	         bytes + next->size <= (is_shallow ? SHALLOW_BATCH_BYTES : BATCH_BYTES));
 }
