@@ -225,13 +225,14 @@ struct profile *capture_body_decode_head(struct cursor start, uint32_t version)
 	AUTO(profile) profile = profile_new();
 	struct decoder decoder = { .profile = profile, .use = FOR_SUMMING };
 	struct cursor rest = start, tables = start;
-	uint64_t tag, size;
+	uint64_t tag, size = 0;
 
 	do {
+		cursor_bytes(&rest, size);
 		tables.left = start.left - rest.left;
 		tag = cursor_uleb(&rest);
 		size = cursor_uleb(&rest);
-	} while (tag != TAG_STRINGS && cursor_bytes(&rest, size) && !rest.overrun);
+	} while (tag != TAG_STRINGS && !rest.overrun);
 	if (rest.overrun || failed(split_sections(tables, decoder.payloads)))
 		return NULL;
 
