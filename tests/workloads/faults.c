@@ -32,6 +32,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define END_OF_PATH hot_a
@@ -43,6 +44,8 @@
 
 /* Two paths, since they differ in the functions that they pass. */
 #define REHEARSALS 2
+/* In a guest whose CPUs share one of the host's, a round is so slow that few are undisturbed. */
+#define PATIENCE_SECONDS 120
 
 static volatile char *page;
 static char counted_name[16] = "counted";
@@ -194,11 +197,19 @@ static void take_together(long count)
 {
 	static long round;
 	char usual_name[sizeof(counted_name)];
+	time_t deadline = time(NULL) + PATIENCE_SECONDS;
 
 	memcpy(usual_name, counted_name, sizeof(usual_name));
 	while (count) {
 		long switches = helpers_count_switches();
 
+		if (time(NULL) > deadline) {
+			fprintf(stderr,
+			        "faults: too few of %ld rounds were undisturbed; "
+			        "this needs a quiet machine\n",
+			        round);
+			exit(1);
+		}
 		snprintf(counted_name, sizeof(counted_name), "round%d", (int)round++);
 		take(1, in_a);
 		if (helpers_count_switches() == switches) {
