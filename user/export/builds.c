@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "export/hot_libraries.h"
 #include "export/layouts.h"
+#include "export/sufficiency.h"
 #include "fdo/coverage.h"
 #include "fdo/kernel_samples.h"
 #include "symbolize/build_store.h"
@@ -262,8 +263,8 @@ struct error *builds_check_samples(const struct export_job *job, uint64_t sample
 	if (samples >= job->options->min_samples)
 		return NULL;
 	return error_new("%" PRIu64 " samples could be used, and --min-samples asks for %" PRIu64
-	                 "; give more captures",
-	                 samples, job->options->min_samples);
+	                 "; %s",
+	                 samples, job->options->min_samples, sufficiency_remedy(job->options));
 }
 
 /* For messages. Free it. */

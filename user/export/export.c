@@ -3,6 +3,7 @@
 #include "export/builds.h"
 #include "export/layouts.h"
 #include "export/names.h"
+#include "export/sufficiency.h"
 
 static struct error *check_samples(const struct profile *profile, const struct view *view)
 {
@@ -44,5 +45,8 @@ struct error *export_profile(struct profile *profile, const struct format *forma
 		if (format->add_names)
 			format->add_names(profile, notes);
 	}
-	return format->write(&job, out);
+	TRY(format->write(&job, out));
+	if ((format->options & TAKES_COUNTS) && !options->raw_counts)
+		sufficiency_note(&job);
+	return NULL;
 }
