@@ -48,6 +48,7 @@ needs_for_each_piece() {
 		sed -nE 's|.* ([0-9]+) B of hot code needs (about )?([0-9]+).*|\3 * 64 / \1|p'
 }
 
+# bats test_tags=slow
 @test "samples with traces or with branch records count four times as much" {
 	need_bpf
 	build_calls clang-19 app "${PROFILING_FLAGS[@]}" -no-pie
