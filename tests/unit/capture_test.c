@@ -1,6 +1,6 @@
 #include "profile/capture/body.h"
 #include "profile/capture/capture.h"
-#include "profile/capture/sections.h"
+#include "profile/capture/column.h"
 #include "profile/query/merge.h"
 #include "random_profile.h"
 
@@ -213,7 +213,44 @@ static void traced_edges_have_a_section_of_their_own(void **state)
 	assert_same_rows(decoded, original, traces);
 }
 
-RUN_TESTS(TEST(traced_edges_have_a_section_of_their_own),
+/* Two groups of values and a rest. All are 1, but for one. */
+static bool reads_column(struct column column, uint64_t targets, bool refers_to_itself,
+                         size_t place, uint64_t value)
+{
+	auto_buffer struct buffer stored = { 0 };
+	uint64_t rows[19] = { 0 };
+	struct table table = { .rows = rows, .len = 19, .row_size = sizeof(*rows) };
+
+	for (size_t i = 0; i < table.len; i++)
+		buffer_add_uleb(&stored, i == place ? value : 1);
+
+	struct cursor bytes = cursor_over(stored.data, stored.len);
+
+	if (!column_read(&bytes, column, targets, refers_to_itself, table))
+		return false;
+	assert_false(bytes.left || bytes.overrun);
+	for (size_t i = 0; i < table.len; i++)
+		assert_int_equal(rows[i], i == place ? value : 1);
+	return true;
+}
+
+static void a_value_out_of_range_is_noticed_in_any_row(void **state)
+{
+	const struct column number = { .size = 2 }, index = { .size = 4, .refers_to = TAG_NODES };
+
+	for (size_t place = 0; place < 19; place++) {
+		assert_true(reads_column(number, 0, false, place, UINT16_MAX));
+		assert_false(reads_column(number, 0, false, place, UINT16_MAX + 1));
+		assert_true(reads_column(index, 5, false, place, 4));
+		assert_false(reads_column(index, 5, false, place, 5));
+		assert_false(reads_column(index, 0, false, place, 0));
+		assert_true(reads_column(index, 2, true, place, place + 1));
+		assert_false(reads_column(index, 2, true, place, place + 2));
+	}
+}
+
+RUN_TESTS(TEST(a_value_out_of_range_is_noticed_in_any_row),
+          TEST(traced_edges_have_a_section_of_their_own),
           TEST(a_value_need_not_be_count_times_period), TEST(a_profile_comes_back_the_same),
           TEST(the_head_comes_whole_from_the_first_bytes_or_not_at_all),
           TEST(any_changed_byte_or_cut_is_noticed), TEST(what_shrinks_like_a_bomb_still_comes_back),

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/capture/body.h"
+#include "profile/capture/column.h"
 #include "profile/capture/migrate.h"
 #include "profile/capture/sections.h"
 
@@ -43,39 +44,17 @@ static struct error *decode_strings(struct decoder *decoder)
 	return NULL;
 }
 
-static void store(char *field, uint64_t value, size_t size)
-{
-	/* Sizes that the compiler knows need no call. */
-	if (size == sizeof(uint64_t))
-		memcpy(field, &value, sizeof(uint64_t));
-	else if (size == sizeof(uint32_t))
-		memcpy(field, &value, sizeof(uint32_t));
-	else
-		memcpy(field, &value, sizeof(uint16_t));
-}
-
 static struct error *decode_column(const struct decoder *decoder, struct cursor *payload,
                                    const struct section *section, struct column column,
                                    struct table rows)
 {
-	/* Local copies stay in registers, though the stores below could point anywhere. */
-	struct cursor bytes = *payload;
 	bool refers_to_itself = column.refers_to == section->tag;
-	uint64_t value = 0, largest = UINT64_MAX >> (64 - 8 * column.size);
-	uint64_t limit =
+	uint64_t targets =
 		refers_to_itself ? section->first_row : decoder->row_counts[column.refers_to];
-	char *field = (char *)rows.rows + column.offset;
 
-	for (size_t i = 0; i < rows.len; i++, field += rows.row_size, limit += refers_to_itself) {
-		uint64_t stored = cursor_uleb(&bytes);
-
-		value = column.is_delta ? value + (stored >> 1 ^ -(stored & 1)) : stored;
-		if (column.refers_to ? value >= limit : value > largest)
-			return damaged("a value out of range", section->tag);
-		store(field, value, column.size);
-	}
-	*payload = bytes;
-	return bytes.overrun ? damaged("too few values", section->tag) : NULL;
+	if (!column_read(payload, column, targets, refers_to_itself, rows))
+		return damaged("a value out of range", section->tag);
+	return payload->overrun ? damaged("too few values", section->tag) : NULL;
 }
 
 static struct error *decode_table(struct decoder *decoder, const struct section *section)
