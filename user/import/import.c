@@ -44,7 +44,8 @@ static struct error *read_any(struct stream *input, const struct import_options 
 	for (size_t i = 0; i < ARRAY_LEN(importers); i++)
 		if (importers[i]->recognizes(bytes))
 			return importers[i]->read(input, options, notes, out);
-	TRY(refuse_compressed(bytes));
+	if (!capture_is_gzipped(bytes))
+		TRY(refuse_compressed(bytes));
 	TRY(stream_rest(input, MAX_WHOLE_INPUT, &bytes));
 	return capture_decode(bytes.at, bytes.left, out);
 }

@@ -17,6 +17,7 @@
 #define MAGIC "\x89TALLY\r\n"
 #define MAGIC_SIZE 8
 #define GZIP_MAGIC 0x8b1f
+#define GZIP_WINDOW_BITS (16 + MAX_WBITS) /* tells zlib to expect gzip's header */
 #define HEADER_SIZE 44
 #define CHECKSUM_SIZE 4
 #define MAX_BODY_SIZE GIB
@@ -118,6 +119,20 @@ static struct error *decode(struct cursor file, enum capture_use use, struct pro
 	TRY(capture_body_decode(cursor_over(body.data, body.len), version, use, profile));
 	*out = take(profile);
 	return NULL;
+}
+
+bool capture_is_gzipped(struct cursor start)
+{
+	Bytef magic[MAGIC_SIZE] = { 0 };
+	z_stream stream = { .next_in = (Bytef *)start.at,
+		            .avail_in = start.left,
+		            .next_out = magic,
+		            .avail_out = sizeof(magic) };
+
+	if (inflateInit2(&stream, GZIP_WINDOW_BITS) == Z_OK)
+		inflate(&stream, Z_NO_FLUSH);
+	inflateEnd(&stream);
+	return !stream.avail_out && !memcmp(magic, MAGIC, MAGIC_SIZE);
 }
 
 struct error *capture_decode(const void *bytes, size_t size, struct profile **out)

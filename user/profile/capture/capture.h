@@ -1,6 +1,7 @@
 /* The .tally file: a profile's tables, compressed and checksummed. See docs/capture-format.md. */
 #pragma once
 
+#include "base/cursor.h"
 #include "profile/capture/body.h"
 
 /* The version that is written. Every earlier one is read too. */
@@ -25,3 +26,6 @@ struct capture_extent {
  * to a profile with just the head's tables, where those come first and can be read.
  */
 struct capture_extent capture_peek(const char *path, struct profile **head);
+
+/* Whether these first bytes of a file are those of a capture that gzip has compressed. */
+bool capture_is_gzipped(struct cursor start);
