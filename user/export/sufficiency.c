@@ -12,7 +12,7 @@
 
 #define PIECE_BYTES 64
 #define HOT_SHARE 0.9
-/* For each piece. Beyond these, more samples made no program of the benchmark faster. */
+/* For each piece. They are fitted to the table under "How many samples" in docs/speed-ups.md. */
 #define NEEDED_WITH_BRANCHES 25
 #define NEEDED_ALONE 100
 
