@@ -1,6 +1,7 @@
 #include "base/cursor.h"
 #include "base/md5.h"
 #include "base/string_pool.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "unit.h"
@@ -106,6 +107,31 @@ static void strings_keep_their_indexes_as_the_pool_grows(void **state)
 	strings_free(&pool);
 }
 
+/* Keys repeat within a call and across calls, and the table grows in the middle of several. */
+static void rows_added_together_get_the_indexes_of_rows_added_one_by_one(void **state)
+{
+	struct row {
+		uint32_t key, payload;
+	} rows[100];
+	uint32_t indexes[ARRAY_LEN(rows)];
+	TABLE(struct row) together, one_by_one;
+	uint64_t seed = 1;
+
+	table_init(&together, payload);
+	table_init(&one_by_one, payload);
+	for (uint32_t count = 0; count <= ARRAY_LEN(rows); count++) {
+		for (uint32_t i = 0; i < count; i++)
+			rows[i] = (struct row){ random_below(&seed, count * 8), count * 1000 + i };
+		table_intern_rows(&together.base, rows, count, indexes);
+		for (uint32_t i = 0; i < count; i++)
+			assert_int_equal(indexes[i], table_intern(&one_by_one, rows[i]));
+	}
+	assert_int_equal(together.len, one_by_one.len);
+	assert_memory_equal(together.at, one_by_one.at, together.len * sizeof(struct row));
+	table_free(&together);
+	table_free(&one_by_one);
+}
+
 /* The values are from Python's hashlib. Past 55 bytes, the length needs a block of its own. */
 static void md5_is_right_on_both_sides_of_each_block_boundary(void **state)
 {
@@ -127,4 +153,5 @@ RUN_TESTS(TEST(durations_and_sizes_read_as_typed), TEST(malformed_numbers_are_re
           TEST(hostile_text_stays_text), TEST(trimming_takes_no_break_spaces_too),
           TEST(a_cursor_reads_what_a_buffer_wrote_and_stops_at_the_end),
           TEST(strings_keep_their_indexes_as_the_pool_grows),
+          TEST(rows_added_together_get_the_indexes_of_rows_added_one_by_one),
           TEST(md5_is_right_on_both_sides_of_each_block_boundary))
