@@ -168,8 +168,7 @@ struct error *read_inputs(const struct reading_options *options, const struct op
 	reading.read = read_input;
 	reading.filter.event_only = !options->keeps_all_types;
 	reading.context = &session;
-	/* Otherwise each input's memory goes back to the kernel, and the next faults it in again.
-	 */
+	/* Keep freed memory, or each input would fault in what the last gave back to the kernel. */
 	mallopt(M_MMAP_THRESHOLD, REUSED_BYTES);
 	mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BYTES);
 
