@@ -147,14 +147,21 @@ void profile_add_traces(struct profile *profile, const char *reason, uint64_t co
 	group->instructions += instructions;
 }
 
+struct edge edge_key(struct edge edge)
+{
+	edge.count = edge.mispredicted = 0;
+	return edge;
+}
+
+void edge_add_counts(struct edge *total, const struct edge *more)
+{
+	total->count += more->count;
+	total->mispredicted += more->mispredicted;
+}
+
 void profile_add_edge(struct profile *profile, struct edge edge)
 {
-	struct edge *total = table_row(
-		&profile->edges,
-		{ .context = edge.context, .kind = edge.kind, .from = edge.from, .to = edge.to });
-
-	total->count += edge.count;
-	total->mispredicted += edge.mispredicted;
+	edge_add_counts(table_row(&profile->edges, edge_key(edge)), &edge);
 }
 
 size_t profile_count_edges(const struct profile *profile, bool are_traced)

@@ -293,6 +293,9 @@ void profile_add_loss(struct profile *profile, const char *reason, uint64_t coun
 void profile_add_traces(struct profile *profile, const char *reason, uint64_t count,
                         uint64_t instructions);
 void sums_add(struct sums *total, const struct sums *more);
+/* The edge without its counts, as its row in a table starts. */
+struct edge edge_key(struct edge edge);
+void edge_add_counts(struct edge *total, const struct edge *more);
 
 /* Distinct ones: those from look-ahead, or those from branch records. */
 size_t profile_count_edges(const struct profile *profile, bool are_traced);

@@ -131,16 +131,14 @@ static void add_edges(const struct code_rows *code)
 	auto_free struct edge *keys = must_calloc(count, sizeof(*keys));
 	auto_free uint32_t *rows = must_calloc(count, sizeof(*rows));
 
-	for (size_t i = 0; i < count; i++)
-		keys[i] = (struct edge){ .context = code->edges.at[i].context,
-			                 .kind = code->edges.at[i].kind,
-			                 .from = map_location(code->merge, code->edges.at[i].from),
-			                 .to = map_location(code->merge, code->edges.at[i].to) };
-	table_intern_rows(&total->edges.base, keys, count, rows);
 	for (size_t i = 0; i < count; i++) {
-		total->edges.at[rows[i]].count += code->edges.at[i].count;
-		total->edges.at[rows[i]].mispredicted += code->edges.at[i].mispredicted;
+		keys[i] = edge_key(code->edges.at[i]);
+		keys[i].from = map_location(code->merge, keys[i].from);
+		keys[i].to = map_location(code->merge, keys[i].to);
 	}
+	table_intern_rows(&total->edges.base, keys, count, rows);
+	for (size_t i = 0; i < count; i++)
+		edge_add_counts(&total->edges.at[rows[i]], &code->edges.at[i]);
 }
 
 void code_rows_add(struct code_rows *code)

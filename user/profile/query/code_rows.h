@@ -1,5 +1,4 @@
-/* Adds samples and edges to a total for filter.code_only. It gathers them, and then adds all at
- * once. */
+/* Gathers samples and edges for filter.code_only, and then adds them all to a total at once. */
 #pragma once
 
 #include "profile/query/row_map.h"
