@@ -17,12 +17,16 @@ spoil_end() {
 	truncate -s -12 "$1"
 }
 
+on_one_cpu() {
+	taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$@"
+}
+
 @test "one CPU and all of them give the same bytes, also where inputs repeat or are damaged" {
 	cp -r fleet/h2 fleet/copy
 	merge fleet/hour.tally --since @6300 --until @6900 fleet/h3
 	spoil_end "$(window_path 1 7)"
 	for format in pprof folded; do
-		taskset -c "$(awk '{ print $39 }' /proc/self/stat)" "$TALLYPROF" export -f $format --skip-damaged -o one fleet 2>one.said
+		on_one_cpu "$TALLYPROF" export -f $format --skip-damaged -o one fleet 2>one.said
 		"$TALLYPROF" export -f $format --skip-damaged -o folded fleet 2>all.said
 		cmp one folded
 		cmp one.said all.said
@@ -71,6 +75,14 @@ spoil_end() {
 	mv "$(window_path 1 3)" renamed.tally
 	merge sum --since @6240 renamed.tally fleet/h2
 	holds '.samples == 20 * 11' sum
+}
+
+@test "a window that its head rules out may be damaged, also right after one that is needed" {
+	# On one CPU, 47 windows go in batches of 11, so the two hosts meet inside a batch.
+	rm "$(window_path 2 0)"
+	spoil_end "$(window_path 3 0)"
+	on_one_cpu "$TALLYPROF" merge -o sum --label host=h2 fleet/h2 fleet/h3
+	holds '.samples == 23 * 11 and .filtered == 24 * 11' sum
 }
 
 # Prints "HOST NUMBER" for each window that went into ./folded.
