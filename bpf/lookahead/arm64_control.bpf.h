@@ -78,7 +78,8 @@ static __always_inline int branch_to_register(struct machine *machine, __u64 cod
 		target = stripped(machine, target);
 	else if ((code & 0xff9ffc1f) != 0xd61f0000 || field(code, 22, 21) == 3)
 		return END_UNSUPPORTED;
-	/* For a target that is misaligned, or in the kernel, the thread is about to get a signal.
+	/*
+	 * For a target that is misaligned, or in the kernel, the thread is about to get a signal.
 	 */
 	if (target.value & ~target.unknown & (KERNEL_ADDRESS_BIT | 3))
 		return END_UNREADABLE;

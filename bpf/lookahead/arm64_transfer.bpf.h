@@ -89,7 +89,8 @@ VERIFIED_ONCE int transfer_vectors(struct machine *machine)
 
 	const struct arm64_instruction *instruction = instruction_of(machine);
 
-	/* Without READ_ONCE, clang merges the two limits into one that the verifier cannot bound.
+	/*
+	 * Without READ_ONCE, clang merges the two limits into one that the verifier cannot bound.
 	 */
 	for (__u64 i = 0; i < MAX_TRANSFERRED_VECTORS && i < READ_ONCE(instruction->count); i++) {
 		__u64 number = i ? instruction->second + i - 1 : rd_of(instruction->code);

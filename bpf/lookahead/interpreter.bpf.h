@@ -41,7 +41,8 @@ static __always_inline int interpret(struct machine *machine)
 	machine->has_jumped = false;
 	if (end != GOES_ON)
 		return end;
-	/* At the end of what can be read, only the decoder knows whether the instruction is whole.
+	/*
+	 * At the end of what can be read, only the decoder knows whether the instruction is whole.
 	 */
 	if (has_whole_instruction(machine)) {
 		end = interpret_common(machine);

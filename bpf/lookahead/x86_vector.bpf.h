@@ -376,7 +376,8 @@ VERIFIED_ONCE int put_word(struct machine *machine, __u64 index)
 	return 0;
 }
 
-/* It works downward, since a word may be made from a lower one of the register that it overwrites.
+/*
+ * It works downward, since a word may be made from a lower one of the register that it overwrites.
  */
 VERIFIED_ONCE int execute_by_words(struct machine *machine)
 {

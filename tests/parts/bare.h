@@ -7,7 +7,8 @@
 #define KEEP __attribute__((noinline))
 #define TIMES_4(text) text text text text
 
-/* Work that takes equally long for each instruction. The tag keeps the compiler from merging two.
+/*
+ * Work that takes equally long for each instruction. The tag keeps the compiler from merging two.
  */
 #ifdef __x86_64__
 #define STIR(tag) __asm__ volatile(TIMES_4(TIMES_4("xor $" #tag ", %%r11d\n"))::: "r11")

@@ -42,7 +42,8 @@ static void print_place(struct checker *checker, uint64_t address)
 	print_mapped_address(mapping_of(&checker->mappings, checker->tracee.pid, address), address);
 }
 
-/* A repeating instruction takes a step for each element, and a turn of the interpreter for several.
+/*
+ * A repeating instruction takes a step for each element, and a turn of the interpreter for several.
  */
 static void drop_repeats(struct replayed_trace *trace)
 {

@@ -76,7 +76,8 @@ static bool jumps(struct elf_file *file, uint64_t from, uint64_t to)
 	return !code.len || to != from + code.at[0].size || code.at[0].transfer > TRANSFER_BRANCH;
 }
 
-/* A range is in the traces of the samples on it, and of those in the TRACE_LENGTH steps before it.
+/*
+ * A range is in the traces of the samples on it, and of those in the TRACE_LENGTH steps before it.
  */
 static void add_traces(const struct sampling *sampling, struct elf_file *file,
                        const address_list *steps)

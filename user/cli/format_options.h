@@ -19,7 +19,8 @@ extern const struct option_spec binary_option_specs[];
 void format_options_free(struct format_options *options);
 /* Checks --debug-dir, and opens each --binary. */
 struct error *format_options_open_binaries(struct format_options *options);
-/* Checks all options, and does that too. *format is NULL if none was asked for. output may be NULL.
+/*
+ * Checks all options, and does that too. *format is NULL if none was asked for. output may be NULL.
  */
 struct error *format_options_resolve(struct format_options *options, const char *output,
                                      const struct format **format);

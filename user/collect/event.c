@@ -116,7 +116,8 @@ bool cpu_is_offline(int cpu)
 	auto_free char *folder = must_asprintf(CPU_FOLDER "/cpu%d", cpu);
 	auto_free char *online = must_asprintf("%s/online", folder);
 
-	/* One that is not plugged in has no folder, and one that must stay online has no such file.
+	/*
+	 * One that is not plugged in has no folder, and one that must stay online has no such file.
 	 */
 	return !read_number(online, 1) || (access(folder, F_OK) && !access(CPU_FOLDER, F_OK));
 }

@@ -101,7 +101,8 @@ static struct error *cover_cpu(struct sampler *sampler, int number, uint64_t now
 	}
 	cleanup_close(&cpu->fd);
 	*cpu = (struct sampled_cpu){ .fd = -1, .running_ns = 0, .covered_ns = cpu->covered_ns };
-	/* This waits for a CPU that is coming online, which accepts an event before it can run it.
+	/*
+	 * This waits for a CPU that is coming online, which accepts an event before it can run it.
 	 */
 	if (!cpu_is_offline(number))
 		TRY(attach_cpu(sampler, number));

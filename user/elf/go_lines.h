@@ -1,4 +1,5 @@
-/* Source lines and inlined calls from the pclntab of Go 1.20 and later, as Go's runtime has them.
+/*
+ * Source lines and inlined calls from the pclntab of Go 1.20 and later, as Go's runtime has them.
  */
 #pragma once
 

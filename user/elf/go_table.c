@@ -102,7 +102,8 @@ struct module_search {
 	size_t tries_left;
 };
 
-/* A module begins with a pointer to its table, as the word at address does. True ends the search.
+/*
+ * A module begins with a pointer to its table, as the word at address does. True ends the search.
  */
 static bool try_module(struct module_search *search, uint64_t address)
 {

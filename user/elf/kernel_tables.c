@@ -23,7 +23,8 @@ enum table_kind {
 	TABLE_KINDS,
 };
 
-/* A module has a section for each. The image has some inside other sections, between two symbols.
+/*
+ * A module has a section for each. The image has some inside other sections, between two symbols.
  */
 static const struct {
 	const char *section, *start, *stop;

@@ -177,7 +177,8 @@ static struct error *grow_arm64_stubs(struct linker *linker, const char *vermagi
 static struct error *lay_out(struct linker *linker)
 {
 	const char *vermagic = read_vermagic(linker->file);
-	/* A kernel that cannot unload modules frees their exit code together with their init code.
+	/*
+	 * A kernel that cannot unload modules frees their exit code together with their init code.
 	 */
 	bool keeps_exit = strstr(vermagic, " mod_unload");
 	uint64_t size = 0;

@@ -88,7 +88,8 @@ bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, v
 	return false;
 }
 
-/* The length of the first `length` bytes of a name, less one suffix of a part if they end in one.
+/*
+ * The length of the first `length` bytes of a name, less one suffix of a part if they end in one.
  */
 static size_t without_part_suffix(const char *name, size_t length)
 {

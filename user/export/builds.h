@@ -4,7 +4,8 @@
 #include "export/export.h"
 #include "fdo/probe_profile.h"
 
-/* Fills job->builds. Each has its image, unless the format can do without. Notes what is left out.
+/*
+ * Fills job->builds. Each has its image, unless the format can do without. Notes what is left out.
  */
 struct error *builds_choose(struct export_job *job, const struct format *format,
                             const struct image_source *open_images);

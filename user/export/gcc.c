@@ -116,7 +116,8 @@ static void write_names(const struct line_profile *profile, const struct gcc_nam
 		if (is_version_3)
 			add_file(out, gcc_names_file(names, i));
 	}
-	/* Link-time optimization names such functions so, and GCC tells them apart by their files.
+	/*
+	 * Link-time optimization names such functions so, and GCC tells them apart by their files.
 	 */
 	vec_each (function, &names->suffixed) {
 		auto_free char *name =

@@ -23,7 +23,8 @@ static void add_piece(const char *name, struct symbol_extent extent, void *conte
 	struct code_map *map = mapper->map;
 	size_t stem = symbol_stem_length(name);
 
-	/* The second test keeps a forged file from having the same bytes decoded again and again.
+	/*
+	 * The second test keeps a forged file from having the same bytes decoded again and again.
 	 */
 	if (code_map_piece(map, extent.start) != NOT_FOUND ||
 	    !elf_file_could_hold(map->file, mapper->total_size + extent.size))

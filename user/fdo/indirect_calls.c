@@ -109,7 +109,8 @@ static void add_candidate(const struct lister *lister, struct call *call,
 	candidate->indirect_exits += indirect_exits;
 }
 
-/* How many samples `origin` would have under this call, if it had led to the candidate each time.
+/*
+ * How many samples `origin` would have under this call, if it had led to the candidate each time.
  */
 static double samples_if_through(const struct lister *lister, uint32_t origin,
                                  const struct candidate *candidate, double calls)
@@ -145,7 +146,8 @@ static bool is_target(const struct lister *lister, const struct call *call,
 		    samples_if_through(lister, origin, candidate, calls) < VISIBLE_SAMPLES)
 			return false;
 	}
-	/* One that jumps on far more often than the call ran, to little else, is jumping to itself.
+	/*
+	 * One that jumps on far more often than the call ran, to little else, is jumping to itself.
 	 */
 	if (candidate->indirect_exits > MARGIN * MARGIN * fmax(call->flow, 1) &&
 	    candidate->samples > call->samples / 2)
@@ -198,7 +200,8 @@ static void list_call(const struct lister *lister, const struct flow_listing *li
 		entries += candidate->entries;
 	}
 	vec_each (candidate, &call.candidates) {
-		/* Calls beyond the targets' entries went to functions that are unknown or in doubt.
+		/*
+		 * Calls beyond the targets' entries went to functions that are unknown or in doubt.
 		 */
 		uint64_t count =
 			candidate->entries > 0

@@ -28,7 +28,8 @@ struct outline {
 	VEC(struct outline_function) functions; /* by name */
 	/* The checksum of its probes; the base name of its file. */
 	TABLE(struct outline_fact) checksums, places;
-	/* A function that it calls, from any line or none; the offset of a line that may call any.
+	/*
+	 * A function that it calls, from any line or none; the offset of a line that may call any.
 	 */
 	TABLE(struct outline_fact) callees, unknown_calls;
 	struct positions positions;

@@ -1,4 +1,5 @@
-/* The functions that clang gave pseudo-probes, inlined or not. It needs neither symbols nor DWARF.
+/*
+ * The functions that clang gave pseudo-probes, inlined or not. It needs neither symbols nor DWARF.
  */
 #pragma once
 

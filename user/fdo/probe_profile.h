@@ -11,7 +11,8 @@ struct probe_profile *probe_profile_new(struct line_profile *lines);
 void probe_profile_free(struct probe_profile *profile);
 DEFINE_AUTO(probe_profile, probe_profile_free)
 
-/* Adds one build. Unless the counts are estimated, the other probes of a function that ran get 0.
+/*
+ * Adds one build. Unless the counts are estimated, the other probes of a function that ran get 0.
  */
 void probe_profile_add(struct probe_profile *profile, const struct executions *executions,
                        const struct probe_table *table);

@@ -53,7 +53,8 @@ static struct error *read_descriptors(struct probe_table *table, struct cursor s
 
 		TRY(probe_descriptor_read(&section, &descriptor));
 
-		/* Of several copies the first stands, as it does when the linker chooses the code.
+		/*
+		 * Of several copies the first stands, as it does when the linker chooses the code.
 		 */
 		struct described_function *function =
 			table_row(&table->functions, { .descriptor = descriptor });

@@ -38,7 +38,8 @@ enum probe_presence {
 	PROBES_PRESENT,
 };
 
-/* Gives NULL if neither the image nor its debug file has probes. The image must outlive the table.
+/*
+ * Gives NULL if neither the image nor its debug file has probes. The image must outlive the table.
  */
 struct error *probe_table_open(struct image *image, struct notes *notes, struct probe_table **out);
 /* Accepts NULL. Ends the life of all that the table returned. */

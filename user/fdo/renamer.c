@@ -207,7 +207,8 @@ static bool is_numbered_alike(const struct search *search)
 	return !difference;
 }
 
-/* Lines shift too, but hardly so that another function takes both this one's line and its number.
+/*
+ * Lines shift too, but hardly so that another function takes both this one's line and its number.
  */
 static bool is_alone_on_its_line(const struct search *search)
 {

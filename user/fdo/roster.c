@@ -89,7 +89,8 @@ static void add_definition(const struct dwarf_definition *definition, void *cont
 	table_row(&roster->units, { .unit = entry.unit })->contents += entry.family;
 }
 
-/* The probes also know the functions of which no instruction is left, and those built without -g.
+/*
+ * The probes also know the functions of which no instruction is left, and those built without -g.
  */
 static void add_descriptor(const char *name, uint64_t checksum, void *context)
 {

@@ -176,7 +176,8 @@ static enum loss_kind judge_function(const struct judge *judge, const struct ins
 	return function->is_alias ? LOSS_NONE : function->has_symbol ? LOSS_UNCHECKED : LOSS_GONE;
 }
 
-/* Of a line, or with a callee of an inlined call, in an instance of which `outer` is the verdict.
+/*
+ * Of a line, or with a callee of an inlined call, in an instance of which `outer` is the verdict.
  */
 static struct verdict judge_position(const struct judge *judge, struct verdict outer,
                                      struct position position)

@@ -2,7 +2,8 @@
 
 #include "fdo/function_set.h"
 
-/* Each label costs a search of its function's graph. Labels beyond this many arcs stay undecided.
+/*
+ * Each label costs a search of its function's graph. Labels beyond this many arcs stay undecided.
  */
 #define MAX_ARCS_SEARCHED (1 << 26)
 

@@ -19,7 +19,8 @@ struct tail_calls {
 	bool has_references;
 };
 
-/* A shared library calls its own exported functions through PLT stubs, which thus forward to them.
+/*
+ * A shared library calls its own exported functions through PLT stubs, which thus forward to them.
  */
 struct stub_linker {
 	struct tail_calls *graph;

@@ -10,6 +10,7 @@
 bool profile_shorten(struct profile *profile, size_t bytes);
 /* Takes the process ids and thread names from the traces, and sums them. False if none had any. */
 bool profile_pool_traces(struct profile *profile);
-/* Drops all traces, and counts their edges as lost, if those take more than `bytes`. Says whether.
+/*
+ * Drops all traces, and counts their edges as lost, if those take more than `bytes`. Says whether.
  */
 bool profile_drop_traces(struct profile *profile, size_t bytes);

@@ -6,7 +6,8 @@
 #include "symbolize/jit.h"
 #include "symbolize/perf_map.h"
 
-/* A recording's time is mostly that of its file, which perf may finish long after the last sample.
+/*
+ * A recording's time is mostly that of its file, which perf may finish long after the last sample.
  */
 #define TIME_SLACK_NS (600 * NS_PER_S)
 

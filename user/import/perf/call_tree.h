@@ -15,7 +15,8 @@ struct call_tree {
 	TABLE(struct node) nodes; /* their locations are places */
 	bool has_deferred_chains;
 	struct cached_chain *cache;
-	/* The nodes of the last stack, outermost first. The next one mostly begins with the same.
+	/*
+	 * The nodes of the last stack, outermost first. The next one mostly begins with the same.
 	 */
 	uint32_t path[MAX_STACK_DEPTH];
 };

@@ -88,7 +88,8 @@ static void fork_thread(struct machine *machine, struct record record)
 {
 	uint32_t pid = take_u32(&record.body), parent_pid = take_u32(&record.body);
 	uint32_t tid = take_u32(&record.body), parent_tid = take_u32(&record.body);
-	/* perf makes up such a record for each task that was there first, and its mappings follow.
+	/*
+	 * perf makes up such a record for each task that was there first, and its mappings follow.
 	 */
 	bool is_made_up = record.misc & PERF_RECORD_MISC_FORK_EXEC;
 	uint32_t parent_row =

@@ -1,4 +1,5 @@
-/* Turns the places of a recording into named locations of a profile. Each kind of DSO has a file.
+/*
+ * Turns the places of a recording into named locations of a profile. Each kind of DSO has a file.
  */
 #pragma once
 

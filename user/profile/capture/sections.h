@@ -45,7 +45,8 @@ struct section {
 	bool (*holds)(const void *row);
 };
 
-/* A section refers only to the strings, to earlier ones, or to its earlier rows. Ends with NO_TAG.
+/*
+ * A section refers only to the strings, to earlier ones, or to its earlier rows. Ends with NO_TAG.
  */
 extern const struct section sections[];
 

@@ -207,7 +207,8 @@ void input_list_keep_times(input_list *list, const struct filter *filter)
 
 	for (size_t i = 0; i < list->len; i++) {
 		const struct input *input = &list->at[i], *next = input + 1;
-		/* A name has only the start. A window had ended when a later one of its run began.
+		/*
+		 * A name has only the start. A window had ended when a later one of its run began.
 		 */
 		bool has_ended = i + 1 < list->len && next->window.run == input->window.run &&
 		                 next->window.number > input->window.number &&

@@ -30,7 +30,8 @@ typedef VEC(struct input) input_list;
 struct error *input_list_add(input_list *list, char *path, bool skip_damaged, struct notes *notes);
 /* Fills in the extents, and puts a sum before any of the windows that it may contain. */
 void input_list_order(input_list *list);
-/* Removes the windows whose names put them outside the filter's times. The list must be in order.
+/*
+ * Removes the windows whose names put them outside the filter's times. The list must be in order.
  */
 void input_list_keep_times(input_list *list, const struct filter *filter);
 void input_list_free(input_list *list);

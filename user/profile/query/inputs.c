@@ -19,7 +19,8 @@ struct reading {
 	const struct input_options *options;
 	struct notes *notes;
 	input_list inputs;
-	/* Reduced merges and clutter, which wait until it is known whether fuller inputs are there.
+	/*
+	 * Reduced merges and clutter, which wait until it is known whether fuller inputs are there.
 	 */
 	input_list waiting;
 	struct loader loader;

@@ -9,7 +9,8 @@ struct input_options {
 	bool skip_damaged;
 	/* Stop once filter.program has so many samples, from inputs spread evenly. 0 reads all. */
 	uint64_t max_samples;
-	/* Sum only this one, from 0, of so many parts. Its sum may be blank. shards is 0 for all.
+	/*
+	 * Sum only this one, from 0, of so many parts. Its sum may be blank. shards is 0 for all.
 	 */
 	uint64_t shard, shards;
 	unsigned threads;                                                /* 0 for one on each CPU */
