@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -50,6 +51,13 @@ def build_release(work: Path) -> Path:
         run("tar", "-x", "-C", source, "-f", work / "release.tar")
         run("make", "-j2", "-C", source, "BUILD=build")
     return source / "build/tallyprof"
+
+
+def drop_from_page_cache(bucket: Path) -> None:
+    os.sync()
+    for path in bucket.rglob("*.tally"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 @dataclass
@@ -123,6 +131,9 @@ class Fleet:
             "The release, on its windows": peer,
             "tallyprof, on the same files": same_files,
             "On its own windows": median_cost(export()),
+            "All from the disk": median_cost(
+                export(), partial(drop_from_page_cache, self.bucket(ours))
+            ),
             "On one CPU": median_cost(["taskset", "-c", 0, *export()]),
             "--label for one host": median_cost(export("--label", "host=host-0")),
             "--since 1h": median_cost(export("--since", "1h")),

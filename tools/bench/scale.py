@@ -4,6 +4,7 @@ import argparse
 import shutil
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import profiles
@@ -15,8 +16,11 @@ WINDOWS = 10000
 AGENTS = 10
 
 
-def median_cost(command: Command) -> Cost:
-    costs = [cost_of(command) for _ in range(3)]
+def median_cost(command: Command, prepare: Callable[[], None] = lambda: None) -> Cost:
+    costs = []
+    for _ in range(3):
+        prepare()
+        costs.append(cost_of(command))
     return Cost(
         *(
             statistics.median(column)
