@@ -163,6 +163,20 @@ sharded() {
 	for part in parts/*; do holds '.samples > 0 and .samples < 96 * 11' "$part"; done
 }
 
+# windows_in_call CALL ARGUMENT...: how many different windows a merge gives to that system call.
+windows_in_call() {
+	on_one_cpu strace -f -y -o calls -e "$1" "$TALLYPROF" merge -o sum "${@:2}"
+	grep -o 'window-[^/]*\.tally' calls | sort -u | wc -l
+}
+
+@test "windows are read ahead, but not those of another shard, nor while the filter keeps none" {
+	# All but the first of each of four batches.
+	between 92 "$(windows_in_call /fadvise fleet)" 92
+	between 32 "$(windows_in_call /^open --shard 1/3 fleet)" 32
+	# A batch is one host here.
+	between 23 "$(windows_in_call /fadvise --label host=h4 fleet)" 23
+}
+
 @test "a damaged hour that is skipped stands for its windows in no shard" {
 	merge plain fleet
 	merge fleet/hour.tally fleet/h1

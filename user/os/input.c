@@ -75,6 +75,14 @@ struct error *read_file(const char *path, size_t limit, struct buffer *out)
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
 
+void prefetch_file(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd >= 0)
+		posix_fadvise(fd, 0, 0, POSIX_FADV_WILLNEED);
+}
+
 uint64_t stored_size(int fd, uint64_t size)
 {
 	uint64_t stored = 0;

@@ -21,6 +21,8 @@ int open_handle(int root, const char *path);
 struct error *read_all(int fd, size_t limit, struct buffer *out);
 /* Appends a whole file, such as one of /proc, to out. */
 struct error *read_file(const char *path, size_t limit, struct buffer *out);
+/* Has the kernel start to read the file, and does not wait. Errors are left to the later read. */
+void prefetch_file(const char *path);
 /* How much of a file of this size is not holes. */
 uint64_t stored_size(int fd, uint64_t size);
 /* The number in a one-line file such as a sysctl, or fallback. */

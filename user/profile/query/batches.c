@@ -14,6 +14,8 @@
 #define MIN_BATCHES_PER_THREAD 4
 /* The files that are unpacked at once, unless one alone is larger. */
 #define MAX_BYTES_AT_ONCE (64 * MIB)
+/* How many files the disk may read ahead of a thread. */
+#define PREFETCHED_INPUTS 16
 
 struct job {
 	struct batch batch;
@@ -70,11 +72,15 @@ static void run_job(void *argument, bool is_cancelled)
 	struct batch *batch = &job->batch;
 	AUTO(ledger) ledger = ledger_new();
 	bool was_needed = false;
+	size_t ahead = 0; /* the last input that was prefetched or loaded */
 
 	batch->loaded = must_calloc(batch->count, sizeof(*batch->loaded));
 	batch->sum = batch->count > 1 ? profile_new() : NULL;
 	for (size_t i = 0; i < batch->count && !job->batches->is_ending; i++) {
 		batch->loaded[i] = input_load(job->batches->loader, &batch->inputs[i], &was_needed);
+		ahead = ahead > i ? ahead : i;
+		while (was_needed && ahead + 1 < batch->count && ahead < i + PREFETCHED_INPUTS)
+			input_prefetch(job->batches->loader, &batch->inputs[++ahead]);
 		if (batch->sum && !sum_if_new(batch, i, job->batches->loader, ledger)) {
 			batch_discard(batch); /* the caller meets the error again, in its turn */
 			break;

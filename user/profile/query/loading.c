@@ -1,5 +1,6 @@
 #include "profile/query/loading.h"
 
+#include "os/input.h"
 #include "os/lock.h"
 #include "profile/digest.h"
 #include "profile/query/merge.h"
@@ -68,6 +69,17 @@ static void claim_by_name(const struct input *input, claim_list *out)
 	vec_push(out, { .run = input->window.run,
 	                .first = input->window.number,
 	                .last = input->window.number });
+}
+
+void input_prefetch(struct loader *loader, const struct input *input)
+{
+	auto_vec claim_list claims = { 0 };
+
+	if (!input->is_window || !input_is_in_shard(input, loader->options))
+		return;
+	claim_by_name(input, &claims);
+	if (!has_windows(loader, &claims))
+		prefetch_file(input->path);
 }
 
 struct loaded input_peek(const struct input *input, const struct filter *filter)

@@ -27,6 +27,8 @@ struct loaded {
 bool input_is_in_shard(const struct input *input, const struct input_options *options);
 /* Only the claims, as far as the input's name or head has them. */
 struct loaded input_peek(const struct input *input, const struct filter *filter);
+/* Has the disk start on a window, unless its name rules it out. */
+void input_prefetch(struct loader *loader, const struct input *input);
 /*
  * Any thread may load a capture. Other inputs are for the thread that called inputs_read.
  * *was_needed carries over from one call to the next: after a window that was needed whole, the
