@@ -71,14 +71,19 @@ static void claim_by_name(const struct input *input, claim_list *out)
 	                .last = input->window.number });
 }
 
+/* Whether the window is another shard's, or is in the total already. Adds its claim. */
+static bool is_ruled_out_by_name(struct loader *loader, const struct input *window,
+                                 claim_list *claims)
+{
+	claim_by_name(window, claims);
+	return !input_is_in_shard(window, loader->options) || has_windows(loader, claims);
+}
+
 void input_prefetch(struct loader *loader, const struct input *input)
 {
 	auto_vec claim_list claims = { 0 };
 
-	if (!input->is_window || !input_is_in_shard(input, loader->options))
-		return;
-	claim_by_name(input, &claims);
-	if (!has_windows(loader, &claims))
+	if (input->is_window && !is_ruled_out_by_name(loader, input, &claims))
 		prefetch_file(input->path);
 }
 
@@ -123,19 +128,15 @@ struct loaded input_load(struct loader *loader, struct input *input, bool *was_n
 {
 	const struct input_options *options = loader->options;
 	struct loaded loaded = { .is_in_time = true };
-	bool is_ours = input_is_in_shard(input, options);
 
-	if (input->is_window) {
-		claim_by_name(input, &loaded.claims);
-		if (!is_ours || has_windows(loader, &loaded.claims))
-			return loaded;
-	}
+	if (input->is_window && is_ruled_out_by_name(loader, input, &loaded.claims))
+		return loaded;
 	if (input->already_read) {
 		loaded.profile = take(input->already_read);
 	} else if (input->extent.is_capture) {
 		if (load_capture(loader, input, &loaded, was_needed))
 			return loaded;
-	} else if (is_ours) {
+	} else if (input_is_in_shard(input, options)) {
 		loaded.error = options->read(options->context, input->path, &loaded.profile);
 	}
 	if (loaded.profile)
