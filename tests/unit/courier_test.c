@@ -2,9 +2,9 @@
 #include "fleet/courier.h"
 #include "fleet/sinks/delivery.h"
 #include "os/channel.h"
+#include "os/timer.h"
 #include "test_spool.h"
 
-static const struct sink_settings settings = { .values = { "http://127.0.0.1:1" } };
 static struct courier courier;
 static int sender = -1;
 static struct delivery delivery;
@@ -17,13 +17,11 @@ static void start_courier(void)
 	if (sender >= 0) {
 		close(sender);
 		close(courier.channel);
-		free(courier.under_way);
+		courier_free(&courier);
 	}
 	assert_true(channel_open(ends));
 	fixture.options.is_sent_to[0] = true;
-	courier = (struct courier){ .settings = &settings,
-		                    .spool = &fixture.spool,
-		                    .channel = ends[0] };
+	courier = (struct courier){ .spool = &fixture.spool, .channel = ends[0] };
 	sender = ends[1];
 }
 
@@ -46,19 +44,40 @@ static void send_receipt(struct receipt receipt)
 
 static void answer(enum outcome outcome)
 {
-	send_receipt((struct receipt){ .serial = delivery.serial, .outcome = outcome });
+	send_receipt(
+		(struct receipt){ .serial = delivery.serial, .outcome = outcome, .error = "why" });
 }
 
-/* Fails the delivery under way, and checks that it comes again after half to all of `pause`. */
-static void fail_and_expect_pause(uint64_t pause_ns, long window)
+/* Here part N is of series 100 + N, and has 40 samples. */
+static void answer_part(uint64_t part, enum outcome outcome, uint64_t retry_after_ns)
 {
-	answer(OUTCOME_FAILED);
+	send_receipt((struct receipt){ .serial = delivery.serial,
+	                               .outcome = outcome,
+	                               .part = part,
+	                               .series = 100 + part,
+	                               .samples = 40,
+	                               .retry_after_ns = retry_after_ns,
+	                               .error = "of one part" });
+}
+
+/* Checks that this window is the next to go, after a pause of that length and no sooner. */
+static void expect_pause(uint64_t least_ns, uint64_t most_ns, long window)
+{
 	assert_int_equal(next_window(), -1);
-	assert_in_range(courier.retry_at - fake_clock.monotonic, pause_ns / 2, pause_ns);
-	fake_clock_advance(courier.retry_at - fake_clock.monotonic - 1);
+
+	uint64_t pause = courier_next_due(&courier) - fake_clock.monotonic;
+
+	assert_in_range(pause, least_ns, most_ns);
+	fake_clock_advance(pause - 1);
 	assert_int_equal(next_window(), -1);
 	fake_clock_advance(1);
 	assert_int_equal(next_window(), window);
+}
+
+static void fail_and_expect_pause(uint64_t pause_ns, long window)
+{
+	answer(OUTCOME_FAILED);
+	expect_pause(pause_ns / 2, pause_ns, window);
 }
 
 static void windows_go_oldest_first_one_at_a_time_and_once(void **state)
@@ -85,11 +104,12 @@ static void the_pause_doubles_up_to_30_s_and_a_success_resets_it(void **state)
 
 	start_courier();
 	add_window();
-	add_window();
 	assert_int_equal(next_window(), 0);
 	for (size_t i = 0; i < ARRAY_LEN(pauses_ms); i++)
 		fail_and_expect_pause(pauses_ms[i] * NS_PER_MS, 0);
 	assert_int_equal(courier.failures, ARRAY_LEN(pauses_ms));
+	add_window();
+	answer_part(0, OUTCOME_ACCEPTED, 0);
 	answer(OUTCOME_DONE);
 	assert_int_equal(next_window(), 1);
 	assert_true(was_noted("push works again"));
@@ -101,11 +121,8 @@ static void a_window_resumes_after_its_last_part_even_across_a_restart(void **st
 	start_courier();
 	add_window();
 	assert_int_equal(next_window(), 0);
-	send_receipt((struct receipt){ .serial = delivery.serial,
-	                               .outcome = OUTCOME_PART_DONE,
-	                               .parts_done = 2,
-	                               .rejected = 1,
-	                               .rejected_samples = 40 });
+	answer_part(0, OUTCOME_ACCEPTED, 0);
+	answer_part(1, OUTCOME_REJECTED, 0);
 	fail_and_expect_pause(500 * NS_PER_MS, 0);
 	assert_int_equal(delivery.parts_done, 2);
 	assert_int_equal(courier.rejected_samples, 40);
@@ -129,18 +146,132 @@ static void a_stale_receipt_is_ignored_and_a_crash_is_a_failure(void **state)
 	assert_int_equal(courier_backlog(&courier), 1);
 }
 
-static void a_window_that_someone_deleted_holds_up_nothing(void **state)
+static void a_window_that_someone_deleted_is_counted_and_holds_up_nothing(void **state)
 {
 	start_courier();
-	add_window();
+
+	uint64_t samples = add_window();
+
 	add_window();
 	assert_int_equal(unlinkat(fixture.spool.folder, fixture.spool.files.at[0].name, 0), 0);
 	assert_int_equal(next_window(), 1);
 	assert_int_equal(courier.failures, 0);
+	assert_int_equal(fixture.spool.deleted.samples, samples);
+}
+
+static void a_window_that_always_fails_lets_the_next_go_first(void **state)
+{
+	start_courier();
+	add_window();
+	add_window();
+	assert_int_equal(next_window(), 0);
+	for (int i = 0; i < 4; i++)
+		fail_and_expect_pause(500 * NS_PER_MS << i, i < 3 ? 0 : 1);
+	answer(OUTCOME_DONE);
+	assert_int_equal(next_window(), 0);
+}
+
+static void retry_after_holds_even_for_the_last_try(void **state)
+{
+	start_courier();
+	add_window();
+	assert_int_equal(next_window(), 0);
+	answer_part(0, OUTCOME_FAILED, 90 * NS_PER_S);
+	assert_int_equal(next_window(), -1);
+	courier_hurry(&courier);
+	expect_pause(90 * NS_PER_S, 90 * NS_PER_S, 0);
+	answer(OUTCOME_FAILED);
+	assert_int_equal(next_window(), -1);
+	courier_hurry(&courier);
+	assert_int_equal(next_window(), 0);
+}
+
+static void a_throttled_series_waits_alone_and_is_owed_across_a_restart(void **state)
+{
+	start_courier();
+	add_window();
+	add_window();
+	assert_int_equal(next_window(), 0);
+	answer_part(0, OUTCOME_THROTTLED, 20 * NS_PER_S);
+	answer_part(1, OUTCOME_ACCEPTED, 0);
+	answer(OUTCOME_DONE);
+	assert_int_equal(next_window(), 1);
+	assert_true(delivery.paused_count == 1 && delivery.paused[0] == 100);
+	answer_part(0, OUTCOME_SKIPPED, 0);
+	answer_part(1, OUTCOME_ACCEPTED, 0);
+	answer(OUTCOME_DONE);
+
+	expect_pause(20 * NS_PER_S, 20 * NS_PER_S, 0);
+	assert_true(delivery.parts_done == ALL_PARTS && !delivery.paused_count);
+	assert_true(delivery.deferred_count == 1 && delivery.deferred[0] == 0);
+	assert_string_equal(courier_trouble(&courier), "of one part");
+	answer_part(0, OUTCOME_ACCEPTED, 0);
+	answer(OUTCOME_DONE);
+	assert_int_equal(next_window(), 1);
+	assert_null(courier_trouble(&courier));
+	assert_int_equal(courier.delivered, 1);
+
+	reopen_spool();
+	start_courier();
+	assert_int_equal(next_window(), 1);
+	assert_true(delivery.parts_done == ALL_PARTS && delivery.deferred_count == 1);
+	answer_part(0, OUTCOME_ACCEPTED, 0);
+	answer(OUTCOME_DONE);
+	assert_int_equal(next_window(), -1);
+	reopen_spool();
+	assert_int_equal(courier_backlog(&courier), 0);
+}
+
+static void an_owed_part_that_expires_is_counted_and_its_series_forgotten(void **state)
+{
+	start_courier();
+	add_window();
+	assert_int_equal(next_window(), 0);
+	answer_part(0, OUTCOME_THROTTLED, HOUR_NS);
+	answer(OUTCOME_DONE);
+	add_window();
+	assert_int_equal(next_window(), 1);
+	answer(OUTCOME_DONE);
+	assert_int_equal(next_window(), -1);
+	fake_clock_advance(25 * HOUR_NS);
+	spool_expire(&fixture.spool, &fixture.notes);
+	assert_int_equal(fixture.spool.expired.samples, 40);
+	assert_int_equal(next_window(), -1);
+	assert_null(courier_trouble(&courier));
+	assert_true(courier_next_due(&courier) == NEVER);
+}
+
+static void failures_and_rejections_are_trouble_after_10_s_and_until_a_success(void **state)
+{
+	static const enum outcome faults[] = { OUTCOME_FAILED, OUTCOME_REJECTED };
+
+	for (size_t i = 0; i < ARRAY_LEN(faults); i++) {
+		start_courier();
+		add_window();
+		assert_true(next_window() >= 0);
+		answer_part(0, faults[i], 0);
+		answer(OUTCOME_DONE);
+		assert_int_equal(next_window(), -1);
+		fake_clock_advance(10 * NS_PER_S - 1);
+		assert_null(courier_trouble(&courier));
+		fake_clock_advance(1);
+		assert_string_equal(courier_trouble(&courier), "of one part");
+		add_window();
+		while (next_window() >= 0) {
+			answer_part(0, OUTCOME_ACCEPTED, 0);
+			answer(OUTCOME_DONE);
+		}
+		assert_null(courier_trouble(&courier));
+	}
 }
 
 RUN_TESTS(SPOOL_TEST(windows_go_oldest_first_one_at_a_time_and_once),
           SPOOL_TEST(the_pause_doubles_up_to_30_s_and_a_success_resets_it),
           SPOOL_TEST(a_window_resumes_after_its_last_part_even_across_a_restart),
           SPOOL_TEST(a_stale_receipt_is_ignored_and_a_crash_is_a_failure),
-          SPOOL_TEST(a_window_that_someone_deleted_holds_up_nothing))
+          SPOOL_TEST(a_window_that_someone_deleted_is_counted_and_holds_up_nothing),
+          SPOOL_TEST(a_window_that_always_fails_lets_the_next_go_first),
+          SPOOL_TEST(retry_after_holds_even_for_the_last_try),
+          SPOOL_TEST(a_throttled_series_waits_alone_and_is_owed_across_a_restart),
+          SPOOL_TEST(an_owed_part_that_expires_is_counted_and_its_series_forgotten),
+          SPOOL_TEST(failures_and_rejections_are_trouble_after_10_s_and_until_a_success))

@@ -65,11 +65,11 @@ static void sent_windows_make_room_first_and_unsent_ones_are_counted(void **stat
 	assert_holds_after_expiry("0 1 2");
 	fixture.options.max_bytes--;
 	assert_holds_after_expiry("0 2");
-	assert_int_equal(fixture.spool.expired_unsent, 0);
+	assert_int_equal(fixture.spool.expired.windows, 0);
 	fixture.options.max_bytes = 1;
 	assert_holds_after_expiry("2");
-	assert_int_equal(fixture.spool.expired_unsent, 1);
-	assert_int_equal(fixture.spool.expired_samples, oldest);
+	assert_int_equal(fixture.spool.expired.windows, 1);
+	assert_int_equal(fixture.spool.expired.samples, oldest);
 	assert_true(was_noted("-000000.tally unsent"));
 }
 
@@ -82,7 +82,7 @@ static void marks_outlive_a_restart_for_each_sink(void **state)
 	}
 	for (size_t sink = 0; sink < SINK_COUNT; sink++) {
 		reopen_spool();
-		assert_int_equal(fixture.spool.files.at->parts_done[sink], 3 + sink);
+		assert_int_equal(fixture.spool.files.at->to[sink].parts_done, 3 + sink);
 		assert_false(spool_is_sent(&fixture.spool, fixture.spool.files.at));
 		spool_mark(&fixture.spool, fixture.spool.files.at, sink, ALL_PARTS);
 	}

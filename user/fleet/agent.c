@@ -53,7 +53,6 @@ struct error *agent_open(struct agent *agent, const struct agent_options *option
 	TRY(spool_open(&agent->spool, &options->spool));
 	for (size_t i = 0; i < SINK_COUNT; i++)
 		agent->couriers[i] = (struct courier){ .sink = i,
-			                               .settings = &options->network.sinks[i],
 			                               .spool = &agent->spool,
 			                               .channel = agent->network.deliveries[i] };
 	TRY(agent_restart_sampling(agent));
@@ -67,7 +66,7 @@ void agent_close(struct agent *agent)
 	if (!agent->options)
 		return;
 	for (size_t i = 0; i < SINK_COUNT; i++)
-		free(agent->couriers[i].under_way);
+		courier_free(&agent->couriers[i]);
 	network_stop(&agent->network);
 	slicer_free(&agent->slicer);
 	collector_close(agent->collector);
@@ -103,8 +102,10 @@ static struct error *write_window(struct agent *agent)
 		profile_add_loss(window, "not_written", agent->unreported);
 	window->recording.taken += agent->unreported;
 
-	AUTO(error) err = spool_add_window(&agent->spool, window);
+	AUTO(error) err = spool_follow_folder(&agent->spool, &agent->notes);
 
+	if (!err)
+		err = spool_add_window(&agent->spool, window);
 	agent->last_write_failed = err;
 	agent->unreported = err ? agent->unreported + taken : 0;
 	if (err) {
@@ -170,8 +171,7 @@ static struct error *wait_for_work(struct agent *agent, int fd, uint64_t due)
 
 	list_courier_fds(agent, fds + 3);
 	for (size_t i = 0; i < SINK_COUNT; i++)
-		timers[2 + i].due =
-			agent->couriers[i].retry_at ? agent->couriers[i].retry_at : NEVER;
+		timers[2 + i].due = courier_next_due(&agent->couriers[i]);
 
 	struct timespec timeout = timers_wait(timers, ARRAY_LEN(timers));
 
@@ -220,7 +220,7 @@ static void finish_deliveries(struct agent *agent, struct timer deadline)
 	struct pollfd fds[SINK_COUNT];
 
 	for (size_t i = 0; i < SINK_COUNT; i++)
-		agent->couriers[i].retry_at = 0;
+		courier_hurry(&agent->couriers[i]);
 	list_courier_fds(agent, fds);
 	while (run_couriers(agent) && !timer_fired(&deadline)) {
 		struct timespec timeout = timers_wait(&deadline, 1);

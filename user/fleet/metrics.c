@@ -74,10 +74,12 @@ void agent_write_metrics(const struct agent *agent, struct buffer *out)
 	const struct agent_totals *totals = &agent->totals;
 	const struct labelled samples[] = { { "in_kernel", totals->lost },
 		                            { "not_written", totals->unwritten_samples },
-		                            { "expired_unsent", agent->spool.expired_samples },
+		                            { "expired_unsent", agent->spool.expired.samples },
+		                            { "deleted_unsent", agent->spool.deleted.samples },
 		                            { "rejected", rejected_samples(agent->couriers) } };
 	const struct labelled windows[] = { { "not_written", totals->unwritten_windows },
-		                            { "expired_unsent", agent->spool.expired_unsent } };
+		                            { "expired_unsent", agent->spool.expired.windows },
+		                            { "deleted_unsent", agent->spool.deleted.windows } };
 	struct labelled cuts[CUT_REASONS];
 
 	for (enum stack_cut reason = 0; reason < CUT_REASONS; reason++)

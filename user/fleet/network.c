@@ -13,6 +13,7 @@
 
 #include "base/units.h"
 #include "fleet/server.h"
+#include "fleet/sinks/secrets.h"
 #include "fleet/sinks/sending.h"
 #include "os/channel.h"
 #include "os/input.h"
@@ -78,7 +79,8 @@ static struct error *prepare(struct worker *worker, const struct network_options
 	for (size_t i = 0; i < SINK_COUNT; i++) {
 		worker->senders[i] = (struct sender){ .sink = sinks[i],
 			                              .settings = &options->sinks[i],
-			                              .channel = ends->deliveries[i] };
+			                              .channel = ends->deliveries[i],
+			                              .secrets = ends->secrets[i] };
 		if (sink_is_on(&options->sinks[i]))
 			TRY(http_client_new(&worker->authorities, &worker->senders[i].client));
 	}
@@ -168,12 +170,46 @@ static bool open_pair(int *ours, int *theirs)
 	return true;
 }
 
+/* The reader must not inherit the channels of other sinks, so this comes before they are made. */
+static struct error *start_secret_readers(const struct network_options *options,
+                                          struct network *network, struct network *theirs)
+{
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		auto_close int reader_end = -1;
+
+		if (!sink_is_on(&options->sinks[i]))
+			continue;
+
+		pid_t reader = open_pair(&reader_end, &theirs->secrets[i]) ? fork() : -1;
+
+		if (reader < 0)
+			return error_os(errno, "start the process that reads the secrets");
+		if (!reader) {
+			network_stop(theirs);
+			secrets_serve(sinks[i], &options->sinks[i], reader_end);
+		}
+		network->secret_readers[i] = reader;
+	}
+	return NULL;
+}
+
+static void close_channels(struct network *network)
+{
+	for (size_t i = 0; i < SINK_COUNT; i++) {
+		cleanup_close(&network->deliveries[i]);
+		cleanup_close(&network->secrets[i]);
+	}
+	cleanup_close(&network->requests);
+	*network = (struct network)NO_NETWORK;
+}
+
 struct error *network_start(struct network *network, const struct network_options *options)
 {
 	auto_network struct network theirs = NO_NETWORK;
 	struct start_report start;
 	bool is_needed = options->listen;
 
+	TRY(start_secret_readers(options, network, &theirs));
 	for (size_t i = 0; i < SINK_COUNT; i++) {
 		if (!sink_is_on(&options->sinks[i]))
 			continue;
@@ -189,7 +225,7 @@ struct error *network_start(struct network *network, const struct network_option
 	if (supervisor < 0)
 		return error_os(errno, "start the process for the network");
 	if (!supervisor) {
-		network_stop(network);
+		close_channels(network);
 		supervise(options, &theirs);
 	}
 	network->supervisor = supervisor;
@@ -206,8 +242,9 @@ void network_stop(struct network *network)
 {
 	if (network->supervisor && !kill(network->supervisor, SIGKILL))
 		waitpid(network->supervisor, NULL, 0);
+	/* One that hangs on a file may outlast even SIGKILL, so these are not waited for. */
 	for (size_t i = 0; i < SINK_COUNT; i++)
-		cleanup_close(&network->deliveries[i]);
-	cleanup_close(&network->requests);
-	*network = (struct network)NO_NETWORK;
+		if (network->secret_readers[i])
+			kill(network->secret_readers[i], SIGKILL);
+	close_channels(network);
 }

@@ -16,6 +16,9 @@
 #include "os/shared_paths.h"
 #include "profile/capture/capture.h"
 #include "profile/capture/names.h"
+#include "profile/totals.h"
+
+#define OWED_PREFIX "owed-"
 
 static int compare_files(const void *left, const void *right)
 {
@@ -51,7 +54,7 @@ struct spooled *spool_find(const struct spool *spool, const char *name)
 }
 
 /* Adds a file to the end of the list, which the caller must then sort. */
-static void list_file(struct spool *spool, const char *name, int64_t born_ns)
+static void list_file(struct spool *spool, const char *name, int64_t born_ns, uint64_t samples)
 {
 	struct spooled file;
 	struct stat status;
@@ -61,9 +64,29 @@ static void list_file(struct spool *spool, const char *name, int64_t born_ns)
 		return;
 	file.name = must_strdup(name);
 	file.born_ns = born_ns;
+	file.samples = samples;
 	file.bytes = status.st_size;
 	spool->bytes += file.bytes;
 	vec_push(&spool->files, file);
+}
+
+/* `progress` is what follows the sink's name in a mark's. */
+static void note_mark(struct dispatch *dispatch, const char *progress)
+{
+	if (!strncmp(progress, OWED_PREFIX, strlen(OWED_PREFIX))) {
+		char *rest;
+		struct deferred_part owed = { .part = strtoull(progress + strlen(OWED_PREFIX),
+			                                       &rest, 10) };
+
+		owed.samples = strtoull(rest + (*rest != '\0'), NULL, 10);
+		if (dispatch->deferred.len < MAX_DEFERRED)
+			vec_push(&dispatch->deferred, owed);
+		return;
+	}
+
+	uint64_t parts = strcmp(progress, "all") ? strtoull(progress, NULL, 10) : ALL_PARTS;
+
+	dispatch->parts_done = parts > dispatch->parts_done ? parts : dispatch->parts_done;
 }
 
 static void read_mark(struct spool *spool, int marks, const char *name)
@@ -80,12 +103,7 @@ static void read_mark(struct spool *spool, int marks, const char *name)
 
 		if (strncmp(dot + 1, sinks[sink]->name, size) != 0 || dot[1 + size] != '-')
 			continue;
-
-		uint64_t parts = strcmp(dot + 2 + size, "all") ? strtoull(dot + 2 + size, NULL, 10)
-		                                               : ALL_PARTS;
-
-		file->parts_done[sink] =
-			parts > file->parts_done[sink] ? parts : file->parts_done[sink];
+		note_mark(&file->to[sink], dot + 2 + size);
 	}
 }
 
@@ -99,7 +117,7 @@ static void read_entry(struct spool *spool, int folder, const char *name)
 	if (!strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)))
 		unlinkat(folder, name, 0);
 	else
-		list_file(spool, name, 0);
+		list_file(spool, name, 0, 0);
 }
 
 static void scan(struct spool *spool, const char *name,
@@ -152,10 +170,17 @@ struct error *spool_open(struct spool *spool, const struct spool_options *option
 	return NULL;
 }
 
+static void spooled_free(struct spooled *file)
+{
+	free(file->name);
+	for (size_t sink = 0; sink < SINK_COUNT; sink++)
+		vec_free(&file->to[sink].deferred);
+}
+
 void spool_close(struct spool *spool)
 {
 	vec_each (file, &spool->files)
-		free(file->name);
+		spooled_free(file);
 	vec_free(&spool->files);
 	cleanup_close(&spool->folder);
 }
@@ -168,7 +193,7 @@ char *spool_path(const struct spool *spool, const struct spooled *file)
 static void unlist(struct spool *spool, struct spooled *file)
 {
 	spool->bytes -= file->bytes;
-	free(file->name);
+	spooled_free(file);
 	spool->files.len--;
 	memmove(file, file + 1, (spool->files.at + spool->files.len - file) * sizeof(*file));
 }
@@ -188,7 +213,7 @@ static struct error *put(struct spool *spool, const char *kind, uint64_t start_n
 	TRY(capture_write(profile, path));
 	if (spool_find(spool, name))
 		unlist(spool, spool_find(spool, name));
-	list_file(spool, name, born_ns);
+	list_file(spool, name, born_ns, profile_totals(profile).samples);
 	vec_sort(&spool->files, compare_files);
 	/* What is removed next must not reach the disk before this name has. */
 	return fsync(spool->folder) && errno != EINVAL ? error_os(errno, "write %s", path) : NULL;
@@ -214,29 +239,89 @@ struct error *spool_put_hour(struct spool *spool, uint64_t start_ns, const struc
 	return put(spool, "hour", start_ns, "", youngest, sum);
 }
 
-static char *mark_name(const struct spooled *file, size_t sink)
+static char *PRINTF_LIKE(3)
+	mark_name(const struct spooled *file, size_t sink, const char *format, ...)
 {
 	int size = (int)(strlen(file->name) - strlen(CAPTURE_SUFFIX));
+	va_list args;
 
-	if (file->parts_done[sink] == ALL_PARTS)
-		return must_asprintf("%.*s.%s-all", size, file->name, sinks[sink]->name);
-	return must_asprintf("%.*s.%s-%" PRIu64, size, file->name, sinks[sink]->name,
-	                     file->parts_done[sink]);
+	va_start(args, format);
+	auto_free char *progress = must_vasprintf(format, args);
+	va_end(args);
+	return must_asprintf("%.*s.%s-%s", size, file->name, sinks[sink]->name, progress);
+}
+
+static char *done_mark(const struct spooled *file, size_t sink)
+{
+	uint64_t parts = file->to[sink].parts_done;
+
+	return parts == ALL_PARTS ? mark_name(file, sink, "all")
+	                          : mark_name(file, sink, "%" PRIu64, parts);
+}
+
+static char *owed_mark(const struct spooled *file, size_t sink, const struct deferred_part *owed)
+{
+	return mark_name(file, sink, OWED_PREFIX "%" PRIu64 "-%" PRIu64, owed->part, owed->samples);
+}
+
+static int open_marks(const struct spool *spool)
+{
+	mkdirat(spool->folder, MARKS_FOLDER, 0755);
+	return open_folder(spool, MARKS_FOLDER);
 }
 
 /* If the mark cannot be written, only a restarted agent sends those parts again. */
 void spool_mark(struct spool *spool, struct spooled *file, size_t sink, uint64_t parts_done)
 {
-	auto_free char *old = mark_name(file, sink);
+	auto_free char *old = done_mark(file, sink);
 
-	file->parts_done[sink] = parts_done;
-	mkdirat(spool->folder, MARKS_FOLDER, 0755);
+	file->to[sink].parts_done = parts_done;
 
-	auto_free char *fresh = mark_name(file, sink);
-	auto_close int marks = open_folder(spool, MARKS_FOLDER);
+	auto_free char *fresh = done_mark(file, sink);
+	auto_close int marks = open_marks(spool);
 
 	if (marks >= 0 && renameat(marks, old, marks, fresh))
 		mknodat(marks, fresh, S_IFREG | 0644, 0);
+}
+
+static struct deferred_part *find_deferred(const struct dispatch *dispatch, uint64_t part)
+{
+	vec_each (owed, &dispatch->deferred)
+		if (owed->part == part)
+			return owed;
+	return NULL;
+}
+
+void spool_defer(struct spool *spool, struct spooled *file, size_t sink, struct deferred_part part)
+{
+	struct dispatch *dispatch = &file->to[sink];
+	struct deferred_part *known = find_deferred(dispatch, part.part);
+
+	if (known) {
+		known->series = part.series;
+		known->delivery = part.delivery;
+	} else if (dispatch->deferred.len < MAX_DEFERRED) { /* the sender keeps within that too */
+		auto_free char *mark = owed_mark(file, sink, &part);
+		auto_close int marks = open_marks(spool);
+
+		vec_push(&dispatch->deferred, part);
+		mknodat(marks, mark, S_IFREG | 0644, 0);
+	}
+}
+
+void spool_settle(struct spool *spool, struct spooled *file, size_t sink, uint64_t part)
+{
+	struct dispatch *dispatch = &file->to[sink];
+	struct deferred_part *owed = find_deferred(dispatch, part);
+
+	if (!owed)
+		return;
+
+	auto_free char *mark = owed_mark(file, sink, owed);
+	auto_close int marks = open_folder(spool, MARKS_FOLDER);
+
+	unlinkat(marks, mark, 0);
+	*owed = dispatch->deferred.at[--dispatch->deferred.len];
 }
 
 void spool_remove(struct spool *spool, struct spooled *file)
@@ -247,9 +332,11 @@ void spool_remove(struct spool *spool, struct spooled *file)
 	bool is_gone = !unlinkat(spool->folder, file->name, 0) || errno == ENOENT;
 
 	for (size_t sink = 0; is_gone && marks >= 0 && sink < SINK_COUNT; sink++) {
-		auto_free char *mark = mark_name(file, sink);
+		auto_free char *mark = done_mark(file, sink);
 
 		unlinkat(marks, mark, 0);
+		while (file->to[sink].deferred.len)
+			spool_settle(spool, file, sink, file->to[sink].deferred.at[0].part);
 	}
 	unlist(spool, file);
 }
@@ -257,7 +344,7 @@ void spool_remove(struct spool *spool, struct spooled *file)
 bool spool_awaits(const struct spool *spool, const struct spooled *file, size_t sink)
 {
 	return !file->is_hour && spool->options->is_sent_to[sink] &&
-	       file->parts_done[sink] != ALL_PARTS;
+	       (file->to[sink].parts_done != ALL_PARTS || file->to[sink].deferred.len);
 }
 
 bool spool_is_sent(const struct spool *spool, const struct spooled *file)
@@ -290,16 +377,86 @@ static struct spooled *next_to_expire(const struct spool *spool)
 	return oldest_sent && oldest_sent != newest ? oldest_sent : oldest;
 }
 
+/* The most of a window's samples that some sink has yet to get. */
+static uint64_t unsent_samples(const struct spool *spool, const struct spooled *file)
+{
+	uint64_t most = 0;
+
+	for (size_t sink = 0; sink < SINK_COUNT; sink++) {
+		uint64_t owed = 0;
+
+		if (!spool_awaits(spool, file, sink))
+			continue;
+		if (file->to[sink].parts_done != ALL_PARTS)
+			return file->samples;
+		vec_each (part, &file->to[sink].deferred)
+			owed += part->samples;
+		most = owed > most ? owed : most;
+	}
+	return most;
+}
+
+/* False if every sink has the file, so that nothing is lost with it. */
+static bool count_loss(const struct spool *spool, const struct spooled *file,
+                       struct unsent_loss *loss)
+{
+	if (spool_is_sent(spool, file))
+		return false;
+	loss->windows++;
+	loss->samples += unsent_samples(spool, file);
+	return true;
+}
+
 void spool_expire(struct spool *spool, struct notes *notes)
 {
 	for (struct spooled *file; (file = next_to_expire(spool)); spool_remove(spool, file)) {
 		auto_free char *path = spool_path(spool, file);
 
-		if (spool_is_sent(spool, file))
-			continue;
-		spool->expired_unsent++;
-		spool->expired_samples += capture_peek(path, NULL).samples;
-		notes_add(notes, "dropped %s unsent, to keep within --max-size and --max-age",
-		          file->name);
+		if (!file->samples && !spool_is_sent(spool, file))
+			file->samples = capture_peek(path, NULL).samples;
+		if (count_loss(spool, file, &spool->expired))
+			notes_add(notes,
+			          "dropped %s unsent, to keep within --max-size and --max-age",
+			          file->name);
 	}
+}
+
+void spool_forget_deleted(struct spool *spool, struct spooled *file, struct notes *notes)
+{
+	if (count_loss(spool, file, &spool->deleted))
+		notes_add(notes, "windows were deleted from %s before they were sent",
+		          spool->options->folder);
+	spool_remove(spool, file);
+}
+
+static bool is_still_at_its_path(const struct spool *spool)
+{
+	struct stat held, named;
+
+	return !fstat(spool->folder, &held) && !stat(spool->options->folder, &named) &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+struct error *spool_follow_folder(struct spool *spool, struct notes *notes)
+{
+	__attribute__((cleanup(spool_close))) struct spool other = { .folder = -1 };
+
+	if (is_still_at_its_path(spool))
+		return NULL;
+	TRY(spool_open(&other, spool->options));
+	other.expired = spool->expired;
+	other.deleted = spool->deleted;
+	vec_each (file, &spool->files)
+		if (!spool_find(&other, file->name))
+			count_loss(spool, file, &other.deleted);
+	notes_add(notes,
+	          "%s was removed or replaced, with %" PRIu64
+	          " unsent windows; going on in the new one",
+	          spool->options->folder, other.deleted.windows - spool->deleted.windows);
+
+	struct spool old = *spool;
+
+	*spool = other;
+	other = old;
+	return NULL;
 }

@@ -1,5 +1,6 @@
 /* Pyroscope's Connect API: one request for each set of labels, split where that is too large. */
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/proto.h"
 #include "export/pprof_encoder.h"
@@ -22,7 +23,6 @@ enum {
 struct push {
 	struct sending *sending;
 	const char *labels;
-	uint64_t parts; /* met so far; they come in the same order each time */
 };
 
 static void add_label(struct buffer *series, const char *name, const char *value)
@@ -53,10 +53,11 @@ static void encode_request(const char *labels, struct buffer *pprof, struct buff
 	proto_message(out, 1, &series);
 }
 
-static struct error *post(const struct sending *sending, const struct buffer *body, long *status)
+static struct error *post(struct sending *sending, const struct buffer *body,
+                          struct http_reply *reply)
 {
 	const char *const *values = sending->sender->settings->values;
-	const struct credentials *credentials = &sending->delivery->credentials;
+	const struct credentials *credentials = &sending->credentials;
 	int size = (int)strlen(values[URL]);
 
 	while (values[URL][size - 1] == '/')
@@ -80,7 +81,15 @@ static struct error *post(const struct sending *sending, const struct buffer *bo
 		request.user = credentials->user;
 		request.password = credentials->secret;
 	}
-	return http_send(sending->sender->client, &request, status);
+	return sending_request(sending, &request, reply);
+}
+
+static struct error *name_series(struct error *err, const char *labels)
+{
+	for (struct label label; labels_next(&labels, &label);)
+		if (label_is(&label, "service"))
+			return error_wrap(err, "service %.*s", label.value_size, label.value);
+	return err;
 }
 
 static struct error *push_samples(struct push *push, const uint32_t *rows, size_t count)
@@ -91,30 +100,31 @@ static struct error *push_samples(struct push *push, const uint32_t *rows, size_
 		                         .sample_count = count };
 	auto_buffer struct buffer pprof = { 0 };
 	auto_buffer struct buffer body = { 0 };
+	auto_http_reply struct http_reply reply = { 0 };
 	uint64_t samples = 0;
-	long status;
 
 	if (count > MAX_SAMPLES ||
 	    (pprof_encode(sending->window, &options, &pprof) > MAX_BYTES && count > 1)) {
 		TRY(push_samples(push, rows, count / 2));
 		return push_samples(push, rows + count / 2, count - count / 2);
 	}
-	if (push->parts++ < sending->delivery->parts_done)
+	for (size_t i = 0; i < count; i++)
+		samples += sending->window->samples.at[rows[i]].sums.count;
+	if (!sending_next_part(sending, XXH3_64bits(push->labels, strlen(push->labels)), samples))
 		return NULL;
 	encode_request(push->labels, &pprof, &body);
 
-	struct error *err = post(sending, &body, &status);
+	struct error *err = post(sending, &body, &reply);
 
+	if (!err)
+		return sending_accept(sending);
+	if (reply.status == 400 || reply.status == 413 || reply.status == 422)
+		return sending_reject(sending, samples, err);
+	/* The server limits each series apart, and one profile can make it fail. */
+	if (reply.status == 429 || reply.status == 500)
+		return sending_defer(sending, name_series(err, push->labels));
 	/* Other refusals, such as that of a password, are the operator's to mend. */
-	if (err && status != 400 && status != 413 && status != 422)
-		return err;
-	for (size_t i = 0; i < count; i++)
-		samples += sending->window->samples.at[rows[i]].sums.count;
-	if (err)
-		sending_reject(sending, samples, err);
-	sending->receipt.parts_done = push->parts;
-	sending_report(sending, OUTCOME_PART_DONE);
-	return NULL;
+	return err;
 }
 
 static uint32_t labels_of(const struct profile *window, uint32_t row)

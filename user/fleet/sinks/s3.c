@@ -70,15 +70,18 @@ static void spell_url(const struct sending *sending, struct buffer *url)
 
 static struct error *send_window(struct sending *sending)
 {
-	const struct credentials *credentials = &sending->delivery->credentials;
+	const struct credentials *credentials = &sending->credentials;
 	auto_free char *signing =
 		must_asprintf("aws:amz:%s:s3", region_of(sending->sender->settings));
 	auto_free char *token =
 		*credentials->token ? must_asprintf("x-amz-security-token: %s", credentials->token)
 				    : NULL;
 	auto_buffer struct buffer url = { 0 };
-	long status;
+	auto_http_reply struct http_reply reply = { 0 };
+	uint64_t samples = profile_totals(sending->window).samples;
 
+	if (!sending_next_part(sending, 0, samples))
+		return NULL;
 	spell_url(sending, &url);
 
 	/* The payload need not be signed, since a capture has a checksum of its own. */
@@ -92,12 +95,11 @@ static struct error *send_window(struct sending *sending)
 		.password = credentials->secret,
 		.signing = signing,
 	};
-	struct error *err = http_send(sending->sender->client, &request, &status);
+	struct error *err = sending_request(sending, &request, &reply);
 
-	if (status != 413)
-		return err;
-	sending_reject(sending, profile_totals(sending->window).samples, err);
-	return NULL;
+	if (!err)
+		return sending_accept(sending);
+	return reply.status == 413 ? sending_reject(sending, samples, err) : err;
 }
 
 static struct error *check(const struct sink_settings *settings)

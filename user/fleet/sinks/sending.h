@@ -12,19 +12,42 @@ struct sender {
 	const struct sink_settings *settings;
 	struct http_client *client;
 	int channel; /* to the sink's courier */
+	int secrets; /* see secrets.h */
 };
 
 struct sending {
 	const struct sender *sender;
-	const struct delivery *delivery;
+	struct delivery *delivery;
+	struct credentials credentials;
 	const struct buffer *bytes; /* the window's file */
 	const struct profile *window;
-	struct receipt receipt;
+
+	/* Not for the sink: */
+	struct receipt receipt; /* of the current part */
+	uint64_t parts;         /* met so far */
+	uint64_t owed;          /* how many parts the courier has to remember */
+	uint64_t refusals;      /* in a row, of parts that were tried for the first time */
+	bool has_no_room;       /* to put off another part, so the rest must wait */
 };
 
-/* Notes in the receipt that these samples will never be accepted. Frees why. */
-void sending_reject(struct sending *sending, uint64_t samples, struct error *why);
-/* Tells the agent of the progress so far, so that no part is sent twice. */
-void sending_report(struct sending *sending, enum outcome outcome);
+/*
+ * Call for each part of the window, in the same order each time. `series` is the same for all
+ * parts that the back end throttles together. False if this part is not to be sent now.
+ */
+bool sending_next_part(struct sending *sending, uint64_t series, uint64_t samples);
+/* http_send, with Retry-After passed on to the courier. */
+struct error *sending_request(struct sending *sending, const struct http_request *request,
+                              struct http_reply *reply);
+
+/*
+ * A part that was sent ends with one of these three, or else with an error from the sink's `send`,
+ * which makes the whole sink wait. Each takes over `why`, and returns NULL if the sink may go on.
+ */
+struct error *sending_accept(struct sending *sending);
+/* So many of its samples will never be accepted. */
+struct error *sending_reject(struct sending *sending, uint64_t samples, struct error *why);
+/* Its series is to be tried again later. */
+struct error *sending_defer(struct sending *sending, struct error *why);
+
 /* Answers deliveries on the channel until it closes. */
 void sender_serve(const struct sender *sender);

@@ -16,6 +16,8 @@ struct sink_settings {
 
 struct credentials {
 	char user[MAX_SECRET], secret[MAX_SECRET], token[MAX_SECRET];
+	char headers[MAX_SECRET];      /* lines of "Name: value" */
+	char web_identity[MAX_SECRET]; /* a token to exchange for the first three */
 };
 
 /* A sink's first option names its destination, and turns it on. */

@@ -20,7 +20,7 @@ struct sink {
 	/* Runs once at the start, whether the sink is on or not. */
 	struct error *(*check)(const struct sink_settings *settings);
 	/*
-	 * Runs in the agent before each delivery, so that secrets can be rotated. *out is zeroed.
+	 * Runs before each delivery, so that secrets can be rotated; see secrets.h. *out is zeroed.
 	 */
 	struct error *(*read_credentials)(const struct sink_settings *settings,
 	                                  struct credentials *out);
