@@ -5,6 +5,7 @@
 
 #define MAX_NAME 256
 #define MAX_PATH_STEPS 256
+#define NO_ROOM 7 /* E2BIG */
 /* Since Linux 6.13 a stat sets this bit of i_ctime_nsec. */
 #define CTIME_QUERIED (1U << 31)
 
@@ -21,6 +22,8 @@ struct {
 } file_events SEC(".maps");
 
 __u64 file_ids_given;
+/* While it is set, no id is spent on a file that would find no room. The loader clears it. */
+__u32 files_are_full;
 
 /* The file that the loader is to be told of next. */
 struct announcement {
@@ -72,15 +75,15 @@ static __always_inline struct file_entry *enter_file(const struct file_key *key)
 {
 	struct file_entry *entry = bpf_map_lookup_elem(&files, key);
 
-	if (entry)
+	if (entry || files_are_full)
 		return entry;
 
 	__u64 id = FILE_ID_FIRST + __sync_fetch_and_add(&file_ids_given, 1);
 	struct file_entry fresh = { .id = id };
 
 	/* If another CPU got there first, its id stands. */
-	if (id < FILE_ID_LIMIT)
-		bpf_map_update_elem(&files, key, &fresh, BPF_NOEXIST);
+	if (id >= FILE_ID_LIMIT || (int)bpf_map_update_elem(&files, key, &fresh, BPF_NOEXIST) == -NO_ROOM)
+		files_are_full = true;
 	return bpf_map_lookup_elem(&files, key);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/passing_fault.h"
+
 /* The variadic arguments of the calling function, as a new string. */
 #define FORMATTED(format)                                                                          \
 	({                                                                                         \
@@ -41,6 +43,7 @@ struct error *error_os(int code, const char *format, ...)
 {
 	auto_free char *what = FORMATTED(format);
 
+	passing_fault_check(code);
 	return make(must_asprintf("%s: %s", what, strerror(code)), code, false);
 }
 

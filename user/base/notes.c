@@ -17,6 +17,13 @@ void notes_add(struct notes *notes, const char *format, ...)
 	vec_push(&notes->lines, take(line));
 }
 
+void notes_move(struct notes *notes, struct notes *from)
+{
+	vec_each (line, &from->lines)
+		notes_add(notes, "%s", *line);
+	notes_free(from);
+}
+
 void notes_free(struct notes *notes)
 {
 	vec_each (line, &notes->lines)

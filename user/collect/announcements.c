@@ -35,7 +35,7 @@ struct error *announcements_open(struct tallyprof_bpf *bpf, struct unwind_store 
 	AUTO(announcements) announcements = must_calloc(1, sizeof(*announcements));
 
 	announcements->symbolizers = symbolizers;
-	TRY(file_listener_start(bpf, unwind, &announcements->files));
+	TRY(file_listener_start(bpf, unwind, symbolizers, &announcements->files));
 	announcements->rings = ring_buffer__new(bpf_map__fd(bpf->maps.jit_events), on_jit_event,
 	                                        symbolizers, NULL);
 	if (!announcements->rings ||
@@ -50,6 +50,8 @@ void announcements_close(struct announcements *announcements)
 {
 	if (!announcements)
 		return;
+	/* Some of them point at the listener. */
+	file_jobs_cancel(announcements->symbolizers->setup.jobs);
 	file_listener_stop(announcements->files);
 	ring_buffer__free(announcements->rings);
 	free(announcements);
@@ -58,20 +60,28 @@ void announcements_close(struct announcements *announcements)
 struct error *announcements_add_to_epoll(const struct announcements *announcements, int epoll_fd)
 {
 	if (!epoll_add_reader(epoll_fd, ring_buffer__epoll_fd(announcements->rings)) ||
-	    !epoll_add_reader(epoll_fd, file_listener_fd(announcements->files)))
+	    !epoll_add_reader(epoll_fd, file_jobs_fd(announcements->symbolizers->setup.jobs)))
 		return error_os(errno, "watch the BPF ring buffers");
 	return NULL;
 }
 
 struct error *announcements_deliver(struct announcements *announcements)
 {
-	auto_vec mapped_files files = file_listener_take(announcements->files);
-
-	vec_each (file, &files) {
-		native_add_file(announcements->symbolizers, file);
-		mapped_file_close(file);
-	}
+	file_jobs_collect(announcements->symbolizers->setup.jobs);
 	if (ring_buffer__consume(announcements->rings) < 0)
 		return error_os(errno, "read a BPF ring buffer");
+	return NULL;
+}
+
+struct error *announcements_await(struct announcements *announcements, const struct generation *full)
+{
+	const struct count_slot *slots = generation_counts(full);
+
+	TRY(announcements_deliver(announcements));
+	file_listener_await(announcements->files);
+	for (size_t i = 0; i < full->layout.slots; i++)
+		if (slots[i].hash)
+			jit_expect_frames(announcements->symbolizers, slots[i].key.context.pid);
+	jit_update_maps(announcements->symbolizers);
 	return NULL;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collect/generation.h"
 #include "collect/unwind_store.h"
 
 struct announcements;
@@ -15,5 +16,7 @@ DEFINE_AUTO(announcements, announcements_close)
 
 /* Makes the epoll descriptor readable whenever there is something to deliver. */
 struct error *announcements_add_to_epoll(const struct announcements *announcements, int epoll_fd);
-/* Passes all that has been sent up to now to the symbolizers. Does not wait. */
+/* Passes all that is ready to the symbolizers. Does not wait. */
 struct error *announcements_deliver(struct announcements *announcements);
+/* Returns when the symbolizers have all that this generation's frames need, or that is late. */
+struct error *announcements_await(struct announcements *announcements, const struct generation *full);

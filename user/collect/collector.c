@@ -18,12 +18,17 @@
 #include "profile/windows.h"
 #include "symbolize/native.h"
 
+#define DEFAULT_PATIENCE_NS (60 * NS_PER_S)
+
 struct collector {
 	const struct collector_options *options;
 	struct profile *profile;
 	struct notes *notes;
 	struct event event; /* as in the options, until the kernel lowers its limit */
 	int epoll_fd;       /* of the announcements and the monitor's timer */
+	const struct debug_search *search;
+	uint64_t patience_ns;
+	struct file_jobs *jobs;
 
 	/* In the kernel: */
 	struct tallyprof_bpf *bpf;
@@ -38,6 +43,7 @@ struct collector {
 	struct ingest *ingest;
 	struct tracks tracks;
 	struct run_totals totals;
+	uint64_t drained_at; /* when the generations were last swapped */
 	struct host_monitor monitor;
 };
 
@@ -67,11 +73,18 @@ static struct error *open_kernel_side(struct collector *collector)
 	TRY(setup_programs(options, collector->notes, &collector->generations, &collector->bpf));
 	TRY(sampler_open(bpf_program__fd(collector->bpf->progs.on_sample), &collector->event,
 	                 &collector->sampler));
-	collector->unwind = unwind_store_new(
-		collector->bpf,
-		collector->bpf->rodata->settings.use_tables ? options->unwind_memory : 0,
-		options->search);
-	preload_target(collector->unwind, &options->target);
+
+	struct unwind_options unwinding = {
+		.budget = collector->bpf->rodata->settings.use_tables ? options->unwind_memory : 0,
+		.search = collector->search,
+		.patience_ns = collector->patience_ns,
+		.waiter = options->waiter,
+	};
+
+	TRY(unwind_store_open(collector->bpf, &unwinding, &collector->unwind));
+	if (unwinding.budget)
+		preload_target(collector->jobs, timer_every(collector->patience_ns).due, collector->bpf,
+		               collector->unwind, &options->target);
 	return NULL;
 }
 
@@ -85,8 +98,11 @@ static struct error *open_user_side(struct collector *collector)
 	collector->symbolizers = symbolizers_open(&(struct symbolizer_setup){
 		.profile = profile,
 		.notes = collector->notes,
-		.search = options->search,
+		.search = collector->search,
 		.naming = options->naming,
+		.jobs = collector->jobs,
+		.patience_ns = collector->patience_ns,
+		.dwarf_patience_ns = options->patience_ns,
 		.sampler = sampler_services_of(&collector->provider),
 	});
 	collector->ingest = ingest_new(collector->symbolizers, &options->labels);
@@ -116,14 +132,18 @@ struct error *collector_open(const struct collector_options *options, struct pro
 		.notes = notes,
 		.event = options->event,
 		.epoll_fd = -1,
+		.search = debug_search_keep(options->search),
+		.patience_ns = options->patience_ns ? options->patience_ns : DEFAULT_PATIENCE_NS,
 		.monitor = { .timer = -1, .recording = &profile->recording, .notes = notes },
 	};
 	event_fit_limit(&collector->event, event_rate_limit());
 	describe_recording(profile, &collector->event);
 	table_intern(&profile->windows, { .run = new_run_id() });
+	TRY(file_jobs_open(options->waiter, &collector->jobs));
 	TRY(open_kernel_side(collector));
 	TRY(open_user_side(collector));
 	TRY(tasks_follow(collector->bpf, &options->target.pids));
+	file_jobs_await(collector->jobs);
 	unwind_store_wait(collector->unwind);
 	collector->tracks.start_ns = profile->recording.start_ns = steady_time(collector);
 	*out = take(collector);
@@ -136,6 +156,7 @@ void collector_close(struct collector *collector)
 		return;
 	sampler_close(collector->sampler);
 	announcements_close(collector->announcements);
+	file_jobs_close(collector->jobs);
 	ingest_free(collector->ingest);
 	symbolizers_close(collector->symbolizers);
 	unwind_store_free(collector->unwind);
@@ -166,11 +187,12 @@ struct error *collector_enable(struct collector *collector, bool enable)
 struct error *collector_drain(struct collector *collector)
 {
 	TRY(generation_pair_swap(&collector->generations, collector->bpf));
-	/* After the swap, so that every file in the old generation has been announced. */
-	TRY(announcements_deliver(collector->announcements));
+	collector->drained_at = steady_time(collector);
 
 	struct generation *full = collector->generations.spare;
 
+	/* After the swap, so that every file in the old generation has been announced. */
+	TRY(announcements_await(collector->announcements, full));
 	ingest_generation(collector->ingest, full, collector->event.period);
 	tracks_ingest(&collector->tracks, full);
 	collector->bpf->bss->timeline_period_ns = collector->tracks.period_ns;
@@ -195,7 +217,7 @@ static struct error *drain_and_total(struct collector *collector)
 	};
 
 	run_totals_update(&collector->totals, &now, &collector->event, recording);
-	recording->end_ns = steady_time(collector);
+	recording->end_ns = collector->drained_at;
 	tracks_extend(&collector->tracks, recording->end_ns);
 	return NULL;
 }

@@ -26,6 +26,12 @@ struct collector_options {
 	uint64_t timeline_size;
 	text_list labels; /* KEY=VALUE, for every sample */
 	const struct debug_search *search;
+	/*
+	 * How long a drain waits for a file, and how it waits. With 0, that is a minute, and as long
+	 * as it takes for source lines.
+	 */
+	uint64_t patience_ns;
+	struct waiter waiter;
 };
 
 struct progress {

@@ -1,7 +1,10 @@
 #include "collect/file_finder.h"
 
+#include <errno.h>
 #include <string.h>
 
+#include "base/passing_fault.h"
+#include "os/file_jobs.h"
 #include "os/input.h"
 
 /* The first `size` bytes of event->path, as a path. */
@@ -21,6 +24,22 @@ static char *join_components(const struct file_event *event, size_t size)
 	return path.data ? path.data : must_strdup("[path too long]");
 }
 
+char *announced_path(const struct file_event *event)
+{
+	return join_components(event, event->inside_size ? event->inside_size : event->path_size);
+}
+
+bool find_file_key(struct tallyprof_bpf *bpf, int fd, struct file_key *key)
+{
+	if (!file_job_hold_owner())
+		return false;
+
+	bool is_found = !failed(programs_key_of(bpf, fd, key));
+
+	file_job_release_owner();
+	return is_found;
+}
+
 /* -1 unless the file at path is the wanted one. */
 static int open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int root,
                          const char *path)
@@ -28,7 +47,7 @@ static int open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int 
 	auto_close int fd = -1;
 	struct file_key key = { 0 };
 
-	if (failed(open_regular(root, path, &fd)) || failed(programs_key_of(bpf, fd, &key)))
+	if (failed(open_regular(root, path, &fd)) || !find_file_key(bpf, fd, &key))
 		return -1;
 	/*
 	 * A file opened through a live mapping is certainly the right inode. Its ctime may differ,
@@ -39,23 +58,19 @@ static int open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int 
 	return memcmp(&key, &wanted, sizeof(key)) != 0 ? -1 : take_fd(&fd);
 }
 
-struct mapped_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event)
+struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event)
 {
 	auto_free char *mapping = must_asprintf("/proc/%u/map_files/%llx-%llx", event->pid,
 	                                        event->map_start, event->map_end);
 	auto_free char *their_root = must_asprintf("/proc/%u/root", event->pid);
-	struct mapped_file file = {
-		.id = event->id,
-		.flags = (event->roles & ROLE_EXECUTABLE ? BINARY_EXECUTABLE : 0) |
-		         (event->roles & ROLE_LAUNCHED ? BINARY_LAUNCHED : 0),
-		.root = open(their_root, O_PATH | O_DIRECTORY | O_CLOEXEC),
-		.fd = open_verified(bpf, event->key, OWN_ROOT, mapping),
-		.path = join_components(event,
-		                        event->inside_size ? event->inside_size : event->path_size),
-	};
+	auto_free char *path = announced_path(event);
+	struct found_file file = { .root = open(their_root, O_PATH | O_DIRECTORY | O_CLOEXEC) };
 
+	if (file.root < 0)
+		passing_fault_check(errno);
+	file.fd = open_verified(bpf, event->key, OWN_ROOT, mapping);
 	if (file.fd < 0 && file.root >= 0)
-		file.fd = open_verified(bpf, event->key, file.root, file.path);
+		file.fd = open_verified(bpf, event->key, file.root, path);
 	if (file.fd >= 0 && file.root >= 0)
 		return file;
 
@@ -64,16 +79,11 @@ struct mapped_file find_announced_file(struct tallyprof_bpf *bpf, const struct f
 
 	cleanup_close(&file.root);
 	file.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (file.root < 0)
+		passing_fault_check(errno);
 	if (file.fd < 0)
 		file.fd = open_verified(bpf, event->key, file.root, whole);
 	if (file.fd < 0)
-		file.fd = open_verified(bpf, event->key, file.root, file.path);
+		file.fd = open_verified(bpf, event->key, file.root, path);
 	return file;
-}
-
-void mapped_file_close(struct mapped_file *file)
-{
-	cleanup_close(&file->fd);
-	cleanup_close(&file->root);
-	free(file->path);
 }

@@ -1,9 +1,19 @@
-/* Opens the file that the sampler announced, whatever has become of its path or its process. */
+/*
+ * Opens the file that the sampler announced, whatever has become of its path or its process. This
+ * may hang, so it is for the `work` of a job whose owner keeps the BPF object.
+ */
 #pragma once
 
 #include "collect/programs.h"
-#include "symbolize/native.h"
 
+struct found_file {
+	int fd;   /* -1 if it could not be opened */
+	int root; /* the directory in which its path lies, or -1 */
+};
+
+/* The path as the process knew it. Free it. */
+char *announced_path(const struct file_event *event);
 /* Only ever opens the very file that was mapped, unchanged since. */
-struct mapped_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event);
-void mapped_file_close(struct mapped_file *file);
+struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event);
+/* programs_key_of, with the job's owner held. False on failure. */
+bool find_file_key(struct tallyprof_bpf *bpf, int fd, struct file_key *key);

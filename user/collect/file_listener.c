@@ -2,32 +2,231 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/eventfd.h>
 
+#include "base/passing_fault.h"
+#include "collect/file_finder.h"
+#include "elf/vdso.h"
 #include "os/lock.h"
+#include "symbolize/native.h"
+
+/* A file that has been announced, and has yet to reach the symbolizer. */
+struct pending_file {
+	struct mapped_file file;
+	uint64_t deadline;
+};
 
 struct file_listener {
 	struct tallyprof_bpf *bpf;
 	struct unwind_store *store;
-	int wakeup, stop; /* eventfds */
+	struct symbolizers *symbolizers;
+	int stop; /* an eventfd */
 	pthread_t thread;
 	bool has_thread;
 	pthread_mutex_t mutex; /* for what follows */
 	struct ring_buffer *ring;
-	mapped_files files;
+	VEC(struct pending_file) pending;
 };
 
+/* What the job that opens a file hands on to the one that reads it. */
+struct reading {
+	struct file_listener *listener;
+	struct tallyprof_bpf *bpf;
+	const struct debug_search *search;
+	bool closes_files;
+	uint64_t deadline;
+	struct file_event event;
+	char *path;
+	struct found_file found;
+	struct image *image;
+	const char *fault;
+	struct notes notes;
+};
+
+/* Called with the mutex held. */
+static struct pending_file *find_pending(const struct file_listener *listener, uint32_t id)
+{
+	vec_each (pending, &listener->pending)
+		if (pending->file.id == id)
+			return pending;
+	return NULL;
+}
+
+/* Called with the mutex held. Moves another file into its place. */
+static void deliver(struct file_listener *listener, struct pending_file *pending)
+{
+	native_add_file(listener->symbolizers, &pending->file);
+	free(pending->file.path);
+	*pending = listener->pending.at[--listener->pending.len];
+}
+
+static void free_reading(void *argument)
+{
+	struct reading *reading = argument;
+
+	file_close_later(&reading->found.fd);
+	file_close_later(&reading->found.root);
+	image_release(reading->image);
+	notes_free(&reading->notes);
+	free(reading->path);
+	free(reading);
+}
+
+static void read_symbols(void *argument)
+{
+	struct reading *reading = argument;
+	auto_close int root = take_fd(&reading->found.root);
+
+	error_free(image_adopt(take_fd(&reading->found.fd),
+	                       &(struct file_place){ .root = root, .path = reading->path },
+	                       reading->search, &reading->notes, &reading->image));
+	if (reading->image && reading->closes_files)
+		image_close_files(reading->image);
+	reading->fault = passing_fault_take() ?: reading->fault;
+}
+
+static void finish_reading(void *argument)
+{
+	struct reading *reading = argument;
+	struct file_listener *listener = reading->listener;
+
+	LOCK_SCOPE(&listener->mutex);
+
+	struct pending_file *pending = find_pending(listener, reading->event.id);
+
+	notes_move(listener->symbolizers->setup.notes, &reading->notes);
+	pending->file.image = take(reading->image);
+	pending->file.fault = reading->fault;
+	pending->file.state = FILE_READ;
+	deliver(listener, pending);
+}
+
+static const struct file_job_ops reading_ops = {
+	.work = read_symbols,
+	.finish = finish_reading,
+	.release = free_reading,
+};
+
+/* Takes over reading. */
+static bool submit(const struct file_job_ops *ops, struct reading *reading)
+{
+	struct file_job job = file_job_for(&reading->event.key, reading->deadline);
+
+	job.ops = ops;
+	job.argument = reading;
+	return file_jobs_submit(reading->listener->symbolizers->setup.jobs, job);
+}
+
+static void open_file(void *argument)
+{
+	struct reading *reading = argument;
+
+	reading->found = find_announced_file(reading->bpf, &reading->event);
+	reading->fault = passing_fault_take();
+}
+
+/* Has the file delivered without an image. Called with the mutex held. */
+static void give_up(struct file_listener *listener, uint32_t id, const char *fault)
+{
+	struct pending_file *pending = find_pending(listener, id);
+
+	pending->file.state = FILE_MISSING;
+	pending->file.fault = fault;
+}
+
+static void start_reading(void *argument)
+{
+	struct reading *opened = argument;
+	struct file_listener *listener = opened->listener;
+
+	unwind_store_add(listener->store, &opened->event, opened->found.fd,
+	                 &(struct file_place){ .root = opened->found.root, .path = opened->path });
+	LOCK_SCOPE(&listener->mutex);
+	if (opened->found.fd < 0) {
+		give_up(listener, opened->event.id, opened->fault);
+		return;
+	}
+
+	struct reading *reading = must_calloc(1, sizeof(*reading));
+
+	*reading = *opened;
+	opened->found = (struct found_file){ .fd = -1, .root = -1 };
+	opened->path = NULL;
+	if (!submit(&reading_ops, reading))
+		give_up(listener, opened->event.id, FILE_SYSTEM_HANGS);
+}
+
+/* Called with the mutex held. Those that have a job to wait for stay. */
+static void deliver_missing(struct file_listener *listener)
+{
+	for (size_t i = listener->pending.len; i-- > 0;)
+		if (listener->pending.at[i].file.state == FILE_MISSING)
+			deliver(listener, &listener->pending.at[i]);
+}
+
+/* A file that could not be opened is asked for again at once, from another process that maps it. */
+static void finish_opening(void *argument)
+{
+	struct file_listener *listener = ((struct reading *)argument)->listener;
+
+	LOCK_SCOPE(&listener->mutex);
+	deliver_missing(listener);
+}
+
+static const struct file_job_ops opening_ops = {
+	.work = open_file,
+	.publish = start_reading,
+	.finish = finish_opening,
+	.release = free_reading,
+};
+
+/* Lists the file as pending. Takes over path. */
+static struct reading *begin_reading(struct file_listener *listener, uint32_t id, char *path)
+{
+	const struct symbolizer_setup *setup = &listener->symbolizers->setup;
+	struct reading *reading = must_calloc(1, sizeof(*reading));
+
+	*reading = (struct reading){ .listener = listener,
+		                     .bpf = listener->bpf,
+		                     .search = setup->search,
+		                     .closes_files = setup->naming == NAME_BY_SYMBOLS,
+		                     .deadline = timer_every(setup->patience_ns).due,
+		                     .event.id = id,
+		                     .path = path,
+		                     .found = { .fd = -1, .root = -1 } };
+	vec_push(&listener->pending,
+	         { .file = { .id = id, .path = must_strdup(path), .state = FILE_LATE },
+	           .deadline = reading->deadline });
+	return reading;
+}
+
+/* Called with the mutex held. */
 static int on_file_event(void *context, void *data, size_t size)
 {
 	const struct file_event *event = data;
 	struct file_listener *listener = context;
-	struct mapped_file file = find_announced_file(listener->bpf, event);
+	struct pending_file *pending = find_pending(listener, event->id);
 
-	unwind_store_add(listener->store, event, file.fd,
-	                 &(struct file_place){ .root = file.root, .path = file.path });
-	vec_push(&listener->files, file);
-	eventfd_write(listener->wakeup, 1);
+	if (!pending) {
+		struct reading *reading = begin_reading(listener, event->id, announced_path(event));
+
+		memcpy(&reading->event, event, size);
+		/* From here on its entry in the kernel's map of files can be evicted. */
+		unwind_store_add(listener->store, event, -1, NULL);
+		if (!submit(&opening_ops, reading))
+			give_up(listener, event->id, FILE_SYSTEM_HANGS);
+		pending = find_pending(listener, event->id);
+	}
+	pending->file.flags |= (event->roles & ROLE_EXECUTABLE ? BINARY_EXECUTABLE : 0) |
+	                       (event->roles & ROLE_LAUNCHED ? BINARY_LAUNCHED : 0);
 	return 0;
+}
+
+static void consume_events(struct file_listener *listener)
+{
+	LOCK_SCOPE(&listener->mutex);
+	ring_buffer__consume(listener->ring);
 }
 
 static void *listen_for_files(void *argument)
@@ -38,26 +237,39 @@ static void *listen_for_files(void *argument)
 		{ .fd = ring_buffer__epoll_fd(listener->ring), .events = POLLIN },
 	};
 
-	while (poll(fds, ARRAY_LEN(fds), -1) < 0 || !fds[0].revents) {
-		LOCK_SCOPE(&listener->mutex);
-		ring_buffer__consume(listener->ring);
-	}
+	while (poll(fds, ARRAY_LEN(fds), -1) < 0 || !fds[0].revents)
+		consume_events(listener);
 	return NULL;
 }
 
+/* The sampler never announces it. */
+static void read_vdso(struct file_listener *listener)
+{
+	int fd = -1;
+
+	if (failed(open_vdso(&fd)))
+		return;
+
+	struct reading *reading = begin_reading(listener, FILE_ID_VDSO, must_strdup("[vdso]"));
+
+	reading->found.fd = fd;
+	if (!submit(&reading_ops, reading))
+		give_up(listener, FILE_ID_VDSO, FILE_SYSTEM_HANGS);
+}
+
 struct error *file_listener_start(struct tallyprof_bpf *bpf, struct unwind_store *store,
-                                  struct file_listener **out)
+                                  struct symbolizers *symbolizers, struct file_listener **out)
 {
 	AUTO(file_listener) listener = must_calloc(1, sizeof(*listener));
 
 	*listener = (struct file_listener){ .bpf = bpf,
 		                            .store = store,
-		                            .wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		                            .symbolizers = symbolizers,
 		                            .stop = eventfd(0, EFD_CLOEXEC),
 		                            .mutex = PTHREAD_MUTEX_INITIALIZER };
 	listener->ring =
 		ring_buffer__new(bpf_map__fd(bpf->maps.file_events), on_file_event, listener, NULL);
-	if (listener->wakeup < 0 || listener->stop < 0 || !listener->ring)
+	if (listener->stop < 0 || !listener->ring)
 		return error_os(errno, "open a BPF ring buffer");
 
 	int code = pthread_create(&listener->thread, NULL, listen_for_files, listener);
@@ -65,6 +277,8 @@ struct error *file_listener_start(struct tallyprof_bpf *bpf, struct unwind_store
 	if (code)
 		return error_os(code, "start a thread");
 	listener->has_thread = true;
+	LOCK_SCOPE(&listener->mutex);
+	read_vdso(listener);
 	*out = take(listener);
 	return NULL;
 }
@@ -77,30 +291,24 @@ void file_listener_stop(struct file_listener *listener)
 		eventfd_write(listener->stop, 1);
 		pthread_join(listener->thread, NULL);
 	}
-	vec_each (file, &listener->files)
-		mapped_file_close(file);
-	vec_free(&listener->files);
+	vec_each (pending, &listener->pending)
+		free(pending->file.path);
+	vec_free(&listener->pending);
 	ring_buffer__free(listener->ring);
-	cleanup_close(&listener->wakeup);
 	cleanup_close(&listener->stop);
 	free(listener);
 }
 
-int file_listener_fd(const struct file_listener *listener)
+void file_listener_await(struct file_listener *listener)
 {
-	return listener->wakeup;
-}
+	consume_events(listener);
 
-mapped_files file_listener_take(struct file_listener *listener)
-{
-	eventfd_t count;
+	uint64_t horizon = timer_every(listener->symbolizers->setup.patience_ns).due;
 
+	file_jobs_await(listener->symbolizers->setup.jobs);
 	LOCK_SCOPE(&listener->mutex);
-	ring_buffer__consume(listener->ring);
-	eventfd_read(listener->wakeup, &count);
-
-	mapped_files taken = listener->files;
-
-	listener->files = (mapped_files){ 0 };
-	return taken;
+	deliver_missing(listener);
+	vec_each (pending, &listener->pending)
+		if (pending->deadline <= horizon) /* else it was announced while we waited */
+			native_add_file(listener->symbolizers, &pending->file);
 }

@@ -5,7 +5,8 @@
 #include "collect/unwind_store.h"
 
 /*
- * Builds the tables of the files that the target is known to use. Any other file gets its table
- * when the sampler meets it.
+ * Starts jobs that ask for the tables of the files that the target is known to use. Any other file
+ * gets its table when the sampler meets it. The jobs' owner must keep bpf and store.
  */
-void preload_target(struct unwind_store *store, const struct target *target);
+void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_bpf *bpf,
+                    struct unwind_store *store, const struct target *target);

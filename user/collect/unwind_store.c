@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/budget.h"
+#include "base/passing_fault.h"
 #include "base/units.h"
 #include "elf/vdso.h"
 #include "os/clock.h"
@@ -18,8 +20,9 @@
  * sampler sees the change at once. So there are many threads, which mostly sleep.
  */
 #define THREADS 16
-/* Larger files take turns on a thread of their own, which bounds both the memory and the delay. */
+/* On each file system, larger files take turns in a lane of their own, so that they delay no other. */
 #define ORDINARY_SIZE (32 * MIB)
+#define ORDINARY_WIDTH 4
 #define MAX_ENTRIES (MAX_FILES / 4 * 3)
 #define MAX_IDLE_NS (600 * NS_PER_S)
 #define MAX_NOTES 8
@@ -39,16 +42,19 @@ struct entry {
 	uint64_t bytes;
 	uint64_t used_ns;
 	uint64_t used_round; /* the drain that last saw it; 0 if it was only preloaded */
+	uint32_t faults;     /* passing ones, in a row */
+	uint64_t retry_at;   /* when to ask for the file again after one; or 0 */
 };
 
 struct unwind_store {
 	struct tallyprof_bpf *bpf;
-	uint64_t budget;
-	const struct debug_search *search;
-	struct workers *ordinary, *large;
+	struct unwind_options options;
+	struct file_jobs *builds;
+	struct workers *updates; /* of the kernel's map of tables */
 	pthread_mutex_t mutex;
 	VEC(struct entry) entries; /* by rising id */
-	uint64_t round, bytes;
+	uint64_t round;
+	struct charge charge; /* for the tables in the kernel */
 	struct unwind_totals totals;
 	struct notes notes;
 };
@@ -58,7 +64,22 @@ struct job {
 	uint32_t id;
 	int fd, root;
 	char *path;
+	const struct debug_search *search;
+	/* What the build gave: */
+	struct buffer table;
+	struct error *error;
+	const char *fault;
+	uint64_t cpu_time_ns;
 };
+
+struct file_job file_job_for(const struct file_key *key, uint64_t deadline)
+{
+	bool is_large = key->size > ORDINARY_SIZE;
+
+	return (struct file_job){ .lane = (uint64_t)key->device << 1 | is_large,
+		                  .width = is_large ? 1 : ORDINARY_WIDTH,
+		                  .deadline = deadline };
+}
 
 static struct entry *entry_of(struct unwind_store *store, uint32_t id)
 {
@@ -85,14 +106,18 @@ static struct job *new_job(struct unwind_store *store, uint32_t id)
 {
 	struct job *job = must_calloc(1, sizeof(*job));
 
-	*job = (struct job){ .store = store, .id = id, .fd = -1, .root = -1 };
+	*job = (struct job){ .store = store, .id = id, .fd = -1, .root = -1, .search = store->options.search };
 	return job;
 }
 
-static void job_free(struct job *job)
+static void job_free(void *argument)
 {
-	cleanup_close(&job->fd);
-	cleanup_close(&job->root);
+	struct job *job = argument;
+
+	file_close_later(&job->fd);
+	file_close_later(&job->root);
+	buffer_free(&job->table);
+	error_free(job->error);
 	free(job->path);
 	free(job);
 }
@@ -116,10 +141,11 @@ static void outdate_caches(const struct unwind_store *store)
 static void forget(struct unwind_store *store, struct entry *entry)
 {
 	bpf_map_delete_elem(bpf_map__fd(store->bpf->maps.files), &entry->key);
+	store->bpf->bss->files_are_full = false;
 	outdate_caches(store);
 	if (entry->state == STATE_LOADED) {
-		store->bytes -= entry->bytes;
-		workers_submit(store->ordinary, remove_table, new_job(store, entry->id));
+		charge_set(&store->charge, store->charge.bytes - entry->bytes);
+		workers_submit(store->updates, remove_table, new_job(store, entry->id));
 	}
 	store->entries.len--;
 	memmove(entry, entry + 1,
@@ -146,10 +172,18 @@ static bool forget_idlest(struct unwind_store *store, bool must_have_table)
 	return idlest;
 }
 
-/* What the budget would have left if every idle table went. */
+/* What is left of the tables' own budget, or of the agent's if that is less. */
+static uint64_t free_room(const struct unwind_store *store)
+{
+	uint64_t own = store->options.budget - store->charge.bytes, shared = budget_room();
+
+	return own < shared ? own : shared;
+}
+
+/* What would be left if every idle table went. */
 static uint64_t reclaimable_room(const struct unwind_store *store)
 {
-	uint64_t room = store->budget - store->bytes;
+	uint64_t room = free_room(store);
 
 	vec_each (entry, &store->entries)
 		room += entry->state == STATE_LOADED && is_idle(store, entry) ? entry->bytes : 0;
@@ -163,31 +197,43 @@ static void add_note(struct unwind_store *store, const struct job *job, const ch
 		          job->path, reason);
 }
 
-static bool reserve_room(struct unwind_store *store, const struct job *job, size_t size)
+/* Has the table built again at some later drain, if the file is still in use. */
+static void retry_later(struct unwind_store *store, const struct job *job, const char *fault)
+{
+	struct entry *entry = entry_of(store, job->id);
+
+	entry->state = STATE_UNOPENED;
+	entry->retry_at = clock_ns(CLOCK_MONOTONIC) + passing_fault_pause_ns(++entry->faults);
+	if (entry->used_round)
+		add_note(store, job, fault);
+}
+
+static bool reserve_room(struct unwind_store *store, const struct job *job)
 {
 	/* An array that can be mapped takes whole pages, and one more for its header. */
-	uint64_t page = getpagesize(), bytes = (size + page - 1) / page * page + page;
-
-	LOCK_SCOPE(&store->mutex);
-
+	uint64_t page = getpagesize(), bytes = (job->table.len + page - 1) / page * page + page;
+	uint64_t budget = store->options.budget;
 	struct entry *entry = entry_of(store, job->id);
 
 	entry->bytes = bytes;
-	if (bytes > (entry->used_round ? reclaimable_room(store) : store->budget - store->bytes)) {
+	if (bytes > (entry->used_round ? reclaimable_room(store) : free_room(store))) {
 		auto_free char *reason =
-			must_asprintf("its %s do not fit in --unwind-memory, which is %s",
-		                      format_size(bytes).text, format_size(store->budget).text);
+			bytes > budget - store->charge.bytes
+				? must_asprintf("its %s do not fit in --unwind-memory, which is %s",
+		                                format_size(bytes).text, format_size(budget).text)
+				: must_asprintf("its %s do not fit in --memory-limit",
+		                                format_size(bytes).text);
 
 		entry->state = entry->used_round ? STATE_REFUSED : STATE_UNOPENED;
 		if (entry->used_round)
 			add_note(store, job, reason);
 		return false;
 	}
-	while (bytes > store->budget - store->bytes && forget_idlest(store, true))
+	while (bytes > free_room(store) && forget_idlest(store, true))
 		;
-	store->bytes += bytes;
-	if (store->bytes > store->totals.peak_bytes)
-		store->totals.peak_bytes = store->bytes;
+	charge_set(&store->charge, store->charge.bytes + bytes);
+	if (store->charge.bytes > store->totals.peak_bytes)
+		store->totals.peak_bytes = store->charge.bytes;
 	return true;
 }
 
@@ -210,48 +256,102 @@ static struct error *put_in_kernel(struct tallyprof_bpf *bpf, uint32_t id, struc
 	return NULL;
 }
 
-static void build_table(void *argument, bool is_cancelled)
+/* Called with the mutex held. False if the job has failed, which it then records. */
+static bool has_succeeded(struct unwind_store *store, const struct job *job)
+{
+	store->totals.cpu_time_ns += job->cpu_time_ns;
+	if (job->fault) {
+		retry_later(store, job, job->fault);
+	} else if (job->error) {
+		entry_of(store, job->id)->state = STATE_FAILED;
+		add_note(store, job, job->error->message);
+	}
+	return !job->fault && !job->error;
+}
+
+static void insert_table(void *argument, bool is_cancelled)
 {
 	AUTO(job) job = argument;
 	struct unwind_store *store = job->store;
-	auto_buffer struct buffer table = { 0 };
 	uint64_t started = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	if (is_cancelled)
 		return;
-
-	AUTO(error)
-	err = unwind_table_build(job->fd,
-	                         &(struct file_place){ .root = job->root, .path = job->path },
-	                         store->search, &table);
-
-	if (!err && !reserve_room(store, job, table.len))
-		return;
-	if (!err)
-		err = put_in_kernel(store->bpf, job->id, &table);
+	job->error = put_in_kernel(store->bpf, job->id, &job->table);
+	job->fault = passing_fault_take();
+	job->cpu_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started;
 	LOCK_SCOPE(&store->mutex);
 
 	struct entry *entry = entry_of(store, job->id);
 
-	entry->state = err ? STATE_FAILED : STATE_LOADED;
-	store->totals.built += !err;
-	store->totals.cpu_time_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - started;
-	if (err) {
-		store->bytes -= entry->bytes;
-		add_note(store, job, err->message);
+	if (has_succeeded(store, job)) {
+		entry->state = STATE_LOADED;
+		store->totals.built++;
+	} else {
+		charge_set(&store->charge, store->charge.bytes - entry->bytes);
 	}
 }
 
-static void start_build(struct unwind_store *store, uint32_t id, uint64_t file_size, int fd,
+static void build_table(void *argument)
+{
+	struct job *job = argument;
+	auto_close int fd = take_fd(&job->fd), root = take_fd(&job->root);
+	uint64_t started = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	job->error = unwind_table_build(fd, &(struct file_place){ .root = root, .path = job->path },
+	                                job->search, &job->table);
+	job->fault = passing_fault_take();
+	job->cpu_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started;
+}
+
+static bool is_to_be_inserted(const struct job *job)
+{
+	LOCK_SCOPE(&job->store->mutex);
+	return has_succeeded(job->store, job) && reserve_room(job->store, job);
+}
+
+static void start_insertion(void *argument)
+{
+	struct job *built = argument;
+
+	if (!is_to_be_inserted(built))
+		return;
+
+	struct job *job = new_job(built->store, built->id);
+
+	job->path = take(built->path);
+	job->table = built->table;
+	built->table = (struct buffer){ 0 };
+	workers_submit(job->store->updates, insert_table, job);
+}
+
+static const struct file_job_ops build_ops = {
+	.work = build_table,
+	.publish = start_insertion,
+	.release = job_free,
+};
+
+static void start_build(struct unwind_store *store, uint32_t id, const struct file_key *key, int fd,
                         const struct file_place *place)
 {
+	struct file_job asked = file_job_for(key, timer_every(store->options.patience_ns).due);
 	struct job *job = new_job(store, id);
+	const char *fault = NULL;
 
 	job->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	job->root = place->root < 0 ? place->root : fcntl(place->root, F_DUPFD_CLOEXEC, 0);
 	job->path = must_strdup(place->path);
-	workers_submit(file_size > ORDINARY_SIZE ? store->large : store->ordinary, build_table,
-	               job);
+	asked.ops = &build_ops;
+	asked.argument = job;
+	if (job->fd < 0 || (job->root < 0 && place->root >= 0)) {
+		fault = strerrordesc_np(EMFILE);
+		job_free(job);
+	} else if (!file_jobs_submit(store->builds, asked)) {
+		fault = FILE_SYSTEM_HANGS;
+	}
+	LOCK_SCOPE(&store->mutex);
+	if (fault)
+		retry_later(store, &(struct job){ .id = id, .path = (char *)place->path }, fault);
 }
 
 /*
@@ -269,39 +369,44 @@ static bool enter(struct unwind_store *store, uint32_t id, const struct file_key
 
 	entry = entry ? entry : add_entry(store, id, key);
 	entry->used_round = is_used ? store->round : entry->used_round;
-	if (entry->state != STATE_UNOPENED || !is_open || !store->budget)
+	if (entry->state != STATE_UNOPENED || !is_open || !store->options.budget)
 		return false;
 	entry->state = STATE_BUILDING;
 	entry->bytes = 0;
 	return true;
 }
 
-struct unwind_store *unwind_store_new(struct tallyprof_bpf *bpf, uint64_t budget,
-                                      const struct debug_search *search)
+struct error *unwind_store_open(struct tallyprof_bpf *bpf, const struct unwind_options *options,
+                                struct unwind_store **out)
 {
-	struct unwind_store *store = must_calloc(1, sizeof(*store));
+	static const struct file_key no_key;
+	struct file_jobs *builds = NULL;
 	auto_close int vdso = -1;
 
+	TRY(file_jobs_open(options->waiter, &builds));
+
+	struct unwind_store *store = must_calloc(1, sizeof(*store));
+
 	*store = (struct unwind_store){ .bpf = bpf,
-		                        .budget = budget,
-		                        .search = search,
-		                        .ordinary = workers_new(THREADS),
-		                        .large = workers_new(1),
+		                        .options = *options,
+		                        .builds = builds,
+		                        .updates = workers_new(THREADS),
 		                        .mutex = PTHREAD_MUTEX_INITIALIZER,
 		                        .round = 2 };
-	if (!failed(open_vdso(&vdso)) &&
-	    enter(store, FILE_ID_VDSO, &(struct file_key){ 0 }, true, true))
-		start_build(store, FILE_ID_VDSO, 0, vdso,
+	if (!failed(open_vdso(&vdso)) && enter(store, FILE_ID_VDSO, &no_key, true, true))
+		start_build(store, FILE_ID_VDSO, &no_key, vdso,
 		            &(struct file_place){ .root = -1, .path = "[vdso]" });
-	return store;
+	*out = store;
+	return NULL;
 }
 
 void unwind_store_free(struct unwind_store *store)
 {
 	if (!store)
 		return;
-	workers_free(store->large); /* first, since its jobs may submit others */
-	workers_free(store->ordinary);
+	file_jobs_close(store->builds); /* first, since those jobs ask for updates */
+	workers_free(store->updates);
+	charge_set(&store->charge, 0);
 	vec_free(&store->entries);
 	notes_free(&store->notes);
 	free(store);
@@ -311,42 +416,52 @@ void unwind_store_add(struct unwind_store *store, const struct file_event *event
                       const struct file_place *place)
 {
 	if (enter(store, event->id, &event->key, true, fd >= 0))
-		start_build(store, event->id, event->key.size, fd, place);
+		start_build(store, event->id, &event->key, fd, place);
 }
 
-void unwind_store_preload(struct unwind_store *store, int fd, const struct file_place *place)
+bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key)
 {
-	int files = bpf_map__fd(store->bpf->maps.files);
-	struct file_entry entry;
-	struct file_key key;
+	return store->options.budget &&
+	       bpf_map_lookup_elem(bpf_map__fd(store->bpf->maps.files), key, &(struct file_entry){ 0 });
+}
 
-	if (!store->budget || failed(programs_key_of(store->bpf, fd, &key)) ||
-	    !bpf_map_lookup_elem(files, &key, &entry))
+void unwind_store_preload(struct unwind_store *store, const struct file_key *key, int fd,
+                          const struct file_place *place)
+{
+	if (!unwind_store_wants(store, key))
 		return;
-	entry = (struct file_entry){ .id = FILE_ID_FIRST +
-		                           __atomic_fetch_add(&store->bpf->bss->file_ids_given, 1,
-		                                              __ATOMIC_RELAXED) };
-	if (!bpf_map_update_elem(files, &key, &entry, BPF_NOEXIST) &&
-	    enter(store, entry.id, &key, false, true))
-		start_build(store, entry.id, key.size, fd, place);
+
+	struct file_entry entry = { .id = FILE_ID_FIRST +
+		                          __atomic_fetch_add(&store->bpf->bss->file_ids_given, 1,
+		                                             __ATOMIC_RELAXED) };
+
+	if (!bpf_map_update_elem(bpf_map__fd(store->bpf->maps.files), key, &entry, BPF_NOEXIST) &&
+	    enter(store, entry.id, key, false, true))
+		start_build(store, entry.id, key, fd, place);
 }
 
 void unwind_store_wait(struct unwind_store *store)
 {
-	workers_wait(store->large);
-	workers_wait(store->ordinary);
+	file_jobs_await(store->builds);
+	workers_wait(store->updates);
+}
+
+/* Called with the mutex held. */
+static void reannounce(struct unwind_store *store, const struct entry *entry)
+{
+	bpf_map_update_elem(bpf_map__fd(store->bpf->maps.files), &entry->key,
+	                    &(struct file_entry){ .id = entry->id }, BPF_EXIST);
+	outdate_caches(store);
 }
 
 void unwind_store_reannounce(struct unwind_store *store, uint32_t id)
 {
 	LOCK_SCOPE(&store->mutex);
 
-	struct entry *entry = entry_of(store, id);
+	const struct entry *entry = entry_of(store, id);
 
 	if (entry)
-		bpf_map_update_elem(bpf_map__fd(store->bpf->maps.files), &entry->key,
-		                    &(struct file_entry){ .id = id }, BPF_EXIST);
-	outdate_caches(store);
+		reannounce(store, entry);
 }
 
 void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids)
@@ -357,12 +472,20 @@ void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids)
 	vec_each (id, ids) {
 		struct entry *entry = entry_of(store, *id);
 
-		if (entry) {
-			entry->used_round = store->round;
-			entry->used_ns = now;
+		if (!entry)
+			continue;
+		entry->used_round = store->round;
+		entry->used_ns = now;
+		if (entry->retry_at && entry->retry_at <= now) {
+			entry->retry_at = 0;
+			reannounce(store, entry);
 		}
 	}
 	store->round++;
+	/* A full map announces no file, so none would come to evict an idle one. */
+	while (store->entries.len > MAX_ENTRIES && forget_idlest(store, false))
+		;
+	store->bpf->bss->files_are_full = false;
 
 	uint64_t room = reclaimable_room(store);
 
@@ -378,8 +501,6 @@ void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids)
 struct unwind_totals unwind_store_totals(struct unwind_store *store, struct notes *notes)
 {
 	LOCK_SCOPE(&store->mutex);
-	vec_each (line, &store->notes.lines)
-		notes_add(notes, "%s", *line);
-	notes_free(&store->notes);
+	notes_move(notes, &store->notes);
 	return store->totals;
 }

@@ -11,17 +11,29 @@
 
 struct unwind_store;
 
-/* With a budget of 0 bytes, it builds no tables. search must outlive the result. */
-struct unwind_store *unwind_store_new(struct tallyprof_bpf *bpf, uint64_t budget,
-                                      const struct debug_search *search);
+struct unwind_options {
+	uint64_t budget; /* with 0 bytes, no tables are built */
+	const struct debug_search *search; /* never freed, since a job that hangs keeps it */
+	uint64_t patience_ns;              /* how long unwind_store_wait waits for a file */
+	struct waiter waiter;
+};
+
+/* The lane for a job on that file, and its deadline. Add the ops and the argument. */
+struct file_job file_job_for(const struct file_key *key, uint64_t deadline);
+
+struct error *unwind_store_open(struct tallyprof_bpf *bpf, const struct unwind_options *options,
+                                struct unwind_store **out);
 void unwind_store_free(struct unwind_store *store);
 
-/* For a file that the sampler has announced. fd is -1 if it could not be opened; it is not kept. */
+/* For a file that the sampler has announced. fd is -1 if it is not open; it is not kept. */
 void unwind_store_add(struct unwind_store *store, const struct file_event *event, int fd,
                       const struct file_place *place);
+/* Whether unwind_store_preload would do anything for that file. */
+bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key);
 /* For a file that the sampler has not met yet. Its table never evicts another. */
-void unwind_store_preload(struct unwind_store *store, int fd, const struct file_place *place);
-/* Returns when every table asked for so far is in the kernel, or has been refused. */
+void unwind_store_preload(struct unwind_store *store, const struct file_key *key, int fd,
+                          const struct file_place *place);
+/* Returns when every table asked for so far is in the kernel, has been refused, or is late. */
 void unwind_store_wait(struct unwind_store *store);
 
 /* Has the sampler announce the file again, the next time that it meets it. */

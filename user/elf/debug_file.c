@@ -1,6 +1,7 @@
 #include "elf/debug_file.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -8,11 +9,13 @@
 #include "base/units.h"
 #include "elf/identity.h"
 #include "elf/perf_cache.h"
+#include "os/clock.h"
 #include "os/input.h"
 #include "os/library.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 #define MAX_SUMMED_SIZE (4 * GIB)
+#define LONGEST_TURN_NS (1500 * NS_PER_MS)
 
 struct lookup {
 	const char *build_id; /* "" if there is none; then the checksum must match */
@@ -33,6 +36,20 @@ struct error *debug_search_check(const struct debug_search *search)
 			                    "name a directory that holds debug files");
 	}
 	return NULL;
+}
+
+const struct debug_search *debug_search_keep(const struct debug_search *search)
+{
+	static struct debug_search kept;
+	static const struct debug_search *original;
+
+	if (search && search != original) {
+		original = search;
+		kept = (struct debug_search){ .may_be_skipped = search->may_be_skipped };
+		vec_each (folder, &search->folders)
+			vec_push(&kept.folders, must_strdup(*folder));
+	}
+	return search ? &kept : NULL;
 }
 
 void debug_file_close(struct debug_file *file)
@@ -129,12 +146,40 @@ static bool try_folder(const struct lookup *lookup, const char *folder)
 }
 
 /* In our own root, nothing is opened by a path that the binary's owner chose. */
-static bool try_our_places(const struct lookup *lookup, const struct debug_search *search)
+static bool try_each_of_our_places(const struct lookup *lookup, const struct debug_search *search)
 {
 	for (size_t i = 0; search && i < search->folders.len; i++)
 		if (try_folder(lookup, search->folders.at[i]))
 			return true;
 	return try_build_id(lookup, OWN_ROOT, SYSTEM_FOLDER);
+}
+
+/*
+ * Every binary's job comes by here, so one of these places that hangs would hold up them all. They
+ * search in turn, and pass these places by once a search has taken too long.
+ */
+static bool try_our_places(const struct lookup *lookup, const struct debug_search *search)
+{
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	static _Atomic uint64_t turn_began;
+
+	if (!search || !search->may_be_skipped)
+		return try_each_of_our_places(lookup, search);
+
+	struct timespec until = timespec_of((turn_began ?: clock_ns(CLOCK_MONOTONIC)) + LONGEST_TURN_NS);
+
+	if (pthread_mutex_clocklock(&turn, CLOCK_MONOTONIC, &until)) {
+		notes_add(lookup->notes, "a --debug-dir or " SYSTEM_FOLDER
+		                         " does not answer, so some debug files there are not used");
+		return false;
+	}
+	turn_began = clock_ns(CLOCK_MONOTONIC);
+
+	bool is_found = try_each_of_our_places(lookup, search);
+
+	turn_began = 0;
+	pthread_mutex_unlock(&turn);
+	return is_found;
 }
 
 bool debug_file_find(struct elf_file *binary, const struct file_place *place,

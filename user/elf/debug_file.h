@@ -16,10 +16,14 @@ struct file_place {
 /* The user's own places to look. */
 struct debug_search {
 	VEC(char *) folders;
+	bool may_be_skipped; /* while a search of them, or of the system's folder, hangs */
 };
 
 /* Fails unless each folder is one. */
 struct error *debug_search_check(const struct debug_search *search);
+
+/* Accepts NULL. A copy that is never freed, for jobs that may hang until the process ends. */
+const struct debug_search *debug_search_keep(const struct debug_search *search);
 
 struct debug_file {
 	int fd;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/inflate.h"
+#include "base/passing_fault.h"
 #include "base/units.h"
 #include "os/input.h"
 
@@ -43,7 +44,9 @@ static struct error *check_header(const struct elf_file *file)
 {
 	uint8_t start[EI_NIDENT] = { 0 };
 
-	if (pread(file->fd, start, sizeof(start), 0) < 0 || memcmp(start, ELFMAG, SELFMAG) != 0)
+	if (pread(file->fd, start, sizeof(start), 0) < 0)
+		passing_fault_check(errno);
+	if (memcmp(start, ELFMAG, SELFMAG) != 0)
 		return error_new("not an ELF file");
 	if (start[EI_DATA] == ELFDATA2MSB)
 		return error_new("a big-endian ELF file, which tallyprof does not read");
@@ -71,7 +74,7 @@ static bool has_dynamic_relocations(const GElf_Shdr *header)
 }
 
 /* libelf reads these whole, inflates strings without limit, and searches back for their end. */
-static struct error *check_tables(const struct elf_file *file)
+static struct error *check_tables(struct elf_file *file)
 {
 	uint64_t total = 0;
 	GElf_Shdr header;
@@ -92,6 +95,7 @@ static struct error *check_tables(const struct elf_file *file)
 			                 "a file with %s of data",
 			                 format_size(total).text, format_size(file->stored).text);
 	}
+	file->tables_size = total;
 	return NULL;
 }
 
@@ -105,6 +109,7 @@ struct error *elf_file_open(int fd, struct elf_file **out)
 	if (fstat(fd, &status))
 		return error_os(errno, "stat");
 	file->fd = fd;
+	file->tables_charge = must_calloc(1, sizeof(*file->tables_charge));
 	file->size = status.st_size;
 	file->stored = stored_size(fd, file->size);
 	TRY(check_header(file));
@@ -125,6 +130,7 @@ void elf_file_drop_copies(struct elf_file *file)
 		free(*copy);
 	vec_free(&file->copies);
 	file->held = 0;
+	charge_set(&file->copies_charge, 0);
 }
 
 void elf_file_close(struct elf_file *file)
@@ -134,6 +140,9 @@ void elf_file_close(struct elf_file *file)
 	elf_file_drop_copies(file);
 	error_free(file->section_error);
 	elf_end(file->elf);
+	if (file->tables_charge)
+		charge_set(file->tables_charge, 0);
+	free(file->tables_charge);
 	free(file);
 }
 
@@ -172,6 +181,9 @@ static struct error *new_copy(struct elf_file *file, uint64_t size, char **copy)
 	    file->held + size > inflate_limit(file->stored))
 		return error_new("with its %s, the file would take more memory than the limit",
 		                 format_size(size).text);
+	/* The quarter is for the indexes that readers make of what they read. */
+	if (!charge_await(&file->copies_charge, (file->held + size) / 4 * 5))
+		return error_new("its %s do not fit in --memory-limit", format_size(size).text);
 	*copy = calloc(size + 1, 1);
 	if (!*copy)
 		return error_os(ENOMEM, "make room for its %s", format_size(size).text);
@@ -297,6 +309,11 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	       elf_file_section(file, ".zdebug_info", NULL);
 }
 
+bool elf_file_charge_tables(const struct elf_file *file)
+{
+	return charge_await(file->tables_charge, file->tables_size);
+}
+
 uint64_t elf_file_name_allowance(const struct elf_file *file)
 {
 	uint64_t allowance = MIB + 4 * file->stored;
@@ -330,6 +347,8 @@ void elf_file_visit_relocations(const struct elf_file *file, relocation_visitor 
 {
 	uint64_t allowance = elf_file_name_allowance(file);
 
+	if (!elf_file_charge_tables(file))
+		return;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 		GElf_Rela relocation;

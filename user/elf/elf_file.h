@@ -6,6 +6,7 @@
 
 #include <gelf.h>
 
+#include "base/budget.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/vec.h"
@@ -20,6 +21,9 @@ struct elf_file {
 	size_t section_names;
 	VEC(void *) copies;
 	uint64_t held; /* in the copies */
+	struct charge copies_charge;
+	uint64_t tables_size;         /* of symbols, strings and relocations */
+	struct charge *tables_charge; /* libelf keeps them once they have been read */
 	/* Why the first section that could not be read came out empty. */
 	struct error *section_error;
 	/* If set, code is decoded as the kernel patches it. It stays the setter's. */
@@ -54,6 +58,8 @@ bool elf_file_has_dwarf(const struct elf_file *file);
  */
 bool elf_file_could_hold(const struct elf_file *file, uint64_t size);
 
+/* Call before libelf reads symbols or relocations. False if there is no memory for them. */
+bool elf_file_charge_tables(const struct elf_file *file);
 /* How many bytes of names a reading of the file's symbols may meet. Entries can share one name. */
 uint64_t elf_file_name_allowance(const struct elf_file *file);
 /* Takes a name, which may be NULL, out of an allowance. False if that is used up. */

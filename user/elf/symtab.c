@@ -9,6 +9,7 @@
 /* How many symbols may begin inside another before the outer one is no longer found. */
 #define MAX_NESTED 8
 #define MAX_NAME_LENGTH 16384
+#define CHARGE_STEP 65536
 
 struct symbol {
 	uint64_t address;
@@ -19,6 +20,8 @@ struct symbol {
 struct symtab {
 	VEC(struct symbol) symbols, aliases;
 	struct buffer names;
+	struct charge charge;
+	bool is_starved; /* the budget refused more memory */
 };
 
 struct symtab *symtab_new(void)
@@ -26,14 +29,39 @@ struct symtab *symtab_new(void)
 	return must_calloc(1, sizeof(struct symtab));
 }
 
+static void symtab_clear(struct symtab *tab)
+{
+	vec_free(&tab->symbols);
+	vec_free(&tab->aliases);
+	buffer_free(&tab->names);
+	charge_set(&tab->charge, 0);
+}
+
 void symtab_free(struct symtab *tab)
 {
 	if (!tab)
 		return;
-	vec_free(&tab->symbols);
-	vec_free(&tab->aliases);
-	buffer_free(&tab->names);
+	symtab_clear(tab);
 	free(tab);
+}
+
+static size_t symtab_bytes(const struct symtab *tab)
+{
+	return (tab->symbols.len + tab->aliases.len) * sizeof(struct symbol) + tab->names.len;
+}
+
+/* A table with some of its symbols could give an outer function's name for an inner one. */
+static bool make_room(struct symtab *tab, size_t name_length)
+{
+	/* Sorting takes as much again as the symbols do. */
+	size_t needed = symtab_bytes(tab) + (tab->symbols.len + 2) * sizeof(struct symbol) + name_length;
+
+	if (!tab->is_starved && needed > tab->charge.bytes &&
+	    !charge_await(&tab->charge, needed + CHARGE_STEP)) {
+		symtab_clear(tab);
+		tab->is_starved = true;
+	}
+	return !tab->is_starved;
 }
 
 void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char *name,
@@ -41,7 +69,7 @@ void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char 
 {
 	size_t length = strnlen(name, MAX_NAME_LENGTH);
 
-	if (!size || size > UINT32_MAX || address + size < address || !length)
+	if (!size || size > UINT32_MAX || address + size < address || !length || !make_room(tab, length))
 		return;
 	vec_push(&tab->symbols,
 	         { .address = address, .size = size, .rank = rank, .name = tab->names.len });
@@ -62,6 +90,8 @@ bool elf_file_visit_symbols(const struct elf_file *file, symbol_visitor visit, v
 {
 	uint64_t allowance = elf_file_name_allowance(file);
 
+	if (!elf_file_charge_tables(file))
+		return false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 		GElf_Sym symbol;
@@ -182,6 +212,7 @@ void symtab_seal(struct symtab *tab)
 		else if (strcmp(tab->names.data + best->name, tab->names.data + symbol->name) != 0)
 			vec_push(&tab->aliases, *symbol);
 	}
+	charge_set(&tab->charge, symtab_bytes(tab));
 	tab->symbols.len = kept;
 }
 

@@ -9,6 +9,7 @@
 #include "elf/module.h"
 #include "elf/unpack.h"
 #include "isa/plt.h"
+#include "os/file_jobs.h"
 #include "os/input.h"
 
 struct error *image_open(const char *path, const struct debug_search *search, struct notes *notes,
@@ -32,9 +33,11 @@ static struct error *add_packed_symbols(struct elf_file *file, struct symtab *sy
 
 	if (!packed.left)
 		return take(file->section_error);
-	TRY(inflate_xz(packed,
-	               inflate_limit(packed.left < file->stored ? packed.left : file->stored),
-	               &bytes));
+
+	uint64_t limit = inflate_limit(packed.left < file->stored ? packed.left : file->stored);
+
+	/* It is in memory twice, and other jobs need room too. */
+	TRY(inflate_xz(packed, limit < budget_room() / 4 ? limit : budget_room() / 4, &bytes));
 
 	auto_close int fd = memfd_create("symbols", MFD_CLOEXEC);
 	AUTO(elf_file) inner = NULL;
@@ -286,6 +289,23 @@ void image_close(struct image *image)
 	free(image);
 }
 
+static void destroy_image(void *image)
+{
+	image_close(image);
+}
+
+void image_release(struct image *image)
+{
+	if (!image || image->sharers-- > 0)
+		return;
+	if (image->fd < 0) {
+		image_close(image);
+		return;
+	}
+	symtab_free(take(image->symbols));
+	file_destroy_later(destroy_image, image);
+}
+
 bool image_is_richer(const struct image *a, const struct image *b)
 {
 	if (a->has_dwarf != b->has_dwarf)
@@ -295,13 +315,16 @@ bool image_is_richer(const struct image *a, const struct image *b)
 
 bool image_has_changed(const struct image *image)
 {
-	struct stat now;
+	struct statx now;
 
 	if (image->fd < 0)
 		return false;
-	return fstat(image->fd, &now) || now.st_size != image->status.st_size ||
-	       now.st_mtim.tv_sec != image->status.st_mtim.tv_sec ||
-	       now.st_mtim.tv_nsec != image->status.st_mtim.tv_nsec;
+	/* This asks no file server, which might not answer. */
+	return statx(image->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE | STATX_MTIME,
+	             &now) ||
+	       (off_t)now.stx_size != image->status.st_size ||
+	       now.stx_mtime.tv_sec != image->status.st_mtim.tv_sec ||
+	       now.stx_mtime.tv_nsec != image->status.st_mtim.tv_nsec;
 }
 
 struct error *image_open_debuginfo(struct image *image, struct debuginfo **out)

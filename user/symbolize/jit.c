@@ -1,48 +1,62 @@
 #include "symbolize/jit.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
-#include "base/units.h"
-#include "os/clock.h"
-#include "os/input.h"
-#include "symbolize/perf_map.h"
+#include "base/budget.h"
+#include "base/passing_fault.h"
+#include "symbolize/perf_map_file.h"
 #include "symbolize/source_lines.h"
 
-/* File times are coarse, and the clock may have been adjusted. */
-#define CLOCK_SLACK_NS (2 * NS_PER_S)
+/* All perf maps together get this part of the memory limit. */
+#define PARTS_OF_BUDGET 4
+/* What a map is taken to need: twice its file's size, and this much to grow into. */
+#define SPARE_BYTES (64 * KIB)
 
 struct process {
 	uint64_t pid;
 	struct jit_process who;
-	int folder; /* its /tmp, held since some runtimes write the map only as they exit */
-	struct perf_map *map;
-	ino_t inode;
-	uint64_t read_to;
-	bool is_current; /* the map has been read since the last drain */
+	struct perf_map_file *file; /* NULL while a job has it */
+	uint64_t wanted_bytes;      /* for its map; 0 if it has none */
+	bool is_expected;           /* the coming drain has samples of it */
+	bool is_current;            /* its map has been read since those were taken */
 	bool has_ended;
 	uint32_t binary; /* of its unnamed code, or NOT_FOUND */
 	location_list unnamed;
 };
 
 struct jit_names {
+	const struct symbolizer_setup *setup;
 	struct profile *profile;
-	struct notes *notes;
+	uint64_t drains;
 	VEC(struct process) processes; /* by rising pid */
+};
+
+struct map_job {
+	struct jit_names *names;
+	uint64_t drain;
+	struct perf_map_file *file;
+	uint64_t limit; /* 0 to find the file, and not read it yet */
+	const char *fault;
 };
 
 static void *open_names(const struct symbolizer_setup *setup)
 {
 	struct jit_names *names = must_calloc(1, sizeof(*names));
 
-	*names = (struct jit_names){ .profile = setup->profile, .notes = setup->notes };
+	*names = (struct jit_names){ .setup = setup, .profile = setup->profile };
 	return names;
+}
+
+static void free_file_later(struct perf_map_file *file)
+{
+	if (file)
+		file_destroy_later(perf_map_file_free, file);
 }
 
 static void process_free(struct process *process)
 {
-	cleanup_close(&process->folder);
-	perf_map_free(process->map);
+	free_file_later(process->file);
 	vec_free(&process->unnamed);
 }
 
@@ -56,57 +70,6 @@ static void close_names(void *state)
 	free(names);
 }
 
-/*
- * Why the map must not be used, or NULL. Anyone can create a file in /tmp, and an earlier process
- * with the same id may have left one.
- */
-static const char *reason_to_refuse(const struct stat *status, const struct jit_process *who)
-{
-	uint64_t started = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_BOOTTIME) - who->started_ns);
-
-	if (status->st_uid && status->st_uid != who->uid)
-		return "it belongs to another user";
-	if (status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec + CLOCK_SLACK_NS < started)
-		return "it is older than the process";
-	return (uint64_t)status->st_size > MAX_PERF_MAP_SIZE ? "it is over 256 MiB" : NULL;
-}
-
-static void read_map(struct jit_names *names, struct process *process)
-{
-	auto_free char *name = must_asprintf("perf-%u.map", process->who.own_pid);
-	auto_close int fd = -1;
-	struct stat status;
-
-	process->is_current = true;
-	if (failed(open_regular(process->folder, name, &fd)) || fstat(fd, &status))
-		return;
-
-	const char *reason = reason_to_refuse(&status, &process->who);
-
-	if (reason) {
-		notes_add(names->notes, "/tmp/%s is not used for process %u: %s", name,
-		          process->who.pid, reason);
-		return;
-	}
-	if (status.st_ino != process->inode || (uint64_t)status.st_size < process->read_to)
-		process->read_to = 0;
-	process->inode = status.st_ino;
-	process->read_to = perf_map_read(process->map, fd, process->read_to);
-}
-
-/* A runtime may write a line only after its code has been sampled, or as it exits. */
-static void name_from_later_lines(struct jit_names *names, struct process *process)
-{
-	if (process->unnamed.len)
-		read_map(names, process);
-	vec_each (index, &process->unnamed) {
-		struct location *location = &names->profile->locations.at[*index];
-
-		location->site = profile_symbol_site(
-			names->profile, perf_map_lookup(process->map, location->offset));
-	}
-}
-
 static struct process *process_of(struct jit_names *names, uint32_t pid)
 {
 	struct process *process = vec_floor(&names->processes, pid);
@@ -114,29 +77,78 @@ static struct process *process_of(struct jit_names *names, uint32_t pid)
 	return process && process->pid == pid ? process : NULL;
 }
 
-static int open_tmp_of(const struct jit_process *who)
+static void read_map(void *argument)
 {
-	auto_free char *root_path = must_asprintf("/proc/%u/root", who->pid);
-	auto_close int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct map_job *job = argument;
 
-	/* If the process has already exited, and was in no container, its /tmp is our own. */
-	return root >= 0                  ? open_handle(root, "/tmp")
-	       : who->own_pid == who->pid ? open_handle(OWN_ROOT, "/tmp")
-	                                  : -1;
+	if (job->limit)
+		perf_map_file_update(job->file, job->limit);
+	else
+		perf_map_file_look(job->file);
+	job->fault = passing_fault_take();
+}
+
+static void take_map(void *argument)
+{
+	struct map_job *job = argument;
+	const struct jit_process *who = &job->file->who;
+	struct process *process = process_of(job->names, who->pid);
+	struct notes *notes = job->names->setup->notes;
+
+	if (!process || process->file || process->who.started_ns != who->started_ns)
+		return;
+	if (job->fault || job->file->refusal)
+		notes_add(notes, "/tmp/perf-%u.map is not used for process %u: %s", who->own_pid,
+		          who->pid, job->fault ? job->fault : job->file->refusal);
+	else if (job->file->cut_at_limit)
+		notes_add(notes,
+		          "/tmp/perf-%u.map of process %u is over its share of the memory, so its "
+		          "oldest names are missing",
+		          who->own_pid, who->pid);
+	process->wanted_bytes = job->file->size ? 2 * job->file->size + SPARE_BYTES : 0;
+	process->is_current = job->limit && job->drain == job->names->drains && !job->fault;
+	process->file = take(job->file);
+}
+
+static void free_job(void *argument)
+{
+	struct map_job *job = argument;
+
+	free_file_later(job->file);
+	free(job);
+}
+
+static const struct file_job_ops map_ops = {
+	.work = read_map,
+	.finish = take_map,
+	.release = free_job,
+};
+
+static void start_job(struct jit_names *names, struct process *process, uint64_t limit)
+{
+	struct map_job *job = must_calloc(1, sizeof(*job));
+
+	*job = (struct map_job){
+		.names = names, .drain = names->drains, .file = take(process->file), .limit = limit
+	};
+	/* Which file system its /tmp is on cannot be asked safely, so each has a lane of its own. */
+	if (!file_jobs_submit(names->setup->jobs,
+	                      (struct file_job){ .ops = &map_ops,
+	                                         .argument = job,
+	                                         .lane = process->pid,
+	                                         .deadline = timer_every(names->setup->patience_ns).due }))
+		process->file = perf_map_file_new(&process->who);
 }
 
 void jit_add_process(struct symbolizers *all, const struct jit_process *who)
 {
 	struct jit_names *names = all->states[FRAME_KIND_JIT];
 	struct process *earlier = process_of(names, who->pid);
-	struct process process = { .pid = who->pid,
-		                   .who = *who,
-		                   .folder = open_tmp_of(who),
-		                   .map = perf_map_new(),
-		                   .binary = NOT_FOUND };
+	struct process process = {
+		.pid = who->pid, .who = *who, .file = perf_map_file_new(who), .binary = NOT_FOUND
+	};
 
-	read_map(names, &process);
-	process.is_current = false;
+	start_job(names, &process, 0);
 	if (earlier) {
 		process_free(earlier);
 		*earlier = process;
@@ -144,6 +156,84 @@ void jit_add_process(struct symbolizers *all, const struct jit_process *who)
 	}
 	vec_push(&names->processes, process);
 	vec_sort(&names->processes, compare_leading_u64);
+}
+
+void jit_expect_frames(struct symbolizers *all, uint32_t pid)
+{
+	struct process *process = process_of(all->states[FRAME_KIND_JIT], pid);
+
+	if (process)
+		process->is_expected = true;
+}
+
+/* How the maps' memory is divided: small ones get what they want, and large ones equal shares. */
+struct shares {
+	uint64_t most;  /* that any map gets of what it wants */
+	uint64_t extra; /* for each, if all have that */
+};
+
+static struct shares divide_memory(const struct jit_names *names)
+{
+	auto_vec VEC(uint64_t) wants = { 0 };
+	uint64_t left = budget_limit() / PARTS_OF_BUDGET;
+
+	vec_each (process, &names->processes)
+		if (process->wanted_bytes)
+			vec_push(&wants, process->wanted_bytes);
+	vec_sort(&wants, compare_leading_u64);
+	for (size_t i = 0; i < wants.len; left -= wants.at[i++])
+		if (wants.at[i] > left / (wants.len - i))
+			return (struct shares){ .most = left / (wants.len - i) };
+	return (struct shares){ .most = UINT64_MAX, .extra = left / (wants.len + 1) };
+}
+
+static uint64_t limit_of(const struct process *process, struct shares shares)
+{
+	uint64_t wanted = process->wanted_bytes ? process->wanted_bytes : SPARE_BYTES;
+	uint64_t limit = (wanted < shares.most ? wanted : shares.most) + shares.extra;
+
+	return limit < MAX_PERF_MAP_SIZE ? limit : MAX_PERF_MAP_SIZE;
+}
+
+void jit_update_maps(struct symbolizers *all)
+{
+	struct jit_names *names = all->states[FRAME_KIND_JIT];
+	struct shares shares = divide_memory(names);
+
+	vec_each (process, &names->processes) {
+		uint64_t limit = limit_of(process, shares);
+
+		if (process->file && (process->is_expected || process->unnamed.len ||
+		                      perf_map_bytes(process->file->map) > limit))
+			start_job(names, process, limit);
+	}
+	file_jobs_await(names->setup->jobs);
+	vec_each (process, &names->processes)
+		if (process->is_expected && !process->file)
+			notes_add(names->setup->notes,
+			          "/tmp of process %u does not answer, so its generated code is unnamed",
+			          process->who.pid);
+}
+
+/* NULL also if the map may be out of date. */
+static const char *name_at(const struct process *process, uint64_t address)
+{
+	return process->is_current ? perf_map_lookup(process->file->map, address) : NULL;
+}
+
+/* A runtime may write a line only after its code has been sampled, or as it exits. */
+static void name_from_later_lines(struct jit_names *names, struct process *process)
+{
+	size_t kept = 0;
+
+	vec_each (index, &process->unnamed) {
+		struct location *location = &names->profile->locations.at[*index];
+
+		location->site = profile_symbol_site(names->profile, name_at(process, location->offset));
+		if (!location->site)
+			process->unnamed.at[kept++] = *index;
+	}
+	process->unnamed.len = kept;
 }
 
 uint32_t jit_locate_by_name(struct profile *profile, const char *name)
@@ -176,10 +266,8 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 		return jit_locate_by_address(profile, profile_add_local(profile, path, path, 0),
 		                             address);
 	}
-	if (!process->is_current)
-		read_map(names, process);
 
-	const char *name = perf_map_lookup(process->map, address);
+	const char *name = name_at(process, address);
 
 	if (name)
 		return jit_locate_by_name(profile, name);
@@ -198,36 +286,27 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 	return index;
 }
 
-static void forget_ended(void *state)
+static void end_drain(void *state)
 {
 	struct jit_names *names = state;
 	size_t kept = 0;
 
 	vec_each (process, &names->processes) {
-		auto_free char *path = must_asprintf("/proc/%" PRIu64, process->pid);
-
+		name_from_later_lines(names, process);
 		/*
 		 * The process had already ended at the drain before, so this drain held its last
 		 * samples.
 		 */
 		if (process->has_ended) {
-			name_from_later_lines(names, process);
 			process_free(process);
 			continue;
 		}
-		process->has_ended = access(path, F_OK) != 0;
-		process->is_current = false;
+		process->has_ended = getpgid((pid_t)process->pid) < 0 && errno == ESRCH;
+		process->is_current = process->is_expected = false;
 		names->processes.at[kept++] = *process;
 	}
 	names->processes.len = kept;
-}
-
-static void finish(void *state)
-{
-	struct jit_names *names = state;
-
-	vec_each (process, &names->processes)
-		name_from_later_lines(names, process);
+	names->drains++;
 }
 
 static void restart(void *state, const struct profile *old)
@@ -245,6 +324,6 @@ const struct symbolizer_ops jit_symbolizer = {
 	.open = open_names,
 	.close = close_names,
 	.locate = locate,
-	.on = { [SYMBOLIZE_DRAINED] = forget_ended, [SYMBOLIZE_FINISH] = finish },
+	.on = { [SYMBOLIZE_DRAINED] = end_drain },
 	.restart = restart,
 };

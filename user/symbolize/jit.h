@@ -12,6 +12,10 @@ struct jit_process {
 };
 
 void jit_add_process(struct symbolizers *all, const struct jit_process *who);
+/* Before a drain's frames are located: call it for each process that has samples, of any kind. */
+void jit_expect_frames(struct symbolizers *all, uint32_t pid);
+/* Then call this, which returns when their perf maps are up to date or late. */
+void jit_update_maps(struct symbolizers *all);
 
 /* A runtime reuses addresses, so a named location is known by its name and not by its address. */
 uint32_t jit_locate_by_name(struct profile *profile, const char *name);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "elf/vdso.h"
-#include "symbolize/source_lines.h"
+#include "base/passing_fault.h"
+#include "symbolize/line_jobs.h"
 
 /*
  * A sweep closes the files that are idle. One is due once this many more are open than after the
@@ -18,12 +18,15 @@ struct source {
 	struct image *image;
 	location_list unfinished; /* not yet looked up in the DWARF */
 	bool is_wanted;           /* it has an id that is held, or was until the last sweep */
+	bool is_explained;        /* a note has said why it has no image */
 };
 
 struct known_id {
 	uint32_t id;
 	uint32_t binary, failures;
 	uint32_t idle_sweeps;
+	uint32_t faults;   /* passing ones, in a row */
+	uint64_t retry_at; /* when to ask for it again after one; or 0 */
 	bool is_held; /* the sampler will not announce it again */
 	bool is_in_use;
 };
@@ -31,9 +34,10 @@ struct known_id {
 struct native_names {
 	const struct sampler_services *sampler;
 	struct profile *profile;
-	const struct debug_search *search;
 	struct notes *notes;
 	enum naming naming;
+	struct line_jobs lines;
+	struct image *vdso; /* until a frame is in it */
 	TABLE(struct known_id) ids;
 	VEC(struct source) sources; /* by binary */
 	file_id_list in_use;        /* since the last report */
@@ -56,13 +60,11 @@ static uint32_t add_image(struct native_names *names, struct image *image)
 
 	if (source->image && !image_is_richer(image, source->image) &&
 	    !image_has_changed(source->image)) {
-		image_close(image);
+		image_release(image);
 		return binary;
 	}
-	image_close(source->image);
+	image_release(source->image);
 	source->image = image;
-	if (names->naming == NAME_BY_SYMBOLS)
-		image_close_files(image);
 	profile->binaries.at[binary].path = profile_string(profile, image->path);
 	return binary;
 }
@@ -73,7 +75,7 @@ static void *open_names(const struct symbolizer_setup *setup)
 
 	*names = (struct native_names){ .sampler = &setup->sampler,
 		                        .profile = setup->profile,
-		                        .search = setup->search,
+		                        .lines.setup = setup,
 		                        .notes = setup->notes,
 		                        .naming = setup->naming,
 		                        .sweep_at = FILES_PER_SWEEP };
@@ -86,36 +88,55 @@ static void close_names(void *state)
 	struct native_names *names = state;
 
 	vec_each (source, &names->sources) {
-		image_close(source->image);
+		image_release(source->image);
 		vec_free(&source->unfinished);
 	}
+	image_release(names->vdso);
 	vec_free(&names->sources);
 	vec_free(&names->in_use);
 	table_free(&names->ids);
 	free(names);
 }
 
-static void open_file(struct native_names *names, struct mapped_file *file, struct known_id *known)
+/* Says why a file gives fewer names than it might, and arranges for another try. */
+static void note_trouble(struct native_names *names, const struct mapped_file *file,
+                         struct known_id *known)
 {
-	struct file_place place = { .root = file->root, .path = file->path };
-	struct image *image = NULL;
-
-	if (file->fd < 0 && known->failures++ < MAX_RETRIES)
+	if (file->state == FILE_LATE) {
+		notes_add(names->notes,
+		          "%s is still being read, so its frames are unnamed for now; it is huge, or "
+		          "its file system hangs",
+		          file->path);
+	} else if (file->fault) {
+		notes_add(names->notes, "frames in %s may be unnamed for now: %s", file->path,
+		          file->fault);
+		known->retry_at = clock_ns(CLOCK_MONOTONIC) + passing_fault_pause_ns(++known->faults);
+	} else if (file->state == FILE_MISSING && known->failures++ < MAX_RETRIES) {
 		names->sampler->reannounce_file(names->sampler->context, known->id);
-	if (file->fd >= 0)
-		error_free(image_adopt(take_fd(&file->fd), &place, names->search, names->notes,
-		                       &image));
-	known->binary = image ? add_image(names, image)
-	                      : profile_add_local(names->profile, file->path, file->path, 0);
+	}
 }
 
 void native_add_file(struct symbolizers *all, struct mapped_file *file)
 {
 	struct native_names *names = all->states[FRAME_KIND_NATIVE];
+
+	if (file->id == names->sampler->vdso_id) {
+		names->vdso = take(file->image);
+		return;
+	}
+
 	struct known_id *known = table_row(&names->ids, { .id = file->id, .binary = NOT_FOUND });
 
-	if (known->binary == NOT_FOUND || !source_of(names, known->binary)->image)
-		open_file(names, file, known);
+	if (file->image) {
+		known->binary = add_image(names, take(file->image));
+		note_trouble(names, file, known);
+	} else if (known->binary == NOT_FOUND || !source_of(names, known->binary)->image ||
+	           known->faults) {
+		if (known->binary == NOT_FOUND)
+			known->binary = profile_add_local(names->profile, file->path, file->path, 0);
+		source_of(names, known->binary)->is_explained = file->fault || file->state == FILE_LATE;
+		note_trouble(names, file, known);
+	}
 	source_of(names, known->binary)->is_wanted = true;
 	names->held += !known->is_held;
 	known->is_held = true;
@@ -126,18 +147,13 @@ void native_add_file(struct symbolizers *all, struct mapped_file *file)
 static uint32_t binary_of(struct native_names *names, uint32_t id)
 {
 	struct known_id *known = table_row(&names->ids, { .id = id, .binary = NOT_FOUND });
-	struct image *image = NULL;
-	int fd = -1;
 
 	if (!known->is_in_use)
 		vec_push(&names->in_use, id);
 	known->is_in_use = true;
 	known->idle_sweeps = 0;
-	if (known->binary == NOT_FOUND && id == names->sampler->vdso_id &&
-	    !failed(open_vdso(&fd)) &&
-	    !failed(image_adopt(fd, &(struct file_place){ .root = -1, .path = "[vdso]" },
-	                        names->search, NULL, &image)))
-		known->binary = add_image(names, image);
+	if (id == names->sampler->vdso_id && names->vdso)
+		known->binary = add_image(names, take(names->vdso));
 	if (known->binary == NOT_FOUND)
 		return profile_add_local(names->profile, "[unknown file]", "[unknown file]", 0);
 	return known->binary;
@@ -148,8 +164,15 @@ static void report_use(void *state)
 	struct native_names *names = state;
 
 	names->sampler->note_files_used(names->sampler->context, &names->in_use);
-	vec_each (id, &names->in_use)
-		table_row(&names->ids, { .id = *id })->is_in_use = false;
+	vec_each (id, &names->in_use) {
+		struct known_id *known = table_row(&names->ids, { .id = *id });
+
+		known->is_in_use = false;
+		if (known->retry_at && known->retry_at <= clock_ns(CLOCK_MONOTONIC)) {
+			known->retry_at = 0;
+			names->sampler->reannounce_file(names->sampler->context, known->id);
+		}
+	}
 	names->in_use.len = 0;
 }
 
@@ -199,8 +222,7 @@ static void finish_source(struct native_names *names, struct source *source)
 {
 	if (!source->image || !source->unfinished.len || names->naming != NAME_BY_DWARF)
 		return;
-	profile_symbolize(names->profile, source - names->sources.at, &source->unfinished,
-	                  source->image, names->notes);
+	line_jobs_add(&names->lines, source->image, &source->unfinished);
 	vec_free(&source->unfinished);
 }
 
@@ -250,9 +272,10 @@ static void sweep(void *state)
 	vec_each (source, &names->sources) {
 		if (!source->is_wanted) {
 			finish_source(names, source);
-			image_close(take(source->image));
+			image_release(take(source->image));
 		}
 	}
+	line_jobs_await(&names->lines);
 	names->sweep_at = names->held + FILES_PER_SWEEP;
 }
 
@@ -272,13 +295,14 @@ static void finish(void *state)
 		uint32_t binary = source - names->sources.at;
 
 		finish_source(names, source);
-		if (source->is_wanted && source->unfinished.len &&
+		if (source->is_wanted && source->unfinished.len && !source->is_explained &&
 		    names->profile->binaries.at[binary].id_kind == ID_LOCAL)
 			notes_add(names->notes,
 			          "%s could not be read as the ELF file that ran, so some of its "
 			          "frames are unnamed; `tallyprof doctor FILE` may say why",
 			          profile_path(names->profile, binary));
 	}
+	line_jobs_await(&names->lines);
 }
 
 static uint32_t carry_over(struct native_names *names, struct source *source,
@@ -293,6 +317,7 @@ static uint32_t carry_over(struct native_names *names, struct source *source,
 	names->profile->binaries.at[index].flags = binary->flags;
 	fresh->image = source->image;
 	fresh->is_wanted = source->is_wanted;
+	fresh->is_explained = source->is_explained;
 	return index;
 }
 

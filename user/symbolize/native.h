@@ -8,16 +8,23 @@
 #include "symbolize/image.h"
 #include "symbolize/symbolizer.h"
 
+enum file_state {
+	FILE_READ,
+	FILE_MISSING, /* it could not be opened */
+	FILE_LATE,    /* it is still being read, and will be added again */
+};
+
 /* A file that the sampler has announced. */
 struct mapped_file {
 	uint32_t id;
 	uint32_t flags; /* enum binary_flag */
-	int fd;         /* -1 if it could not be opened */
-	int root;       /* the directory in which path lies, or -1 */
 	char *path;     /* as the process knew it */
+	enum file_state state;
+	struct image *image; /* NULL unless it was read, and is an ELF file */
+	const char *fault;   /* if not NULL, why another try may give more */
 };
 
-/* May take over file->fd, and then sets it to -1. */
+/* Takes over file->image. */
 void native_add_file(struct symbolizers *all, struct mapped_file *file);
 /* Whether so many files are open that a sweep should not wait. */
 bool native_needs_sweep(const struct symbolizers *all);

@@ -6,6 +6,7 @@
 
 #include "base/notes.h"
 #include "elf/debug_file.h"
+#include "os/file_jobs.h"
 #include "profile/profile.h"
 
 enum frame_kind {
@@ -60,6 +61,10 @@ struct symbolizer_setup {
 	const struct debug_search *search;
 	enum naming naming;
 	struct sampler_services sampler;
+	/* All work on files goes to these jobs. Cancel them before the symbolizers are closed. */
+	struct file_jobs *jobs;
+	uint64_t patience_ns;       /* how long a drain waits for a file */
+	uint64_t dwarf_patience_ns; /* the same for source lines; 0 for no limit */
 };
 
 /* Points in a recording, at which every symbolizer is called. */

@@ -1,5 +1,6 @@
 #include "unwind/unwind_builder.h"
 
+#include "base/budget.h"
 #include "base/table.h"
 #include "base/units.h"
 
@@ -7,6 +8,7 @@
 /* Over 30 times as many rows as libLLVM has. */
 #define MAX_ROWS (32U << 20)
 #define FREE_ROWS 65536
+#define ROWS_PER_CHARGE 4096
 /* The header comes before the rules, and the first of them is for code that has none. */
 #define NO_RULE_BLOCK 1
 
@@ -26,6 +28,7 @@ struct unwind_builder {
 	TABLE(struct unwind_rule) rules;
 	VEC(struct row) rows;
 	VEC(struct function) settled, fresh;
+	struct charge charge;
 };
 
 struct unwind_builder *unwind_builder_new(const struct identity *code, uint64_t file_size)
@@ -47,7 +50,22 @@ void unwind_builder_free(struct unwind_builder *builder)
 	vec_free(&builder->rows);
 	vec_free(&builder->settled);
 	vec_free(&builder->fresh);
+	charge_set(&builder->charge, 0);
 	free(builder);
+}
+
+/* Counts one more function or rule. Sorting and packing take as much memory again. */
+static void use_room(struct unwind_builder *builder)
+{
+	if (--builder->room % ROWS_PER_CHARGE)
+		return;
+
+	size_t functions = builder->settled.len + builder->fresh.len;
+
+	if (!charge_await(&builder->charge, 2 * (builder->rows.len * sizeof(struct row) +
+	                                         functions * sizeof(struct function) +
+	                                         table_bytes(&builder->rules.base))))
+		builder->room = 0;
 }
 
 bool unwind_builder_is_full(const struct unwind_builder *builder)
@@ -67,7 +85,7 @@ bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64
 	if (!size || size > UINT32_MAX || start + size < start || !builder->room ||
 	    !identity_has_code_at(builder->code, start) || overlaps_settled(builder, start, size))
 		return false;
-	builder->room--;
+	use_room(builder);
 	vec_push(
 		&builder->fresh,
 		{ .start = start, .end = start + size, .first_row = builder->rows.len, .rows = 0 });
@@ -80,7 +98,7 @@ void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct
 
 	if (!builder->room)
 		return;
-	builder->room--;
+	use_room(builder);
 	if (address < function->start || address >= function->end)
 		return;
 

@@ -41,7 +41,7 @@ static void read_map(const struct perf_naming *naming, const struct dso *dso, st
 	if (reason)
 		notes_add(naming->notes, "%s is not used: %s", path, reason);
 	else
-		perf_map_read(map, fd, 0);
+		perf_map_read(map, fd, 0, status.st_size);
 }
 
 static void name_generated(const struct perf_naming *naming, const struct dso *dso)
