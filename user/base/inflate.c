@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 #include <lzma.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "base/units.h"
@@ -43,6 +44,20 @@ struct error *inflate_gzip(struct cursor packed, uint64_t limit, struct buffer *
 		return error_new("its gzip compression is damaged, cut short or in several parts");
 	buffer_truncate(out, out->len + size);
 	return NULL;
+}
+
+void deflate_gzip(const struct buffer *plain, struct buffer *out)
+{
+	z_stream stream = { .next_in = (Bytef *)plain->data, .avail_in = plain->len };
+
+	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
+	                 Z_DEFAULT_STRATEGY))
+		abort(); /* out of memory */
+	stream.avail_out = deflateBound(&stream, plain->len);
+	stream.next_out = (Bytef *)buffer_reserve(out, stream.avail_out);
+	deflate(&stream, Z_FINISH);
+	buffer_truncate(out, out->len + stream.total_out);
+	deflateEnd(&stream);
 }
 
 struct error *inflate_zstd(struct cursor packed, void *out, size_t size)

@@ -1,4 +1,4 @@
-/* The ways in which captures and parts of ELF files are compressed. */
+/* The ways in which captures, parts of ELF files and requests are compressed. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,6 +10,8 @@ struct error *inflate_zlib(struct cursor packed, void *out, size_t size);
 struct error *inflate_zstd(struct cursor packed, void *out, size_t size);
 /* Appends to out. */
 struct error *inflate_gzip(struct cursor packed, uint64_t limit, struct buffer *out);
+/* The reverse. Appends to out. */
+void deflate_gzip(const struct buffer *plain, struct buffer *out);
 /* Appends to out. An xz stream does not say its size beforehand. */
 struct error *inflate_xz(struct cursor packed, uint64_t limit, struct buffer *out);
 /* The most that so many packed bytes may become. More is taken for a decompression bomb. */

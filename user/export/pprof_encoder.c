@@ -2,9 +2,10 @@
 
 #include <math.h>
 #include <string.h>
-#include <zlib.h>
 
+#include "base/inflate.h"
 #include "base/proto.h"
+#include "export/mappings.h"
 #include "profile/labels.h"
 #include "profile/query/frames.h"
 
@@ -22,19 +23,12 @@ enum {
 	PROFILE_DEFAULT_TYPE = 14,
 };
 
-/* Each position-independent binary gets a made-up load address, this far from the one before. */
+/* pprof takes all mappings for one address space, in which none may overlap. */
 #define MAPPING_SPACING (UINT64_C(1) << 36)
-#define PAGE_MASK UINT64_C(4095)
 
 /* In each of these tables, a row's id is its index + 1. */
 struct function_key {
 	uint32_t name, linkage_name, file, start_line;
-};
-
-struct mapping {
-	uint32_t binary, segment; /* NOT_FOUND for all that lies outside the binary's segments */
-	uint64_t start, limit, offset;
-	bool has_lines;
 };
 
 struct writer {
@@ -44,7 +38,7 @@ struct writer {
 	struct frames *frames;
 	struct strings strings;
 	TABLE(struct function_key) functions;
-	TABLE(struct mapping) mappings;
+	struct mappings mappings;
 	uint32_t *location_ids;  /* by location; 0 until it is written */
 	TABLE(uint32_t) markers; /* their names; their ids come after those of all locations */
 	uint32_t locations_written;
@@ -73,41 +67,6 @@ static void add_line(struct writer *writer, struct buffer *location, uint32_t na
 	proto_uint(&line, 1, 1 + table_intern(&writer->functions, key));
 	proto_uint(&line, 2, site->line);
 	proto_message(location, 4, &line);
-}
-
-/* Gives the mapping's index, and the location's address in it. */
-static uint32_t map_location(struct writer *writer, const struct location *location,
-                             uint64_t *address)
-{
-	const struct profile *profile = writer->profile;
-	uint64_t bias = profile->binaries.at[location->binary].base_address
-	                        ? 0
-	                        : (location->binary + UINT64_C(1)) * MAPPING_SPACING;
-	struct mapping mapping = {
-		.binary = location->binary, .segment = NOT_FOUND, .start = bias, .limit = bias
-	};
-
-	vec_each (row, &profile->segments) {
-		const struct segment *segment = &row->segment;
-
-		if (row->binary == location->binary &&
-		    location->offset - segment->offset < segment->size) {
-			mapping.segment = row - profile->segments.at;
-			mapping.offset = segment->offset & ~PAGE_MASK;
-			mapping.start = bias + segment->address - (segment->offset & PAGE_MASK);
-			mapping.limit = bias + segment->address + segment->size;
-		}
-	}
-	*address = mapping.start + location->offset - mapping.offset;
-
-	struct mapping *known = table_row(&writer->mappings, mapping);
-
-	known->limit = *address < known->limit ? known->limit : *address + 1;
-	/* To pprof, 0 is no address. It then tells locations apart by their lines. */
-	if (location->key_site)
-		*address = 0;
-	known->has_lines |= profile->sites.at[location->site].file != 0;
-	return known - writer->mappings.at;
 }
 
 /*
@@ -139,7 +98,7 @@ static uint32_t location_id(struct writer *writer, uint32_t index)
 		return writer->location_ids[index];
 	writer->location_ids[index] = ++writer->locations_written;
 	proto_uint(&message, 1, writer->location_ids[index]);
-	proto_uint(&message, 2, 1 + map_location(writer, location, &address));
+	proto_uint(&message, 2, 1 + mappings_locate(&writer->mappings, location, &address));
 	proto_uint(&message, 3, address);
 
 	bool keeps_wrappers = is_only_go_wrappers(writer->profile, index);
@@ -264,7 +223,7 @@ static void add_mapping(struct writer *writer, const struct mapping *mapping)
 	const struct binary *binary = &writer->profile->binaries.at[mapping->binary];
 	auto_buffer struct buffer message = { 0 };
 
-	proto_uint(&message, 1, 1 + mapping - writer->mappings.at);
+	proto_uint(&message, 1, 1 + mapping - writer->mappings.rows.at);
 	proto_uint(&message, 2, mapping->start);
 	proto_uint(&message, 3, mapping->limit);
 	proto_uint(&message, 4, mapping->offset);
@@ -284,7 +243,7 @@ static void add_tables(struct writer *writer)
 	/* pprof takes the first mapping for the main program, so that one is written first. */
 	for (uint32_t rank = BINARY_LAUNCHED | BINARY_EXECUTABLE;
 	     rank <= (BINARY_LAUNCHED | BINARY_EXECUTABLE); rank--)
-		vec_each (mapping, &writer->mappings)
+		vec_each (mapping, &writer->mappings.rows)
 			if ((writer->profile->binaries.at[mapping->binary].flags &
 			     (BINARY_LAUNCHED | BINARY_EXECUTABLE)) == rank)
 				add_mapping(writer, mapping);
@@ -298,20 +257,6 @@ static void add_tables(struct writer *writer)
 	}
 	vec_each (string, &writer->strings.rows)
 		proto_text(&writer->out, PROFILE_STRING, string->text);
-}
-
-static void add_gzipped(struct buffer *out, const struct buffer *plain)
-{
-	z_stream stream = { .next_in = (Bytef *)plain->data, .avail_in = plain->len };
-
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
-	                 Z_DEFAULT_STRATEGY))
-		abort(); /* out of memory */
-	stream.avail_out = deflateBound(&stream, plain->len);
-	stream.next_out = (Bytef *)buffer_reserve(out, stream.avail_out);
-	deflate(&stream, Z_FINISH);
-	buffer_truncate(out, out->len + stream.total_out);
-	deflateEnd(&stream);
 }
 
 size_t pprof_encode(const struct profile *profile, const struct pprof_options *options,
@@ -328,7 +273,7 @@ size_t pprof_encode(const struct profile *profile, const struct pprof_options *o
 
 	strings_init(&writer.strings);
 	table_init_set(&writer.functions);
-	table_init(&writer.mappings, start);
+	mappings_init(&writer.mappings, profile, MAPPING_SPACING);
 	table_init_set(&writer.markers);
 	add_header(&writer);
 	for (size_t i = 0; i < (options->samples ? options->sample_count : profile->samples.len);
@@ -336,13 +281,13 @@ size_t pprof_encode(const struct profile *profile, const struct pprof_options *o
 		add_sample(&writer,
 		           &profile->samples.at[options->samples ? options->samples[i] : i]);
 	add_tables(&writer);
-	add_gzipped(out, &writer.out);
+	deflate_gzip(&writer.out, out);
 
 	size_t size = writer.out.len;
 
 	strings_free(&writer.strings);
 	table_free(&writer.functions);
-	table_free(&writer.mappings);
+	mappings_free(&writer.mappings);
 	table_free(&writer.markers);
 	buffer_free(&writer.out);
 	return size;
