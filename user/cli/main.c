@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/version.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 
-#define VERSION "0.1.0"
 #define EXIT_USAGE 2
 
 static const struct command_spec *const commands[] = {
@@ -76,7 +76,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	if (!strcmp(argv[1], "--version")) {
-		puts("tallyprof " VERSION);
+		puts("tallyprof " TALLYPROF_VERSION);
 		return 0;
 	}
 

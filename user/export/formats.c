@@ -3,12 +3,11 @@
 #include <string.h>
 
 extern const struct format llvm_format, gcc_format, bolt_format, autofdo_format, pprof_format,
-	folded_format, flamegraph_format, perfetto_format;
+	folded_format, flamegraph_format, perfetto_format, otlp_format;
 
 const struct format *const formats[] = {
-	&llvm_format,       &gcc_format,      &bolt_format,
-	&autofdo_format,    &pprof_format,    &folded_format,
-	&flamegraph_format, &perfetto_format, NULL,
+	&llvm_format,   &gcc_format,        &bolt_format,     &autofdo_format, &pprof_format,
+	&folded_format, &flamegraph_format, &perfetto_format, &otlp_format,    NULL,
 };
 
 struct error *format_find(const char *name, const struct format **out)
