@@ -1,8 +1,8 @@
 #include "fleet/sinks/sinks.h"
 
-extern const struct sink pyroscope_sink, s3_sink;
+extern const struct sink pyroscope_sink, s3_sink, otlp_sink;
 
-const struct sink *const sinks[] = { &pyroscope_sink, &s3_sink };
+const struct sink *const sinks[] = { &pyroscope_sink, &s3_sink, &otlp_sink };
 
 struct error *sinks_check(const struct sink_settings settings[SINK_COUNT])
 {

@@ -28,7 +28,7 @@ struct sink {
 	struct error *(*send)(struct sending *sending);
 };
 
-#define SINK_COUNT 2
+#define SINK_COUNT 3
 
 /* In the order of --help. Whatever is kept for each sink has the same index. */
 extern const struct sink *const sinks[SINK_COUNT];
