@@ -10,7 +10,7 @@ load ../otlp
 
 JUDGE=$BUILD/otlp_judge
 
-setup_file() {
+need_judge() {
 	[[ ! -e $JUDGE.skip ]] || skip "$(<"$JUDGE.skip")"
 }
 
@@ -51,6 +51,7 @@ perf_data() {
 }
 
 @test "an export has the capture's stacks, labels, times and hostile names, and a sample for each stack and thread" {
+	need_judge
 	made_up profile.tally 1700000000 <<-EOF
 		2000 1 1 10 main start _ZN5shape4areaEv
 		500 2 2 10 main start _ZN5shape4areaEv
@@ -73,6 +74,7 @@ perf_data() {
 }
 
 @test "build IDs, inlined frames and lines; the addresses lead addr2line to the same line" {
+	need_judge
 	for kind in -pie -no-pie; do
 		two_units gcc app $kind
 		capture_everywhere app made.tally '<mix_there'
@@ -88,6 +90,7 @@ perf_data() {
 }
 
 @test "totals are true for a merge of two rates, for periods that vary, and for an event that is no clock" {
+	need_judge
 	for period in 1000 3000; do
 		perf_data <<-EOF
 			event cpu-clock type=1
@@ -114,6 +117,7 @@ perf_data() {
 }
 
 @test "the released captures keep their stacks, with those of the kernel and of generated code" {
+	need_judge
 	for capture in "$TESTS"/data/*.tally "$TESTS"/data/version-*/{*.tally,spool}; do
 		judge_export "$capture"
 		has_stacks_of "$capture"
@@ -124,6 +128,7 @@ perf_data() {
 }
 
 @test "record -f otlp has every page fault" {
+	need_judge
 	need_bpf
 	record_faults -f otlp -- "$FAULTS" a=300 b=200
 	judge profile.otlp
@@ -132,6 +137,7 @@ perf_data() {
 }
 
 @test "frames of Go say so" {
+	need_judge
 	go_build busy
 	capture_everywhere busy go.tally '<(main|runtime).main>'
 	judge_export go.tally
@@ -139,6 +145,7 @@ perf_data() {
 }
 
 @test "the receiver gets every sample of the agent once, with its labels, and profcheck passes each request" {
+	need_judge
 	need_bpf
 	awk 'BEGIN { for (i = 0; i < 16000; i++) print "1 1 1 " 1 + i % 3 " app\xff f" i % 200 " g\xff" int(i / 200) }' | spool_window 1
 	start_collector
@@ -160,6 +167,7 @@ perf_data() {
 }
 
 @test "the agent logs the words with which the receiver refuses a request" {
+	need_judge
 	need_bpf
 	spool_window 1 <<<'12 1 1 1 app main'
 	printf 'no room for profiles' >refusal
