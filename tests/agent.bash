@@ -54,7 +54,7 @@ start_pyroscope() {
 	local pid
 	: "${push_port:=$(free_ports 1)}"
 	push_url=http${1:+s}://127.0.0.1:$push_port
-	start /usr/bin/python3 "$TESTS/tools/strict_pyroscope.py" "$push_port" "$@"
+	start /usr/bin/python3 -B "$TESTS/tools/strict_pyroscope.py" "$push_port" "$@"
 	pyroscope=$pid
 	eventually is_listening "$push_port"
 }

@@ -139,5 +139,5 @@ format: $(BUILD)/python/ready
 	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache $(PYTHON_FILES)
 	$(Q)clang-format-19 -i $(C_FILES)
 
-include tests/guest/arm64.mk tests/fuzz/fuzz.mk tests/soak/soak.mk
+include tests/guest/arm64.mk tests/fuzz/fuzz.mk tests/otlp.mk tests/soak/soak.mk
 -include $(UNIT_PROGRAMS:=.d) $(TOOL_PROGRAMS:=.d)

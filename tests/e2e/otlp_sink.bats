@@ -44,6 +44,7 @@ load ../otlp
 	eventually has_sent 9
 	all_hold requests 'map(.samples) == [range(11; 92; 10)] and all(.path == "/v1/profiles")'
 	[[ $(metric 'samples_dropped_total{reason="rejected"}') == $((11 + 21 + 31 + 41 + 51 + 61 + 70 + 81)) ]]
+	grep 'otlp: the server warns: slow down$' log
 	sed -nE 's/.*otlp: dropped ([0-9]+) samples of .* rejected: /\1 /p' log | diff - <(
 		cat <<-'EOF'
 			11 HTTP 400: bad \x1b[2J\xff key ******

@@ -104,6 +104,8 @@ static void show(struct profile *profile, struct profile *base, size_t choice)
 	auto_buffer struct buffer out = { 0 };
 
 	export_as(names[choice % 4], profile, NULL, &options);
+	if (choice % 4 == 1)
+		export_as("otlp", profile, NULL, &options);
 	if (failed(export_prepare_view(profile, &options, NULL, NULL)))
 		return;
 	vec_push(&report.groupings, choice % BY_LOAD);

@@ -179,7 +179,16 @@ make_profiles() {
 	afdo 3 >../gcc_profile/3
 }
 
+make_otlp() {
+	mkdir -p ../otlp_{headers,reply}
+	printf '%s\r\n' '# a comment' 'Authorization: "Bearer a" # another' 'a=b%20c,d=e' \
+		"export OTEL_EXPORTER_OTLP_HEADERS='Hose=f'" >../otlp_headers/all
+	printf '\x0a\x0b\x08\x02\x12\x07too old' >../otlp_reply/partial
+	printf '\x08\x03\x12\x0abad sesame\x1a\x00\x25four' >../otlp_reply/status
+}
+
 make_dwarf
+make_otlp
 make_profiles
 make_elf
 make_unwinding

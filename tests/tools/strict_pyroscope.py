@@ -12,29 +12,11 @@ import re
 import ssl
 import sys
 import time
-from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
-
-def take_varint(data: bytes, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while data[at] & 0x80:
-        value |= (data[at] & 0x7F) << shift
-        at, shift = at + 1, shift + 7
-    return value | data[at] << shift, at + 1
-
-
-def fields_of(data: bytes) -> dict[int, list[Any]]:
-    fields: dict[int, list[Any]] = defaultdict(list)
-    at = 0
-    while at < len(data):
-        key, at = take_varint(data, at)
-        value, at = take_varint(data, at)
-        fields[key >> 3].append(data[at : at + value] if key & 7 else value)
-        at += value if key & 7 else 0
-    return fields
+from wire_format import fields_of, take_varint
 
 
 def require(condition: object, complaint: str) -> None:

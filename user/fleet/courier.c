@@ -95,6 +95,8 @@ static void end_part(struct courier *courier, struct spooled *file, const struct
 	bool is_settled =
 		receipt->outcome == OUTCOME_ACCEPTED || receipt->outcome == OUTCOME_REJECTED;
 
+	if (receipt->outcome == OUTCOME_ACCEPTED && *receipt->error)
+		notes_add(notes, "%s: %s", sinks[courier->sink]->name, receipt->error);
 	if (receipt->outcome == OUTCOME_ACCEPTED)
 		note_acceptance(courier, receipt->series, notes);
 	else if (receipt->outcome == OUTCOME_REJECTED)

@@ -100,8 +100,7 @@ static struct error *send_part(struct sending *sending, const struct buffer *req
 	if (verdict.fate == OTLP_REJECTED)
 		return sending_reject(sending, samples_in(counts, verdict.rejected_profiles),
 		                      verdict.why);
-	error_free(verdict.why);
-	return sending_accept(sending);
+	return sending_accept_warned(sending, verdict.why);
 }
 
 static struct error *send_rows(struct sending *sending, const uint32_t *rows, size_t count)

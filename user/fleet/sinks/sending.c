@@ -73,11 +73,16 @@ struct error *sending_request(struct sending *sending, const struct http_request
 	return err;
 }
 
-struct error *sending_accept(struct sending *sending)
+struct error *sending_accept_warned(struct sending *sending, struct error *why)
 {
 	sending->refusals = 0;
-	report(sending, OUTCOME_ACCEPTED, NULL);
+	report(sending, OUTCOME_ACCEPTED, why);
 	return NULL;
+}
+
+struct error *sending_accept(struct sending *sending)
+{
+	return sending_accept_warned(sending, NULL);
 }
 
 struct error *sending_reject(struct sending *sending, uint64_t samples, struct error *why)

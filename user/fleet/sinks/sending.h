@@ -40,10 +40,12 @@ struct error *sending_request(struct sending *sending, const struct http_request
                               struct http_reply *reply);
 
 /*
- * A part that was sent ends with one of these three, or else with an error from the sink's `send`,
+ * A part that was sent ends with one of these, or else with an error from the sink's `send`,
  * which makes the whole sink wait. Each takes over `why`, and returns NULL if the sink may go on.
  */
 struct error *sending_accept(struct sending *sending);
+/* The same, with a warning for the log, or NULL. */
+struct error *sending_accept_warned(struct sending *sending, struct error *why);
 /* So many of its samples will never be accepted. */
 struct error *sending_reject(struct sending *sending, uint64_t samples, struct error *why);
 /* Its series is to be tried again later. */
