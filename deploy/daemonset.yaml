@@ -38,6 +38,13 @@ spec:
             limits: {memory: 1Gi}
           volumeMounts:
             - {name: spool, mountPath: /var/lib/tallyprof}
+            # The names in these folders give each pod's namespace and name, and its containers' names.
+            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
+            - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
       volumes:
         - name: spool
           hostPath: {path: /var/lib/tallyprof, type: DirectoryOrCreate}
+        - name: pod-logs
+          hostPath: {path: /var/log/pods}
+        - name: container-logs
+          hostPath: {path: /var/log/containers}

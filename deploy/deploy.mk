@@ -16,6 +16,7 @@ install: $(BUILD)/tallyprof
 	install -D -m 644 -t "$(SHARE)/doc/tallyprof/docs/images" docs/images/*
 	install -D -t "$(SHARE)/tallyprof" deploy/dask_merge.py
 	test -e "$(CONFIG)" || install -D -m 644 deploy/agent.conf "$(CONFIG)"
+	install -D -m 644 deploy/tallyprof.sysusers "$(DESTDIR)$(PREFIX)/lib/sysusers.d/tallyprof.conf"
 	install -d "$(DESTDIR)$(PREFIX)/lib/systemd/system"
 	sed '/^ExecStart/ { s|/usr/bin|$(PREFIX)/bin|; s| /etc| $(SYSCONFDIR)| }' deploy/tallyprof.service \
 		>"$(DESTDIR)$(PREFIX)/lib/systemd/system/tallyprof.service"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # deb.sh BUILD: makes BUILD/tallyprof_VERSION_ARCH.deb from what `make install` has put in
-# BUILD/deb/debian/root. The package neither enables nor starts the agent.
+# BUILD/deb/debian/root. The package makes the agent's user, and neither enables nor starts the agent.
 set -euo pipefail
 
 build=$(realpath "$1")
@@ -14,6 +14,12 @@ strip "$root/usr/bin/tallyprof"
 gzip -9n "$root"/usr/share/man/man1/*.1
 mkdir -p "$root/DEBIAN"
 echo /etc/tallyprof/agent.conf >"$root/DEBIAN/conffiles"
+install /dev/stdin "$root/DEBIAN/postinst" <<-'EOF'
+	#!/bin/sh
+	set -e
+	if command -v systemd-sysusers >/dev/null; then systemd-sysusers tallyprof.conf; fi
+	if [ -d /run/systemd/system ]; then systemctl daemon-reload; fi
+EOF
 cat >"$root/DEBIAN/control" <<-EOF
 	Package: tallyprof
 	Version: $version
@@ -22,7 +28,7 @@ cat >"$root/DEBIAN/control" <<-EOF
 	Section: devel
 	Priority: optional
 	Depends: ${libraries#*=}
-	Recommends: libcurl4, libmicrohttpd12, ca-certificates
+	Recommends: libcurl4, libjansson4, libmicrohttpd12, ca-certificates
 	Suggests: libdebuginfod1
 	Description: low-overhead eBPF CPU profiler that writes AutoFDO profiles
 	 Unwinds and counts stacks in the kernel, and writes profiles for clang, GCC

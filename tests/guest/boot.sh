@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # boot.sh BUILD SERIES [BATS-ARGUMENT...]: runs the BPF tests and the guest-only tests in QEMU, on
 # Debian's kernel of that series, and prints TAP. Paths count from tests/. A BUILD that has a sysroot
-# is a cross build for arm64.
+# is a cross build for arm64. If the last argument is the folder systemd, the host's systemd is the
+# guest's first process.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -13,8 +14,10 @@ shift 2
 work=$build/guest/$series
 root=$work/root
 system=
+has_systemd=0
+[[ ${*: -1} != systemd ]] || has_systemd=1
 # Told of fast string instructions, the kernel copies and clears memory bytewise, which is slow to emulate.
-machine=(qemu-system-x86_64 -cpu 'max,la57=off,erms=off,fsrm=off' -smp 8
+machine=(qemu-system-x86_64 -cpu 'max,la57=off,erms=off,fsrm=off' -smp $((has_systemd ? 2 : 8))
 	-netdev 'user,id=nowhere,restrict=on' -device 'e1000,netdev=nowhere,romfile=' # see device.bats
 	-append 'console=ttyS0 panic=-1 mitigations=off tsc=reliable'
 	-serial "file:$work/console.log" -serial file:/dev/stdout)
@@ -43,13 +46,28 @@ add_libraries_of() {
 	local name path
 	for name in $({ readelf -d -l "$@" 2>/dev/null || true; } |
 		sed -n 's/.*\(NEEDED.*\[\|interpreter: \)\(.*\)\]/\2/p' | sort -u); do
-		for path in "$system$name" "$system"{,/usr}/lib/*-linux-gnu/"$name"; do
+		for path in "$system$name" "$system"{,/usr}/lib/*-linux-gnu/"$name" "$system"/usr/lib/*-linux-gnu/systemd/"$name"; do
 			[[ $path == "$system"/* && -f $path ]] && break
 		done
 		[[ -e $root${path#"$system"} ]] && continue
 		add "${path#"$system"}"
 		add_libraries_of "$path"
 	done
+}
+
+# systemd with its journal and no other service, and the libraries that the agent loads on demand.
+add_systemd() {
+	local programs=(/lib/systemd/systemd{,-journald} /usr/bin/{systemctl,journalctl,systemd-run,systemd-sysusers}
+		/usr/lib/*-linux-gnu/lib{curl,jansson}.so.4)
+	add "${programs[@]}" /lib/systemd/system/{{sysinit,basic,shutdown}.target,systemd-journald.{service,socket}}
+	# From systemd 255 on, a program of its own starts each service.
+	[[ ! -e /lib/systemd/systemd-executor ]] || { programs+=(/lib/systemd/systemd-executor) && add "${programs[-1]}"; }
+	add_libraries_of "${programs[@]}"
+	mkdir -p "$root"/{etc/tallyprof,run,var/tmp}
+	touch "$root"/etc/{os-release,machine-id}
+	cp "$here"/../systemd/*.service "$here/../../deploy/tallyprof.service" "$root/lib/systemd/system"
+	cp "$here/../../deploy/agent.conf" "$root/etc/tallyprof"
+	ln -s /build/tallyprof "$root/usr/bin"
 }
 
 make_root() {
@@ -62,6 +80,7 @@ make_root() {
 	(cd "$build" && cp -r --parents tallyprof {.,clang14}/tests/tools tests/workloads "$root/build")
 	find "$root/build" -name '*.[od]' -delete
 	add_libraries_of "${programs[@]/#/$system}" "$build/tallyprof" "$root"/build/tests/*/*
+	((!has_systemd)) || add_systemd
 	cp -r "$here/.." "$root/tests"
 	cp -r "$here/../../deploy" "$root"
 	cp "$here/init.sh" "$root/init"
