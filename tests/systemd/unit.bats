@@ -14,7 +14,7 @@ setup_file() {
 teardown() {
 	[[ ${BATS_TEST_COMPLETED:-} ]] || journalctl -o short-monotonic -n 20
 	systemctl stop tallyprof
-	rm -rf "$SPOOL"/*
+	rm -rf "${SPOOL:?}"/*
 }
 
 # configure LINE...: adds them to the shipped config file.
@@ -66,7 +66,8 @@ stops_cleanly() {
 	[[ $(property MainPID) == "$agent" ]]
 	stops_cleanly
 	journalctl -o cat -t tallyprof >log
-	run ! grep -v '^tallyprof: sampling ' log
+	grep 'sampling all processes' log
+	run ! grep -iE 'not permitted|not implemented|denied|forbids|without CAP_|could not be read' log
 }
 
 @test "it is sampling once it is ready, feeds the watchdog while idle, and writes its last window" {
@@ -121,9 +122,10 @@ rotate() {
 	eventually grep -sx first /run/key-ids
 	rotate 'aws_access_key_id = second' 'aws_secret_access_key = secret'
 	eventually grep -x second /run/key-ids
-	echo '{"Version": 1, "AccessKeyId": "third", "SecretAccessKey": "secret"}' >$SECRETS/answer
-	rotate "credential_process = /busybox/cat $SECRETS/answer"
-	eventually grep -x third /run/key-ids
+	# The key's ID is the program's capabilities, which should be CAP_DAC_READ_SEARCH alone.
+	printf '%s\n' 's/^CapPrm:.\(.*\)/{"Version": 1, "AccessKeyId": "\1", "SecretAccessKey": "secret"}/p' >$SECRETS/script
+	rotate "credential_process = /busybox/sed -n -f $SECRETS/script /proc/self/status"
+	eventually grep -x 0000000000000004 /run/key-ids
 	[[ $(property MainPID) == "$agent" ]]
 	stops_cleanly
 	compgen -G "$SPOOL/sent/*.upload-all"

@@ -2,14 +2,18 @@
  * An S3 store. A window goes to PREFIX/DATE/HOST/NAME: a key of its own, so that sending it twice
  * changes nothing.
  */
-#include <ctype.h>
 #include <string.h>
 #include <time.h>
 
-#include "base/text.h"
-#include "fleet/sinks/sending.h"
-#include "os/input.h"
+#include "base/md5.h"
+#include "fleet/sinks/aws_credentials.h"
+#include "fleet/sinks/aws_reply.h"
+#include "fleet/sinks/aws_sts.h"
+#include "profile/labels.h"
 #include "profile/totals.h"
+
+/* A store that keeps objects as files takes no longer name for a folder. */
+#define MAX_HOST_SIZE 255
 
 enum {
 	URL,
@@ -18,15 +22,27 @@ enum {
 	CREDENTIALS_FILE,
 };
 
-static const char *region_of(const struct sink_settings *settings)
+/* The window's `host` label, as one part of a key. Free it. */
+static char *host_of(const struct sending *sending)
 {
-	const char *choices[] = { settings->values[REGION], getenv("AWS_REGION"),
-		                  getenv("AWS_DEFAULT_REGION") };
+	const struct profile *window = sending->window;
+	const char *labels =
+		window->contexts.len ? profile_text(window, window->contexts.at->labels) : "";
+	const char *given = sending->sender->settings->host;
+	/* A window without samples has no labels. */
+	char *host = must_strdup(given ? given : profile_text(window, window->recording.host));
 
-	for (size_t i = 0; i < ARRAY_LEN(choices); i++)
-		if (choices[i] && *choices[i])
-			return choices[i];
-	return "us-east-1";
+	for (struct label label; labels_next(&labels, &label);) {
+		if (label_is(&label, "host")) {
+			free(host);
+			host = must_asprintf("%.*s", label.value_size, label.value);
+		}
+	}
+	for (char *at = host; *at; at++)
+		if (!strchr(NAME_LETTERS, *at) || (*at == '.' && at == host))
+			*at = '_';
+	host[strnlen(host, MAX_HOST_SIZE)] = '\0';
+	return host;
 }
 
 static void add_slash(struct buffer *url)
@@ -35,70 +51,118 @@ static void add_slash(struct buffer *url)
 		buffer_putc(url, '/');
 }
 
-static void spell_url(const struct sending *sending, struct buffer *url)
+static void spell_url(const struct sending *sending, const char *host, struct buffer *url)
 {
-	const struct sink_settings *settings = sending->sender->settings;
-	const struct recording *recording = &sending->window->recording;
-	const char *bucket = settings->values[URL] + strlen("s3://");
+	const struct aws_settings *aws = &sending->credentials.aws;
+	const char *bucket = sending->sender->settings->values[URL] + strlen("s3://");
 	int bucket_size = (int)strcspn(bucket, "/");
-	time_t start = (time_t)(recording->start_ns / NS_PER_S);
+	time_t start = (time_t)(sending->window->recording.start_ns / NS_PER_S);
 	char date[32];
 	struct tm fields;
 
 	/* A dot in a bucket's name would not match the certificate of its own host name. */
-	if (settings->values[ENDPOINT]) {
-		buffer_puts(url, settings->values[ENDPOINT]);
+	if (*aws->endpoint) {
+		buffer_puts(url, aws->endpoint);
 		add_slash(url);
 		buffer_puts(url, bucket);
 	} else if (memchr(bucket, '.', bucket_size)) {
-		buffer_printf(url, "https://s3.%s.amazonaws.com/%s", region_of(settings), bucket);
+		buffer_printf(url, "https://s3.%s.%s/%s", aws->region, aws_domain(aws->region),
+		              bucket);
 	} else {
-		buffer_printf(url, "https://%.*s.s3.%s.amazonaws.com%s", bucket_size, bucket,
-		              region_of(settings), bucket + bucket_size);
+		buffer_printf(url, "https://%.*s.s3.%s.%s%s", bucket_size, bucket, aws->region,
+		              aws_domain(aws->region), bucket + bucket_size);
 	}
 	add_slash(url);
 	strftime(date, sizeof(date), "%F/", gmtime_r(&start, &fields));
-	buffer_puts(url, date);
-	for (const char *at = profile_text(sending->window, recording->host); *at; at++)
-		buffer_putc(url, isalnum((unsigned char)*at) || *at == '-' ||
-		                                 (*at == '.' && url->data[url->len - 1] != '/')
-		                         ? *at
-		                         : '_');
+	buffer_printf(url, "%s%s", date, host);
 	add_slash(url);
 	buffer_puts(url, sending->delivery->name);
 }
 
-static struct error *send_window(struct sending *sending)
+/*
+ * A bucket with Object Lock requires a checksum. Of the kinds that Amazon takes, this is the one
+ * that other stores know too.
+ */
+static void spell_checksum(const struct buffer *body, struct buffer *header)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	uint8_t digest[MD5_SIZE + 1] = { 0 }; /* the last digit of base64 reaches beyond it */
+
+	md5_digest(buffer_text(body), body->len, digest);
+	buffer_puts(header, "Content-MD5: ");
+	for (size_t bit = 0; bit < (size_t)8 * MD5_SIZE; bit += 6) {
+		unsigned pair = digest[bit / 8] << 8 | digest[bit / 8 + 1];
+
+		buffer_putc(header, digits[pair >> (10 - bit % 8) & 63]);
+	}
+	buffer_puts(header, "==");
+}
+
+static struct error *put_window(struct sending *sending, const char *host, struct http_reply *reply)
 {
 	const struct credentials *credentials = &sending->credentials;
-	auto_free char *signing =
-		must_asprintf("aws:amz:%s:s3", region_of(sending->sender->settings));
+	auto_free char *signing = must_asprintf("aws:amz:%s:s3", credentials->aws.region);
 	auto_free char *token =
 		*credentials->token ? must_asprintf("x-amz-security-token: %s", credentials->token)
 				    : NULL;
 	auto_buffer struct buffer url = { 0 };
-	auto_http_reply struct http_reply reply = { 0 };
-	uint64_t samples = profile_totals(sending->window).samples;
+	auto_buffer struct buffer checksum = { 0 };
 
-	if (!sending_next_part(sending, 0, samples))
-		return NULL;
-	spell_url(sending, &url);
+	spell_url(sending, host, &url);
+	spell_checksum(sending->bytes, &checksum);
 
-	/* The payload need not be signed, since a capture has a checksum of its own. */
+	/* The signature covers the checksum, and so need not cover the payload. */
 	struct http_request request = {
 		.method = "PUT",
 		.url = url.data,
 		.headers = { "Content-Type: application/octet-stream",
-		             "x-amz-content-sha256: UNSIGNED-PAYLOAD", token },
+		             "x-amz-content-sha256: UNSIGNED-PAYLOAD", checksum.data, token },
 		.body = sending->bytes,
 		.user = credentials->user,
 		.password = credentials->secret,
 		.signing = signing,
 	};
-	struct error *err = sending_request(sending, &request, &reply);
 
-	if (!err)
+	return sending_request(sending, &request, reply);
+}
+
+static struct error *explain_refusal(const struct http_reply *reply, const struct credentials *sent)
+{
+	struct error *err = aws_reply_error(reply, sent);
+	auto_free char *region = aws_reply_region(reply, sent);
+
+	if (region && strcmp(region, sent->aws.region) != 0)
+		return error_advise(err, "the bucket is in %s, and not in %s: give --s3-region %s",
+		                    region, sent->aws.region, region);
+	if (reply->status == 401 || reply->status == 403)
+		return error_advise(err, "check the credentials, and that they allow s3:PutObject");
+	return err;
+}
+
+static struct error *send_window(struct sending *sending)
+{
+	auto_free char *host = host_of(sending);
+	auto_http_reply struct http_reply reply = { 0 };
+	uint64_t samples = profile_totals(sending->window).samples;
+
+	if (!sending_next_part(sending, 0, samples))
+		return NULL;
+	if (*sending->credentials.web_identity)
+		TRY(aws_sts_get(sending, host));
+
+	AUTO(error) failure = put_window(sending, host, &reply);
+
+	if (!failure)
 		return sending_accept(sending);
+	if (!reply.status)
+		return take(failure);
+	if (aws_reply_refuses_keys(&reply))
+		aws_sts_renew_soon();
+
+	/* The client's own message may quote the reply, and that may hold the token. */
+	struct error *err = explain_refusal(&reply, &sending->credentials);
+
 	return reply.status == 413 ? sending_reject(sending, samples, err) : err;
 }
 
@@ -119,54 +183,22 @@ static struct error *check(const struct sink_settings *settings)
 	               : NULL;
 }
 
-/* The AWS tools' own file: the profile that AWS_PROFILE names, or the default one. */
-static struct error *read_aws_file(const char *path, struct credentials *out)
-{
-	auto_free char *wanted =
-		must_asprintf("[%s]", getenv("AWS_PROFILE") ? getenv("AWS_PROFILE") : "default");
-	auto_buffer struct buffer text = { 0 };
-	bool is_inside = true;
-
-	TRY(read_file(path, MAX_CREDENTIALS_FILE, &text));
-	for (char *rest = text.data ? text_skip_mark(text.data) : NULL, *value;
-	     (value = strsep(&rest, "\r\n"));) {
-		const char *key = text_trim(strsep(&value, "="));
-
-		if (*key == '[')
-			is_inside = !strcmp(key, wanted);
-		else if (is_inside && !strcasecmp(key, "aws_access_key_id"))
-			TRY(secret_set(out->user, value, path));
-		else if (is_inside && !strcasecmp(key, "aws_secret_access_key"))
-			TRY(secret_set(out->secret, value, path));
-		else if (is_inside && !strcasecmp(key, "aws_session_token"))
-			TRY(secret_set(out->token, value, path));
-	}
-	return *out->user && *out->secret
-	               ? NULL
-	               : error_new("%s has no aws_access_key_id and aws_secret_access_key under %s",
-	                           path, wanted);
-}
-
 static struct error *read_credentials(const struct sink_settings *settings, struct credentials *out)
 {
-	if (settings->values[CREDENTIALS_FILE])
-		return read_aws_file(settings->values[CREDENTIALS_FILE], out);
-	TRY(secret_read(out->user, NULL, "AWS_ACCESS_KEY_ID"));
-	TRY(secret_read(out->secret, NULL, "AWS_SECRET_ACCESS_KEY"));
-	TRY(secret_read(out->token, NULL, "AWS_SESSION_TOKEN"));
-	return *out->user && *out->secret
-	               ? NULL
-	               : error_usage("--upload needs --s3-credentials-file, or AWS_ACCESS_KEY_ID "
-	                             "and AWS_SECRET_ACCESS_KEY");
+	struct aws_options options = { .credentials_file = settings->values[CREDENTIALS_FILE],
+		                       .region = settings->values[REGION],
+		                       .endpoint = settings->values[ENDPOINT] };
+
+	return aws_credentials_read(&options, out);
 }
 
 const struct sink s3_sink = {
 	.name = "upload",
 	.options = {
 		[URL] = { .name = "upload", .value_name = "s3://BUCKET/PREFIX", .help = "put each window in this store" },
-		[ENDPOINT] = { .name = "s3-endpoint", .value_name = "URL", .help = "default: Amazon's" },
-		[REGION] = { .name = "s3-region", .value_name = "NAME", .help = "default: $AWS_REGION, or us-east-1" },
-		[CREDENTIALS_FILE] = { .name = "s3-credentials-file", .value_name = "FILE", .help = "as ~/.aws/credentials; default: $AWS_ACCESS_KEY_ID\nand $AWS_SECRET_ACCESS_KEY" },
+		[ENDPOINT] = { .name = "s3-endpoint", .value_name = "URL", .help = "default: $AWS_ENDPOINT_URL_S3, $AWS_ENDPOINT_URL,\nthe profile's, or Amazon's" },
+		[REGION] = { .name = "s3-region", .value_name = "NAME", .help = "default: $AWS_REGION, the profile's, or us-east-1" },
+		[CREDENTIALS_FILE] = { .name = "s3-credentials-file", .value_name = "FILE", .help = "as ~/.aws/credentials; default: the keys, web\nidentity or profile that the AWS tools would use" },
 	},
 	.check = check,
 	.read_credentials = read_credentials,
