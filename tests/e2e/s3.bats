@@ -125,6 +125,25 @@ process_gives() {
 	[[ $output != *open* ]]
 }
 
+has_ended() {
+	! grep -sq '^State:.[^Z]' "/proc/$1/status"
+}
+
+# bats test_tags=slow
+@test "a credential_process that hangs holds up neither the windows nor SIGTERM, and ends with the agent" {
+	start_aws
+	use_process
+	process_gives FIRST
+	start_uploading
+	replace hanging '#!/bin/sh' 'echo $$ >hung' 'exec sleep 600'
+	chmod +x hanging
+	mv hanging 'get keys'
+	eventually test -s hung
+	await_whole_window
+	stop_agent
+	eventually has_ended "$(<hung)"
+}
+
 use_web_identity() {
 	replace token 'eyJfirst+/=&.x'
 	export AWS_WEB_IDENTITY_TOKEN_FILE=token AWS_ROLE_ARN=$ROLE
