@@ -23,7 +23,7 @@ $(BUILD)/tests/unit/event_test: $(addprefix $(BUILD)/user/collect/,branch_event.
 $(BUILD)/tests/unit/event_test: WRAPPED := access ioctl libbpf_num_possible_cpus read_number syscall sysconf
 
 # These bring a clock of their own: unit/fake_clock.h.
-CLOCKED_TESTS := $(patsubst %,$(BUILD)/tests/unit/%_test,courier slicer spool)
+CLOCKED_TESTS := $(patsubst %,$(BUILD)/tests/unit/%_test,aws courier slicer spool)
 $(CLOCKED_TESTS): REPLACED := $(BUILD)/user/os/clock.o
 $(CLOCKED_TESTS): $(filter $(addprefix $(BUILD)/user/fleet/,compaction.o courier.o slicer.o spool.o sinks/%),$(OBJECTS))
 

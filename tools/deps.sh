@@ -4,7 +4,8 @@
 set -euo pipefail
 
 packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zlib1g-dev
-	libdeflate-dev libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev)
+	libdeflate-dev libzstd-dev liblzma-dev libxxhash-dev libiberty-dev libzydis-dev libcurl4-openssl-dev libmicrohttpd-dev
+	libjansson-dev)
 guest=(clang-14 lld-19 binutils libcmocka-dev bats jq gojq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 arm64_guest=(qemu-system-arm gcc-aarch64-linux-gnu)
 
@@ -40,7 +41,7 @@ for goal in "${goals[@]}"; do
 			librhash-dev libuv1-dev libcrypt-dev)
 		;;
 	test-vm)
-		packages+=("${guest[@]}" "${arm64_guest[@]}")
+		packages+=("${guest[@]}" "${arm64_guest[@]}" systemd)
 		command -v go >/dev/null || packages+=(golang-go)
 		;;
 	arm64) packages+=(lld-19) ;;

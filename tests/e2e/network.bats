@@ -5,6 +5,7 @@
 load ../helpers
 load ../exact
 load ../agent
+load ../s3
 
 setup_file() {
 	need_bpf
@@ -136,26 +137,6 @@ has_metric() {
 	curl -sf "http://127.0.0.1:$port/metrics" | "$BUILD/promtool" check metrics
 }
 
-s3() {
-	curl -sf --aws-sigv4 aws:amz:us-east-1:s3 -u key:secret -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' \
-		"http://127.0.0.1:${ports[0]}/$1" "${@:2}"
-}
-
-start_store() {
-	local options=() names=(s3 master volume filer)
-	echo '{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
-		"credentials": [{"accessKey": "key", "secretKey": "secret"}]}]}' >s3.json
-	mapfile -t ports < <(free_ports 8)
-	for i in 0 1 2 3; do
-		options+=("-${names[i]}.port=${ports[i]}" "-${names[i]}.port.grpc=${ports[i + 4]}")
-	done
-	mkdir -p store
-	start "$BUILD/conda/bin/weed" -logtostderr server -dir=store -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
-		-master.volumeSizeLimitMB=16 -volume.max=20 -volume.minFreeSpace=0 -s3 -s3.port.iceberg=0 -s3.config=s3.json "${options[@]}" &>>store.log
-	store=$pid
-	eventually s3 "" -o /dev/null || { grep -a '^[EF][0-9]' store.log || tail store.log; return 1; }
-}
-
 # start_host N: an agent in a PID namespace of its own, beside ./app. Sets hosts[N] to the namespace.
 start_host() {
 	start unshare --pid --uts --fork --mount-proc --kill-child bash -c 'hostname "host$0"; nice ./app 9999999999 & exec "$@"' "$1" \
@@ -173,7 +154,7 @@ all_are_sent() {
 
 # bats test_tags=slow
 @test "three hosts, an outage and a SIGKILL: each window is stored once, and clang applies the sum" {
-	[[ -x $BUILD/conda/bin/weed ]] || skip "SeaweedFS is missing; with micromamba at hand, make test-full installs it"
+	need_store
 	build_calls clang-19 app "${PROFILING_FLAGS[@]}"
 	start_pyroscope
 	start_store

@@ -34,6 +34,8 @@ does_the_main_job() {
 	dpkg-deb -f "$BUILD"/tallyprof_*.deb Depends | grep 'libbpf1.*libdw1'
 	dpkg -x "$BUILD"/tallyprof_*.deb root
 	[[ -e root/usr/share/doc/tallyprof/LICENSE && -e root/etc/tallyprof/agent.conf ]]
+	systemd-sysusers --root="$PWD/root"
+	grep '^tallyprof:' root/etc/passwd
 	does_the_main_job root/usr/bin/tallyprof
 }
 

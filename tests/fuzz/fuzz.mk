@@ -14,6 +14,7 @@ $(FUZZ_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/tests/fuzz/config_fuzz: $(addprefix $(BUILD)/user/cli/,config.o options.o values.o)
+$(BUILD)/tests/fuzz/aws_fuzz: $(addprefix $(BUILD)/user/fleet/sinks/,aws_file.o aws_keys.o aws_process.o aws_reply.o http_client.o settings.o)
 
 fuzz-programs: $(FUZZ_PROGRAMS)
 

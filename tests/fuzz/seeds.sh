@@ -111,6 +111,17 @@ make_text() {
 	cp "$here"/../data/*.tally ../capture
 }
 
+make_aws() {
+	mkdir -p ../aws
+	printf '%s\n' '; a comment' '[profile "dev"] # another' 'region: "eu-north-1"' \
+		"credential_process = \"/a b\" c\\ d 'e #f' # g" '[services ours]' 's3 =' '  endpoint_url = x' >../aws/file
+	echo '{"Version": 1, "AccessKeyId": "a", "SecretAccessKey": "open/Sesame", "SessionToken": null,
+		"Expiration": "2026-03-01T12:00:00.5+05:30"}' >../aws/process
+	echo '<AccessKeyId>a</AccessKeyId><SecretAccessKey>open/Sesame</SecretAccessKey>
+		<SessionToken>b</SessionToken><Expiration>2026-03-01T12:00:00Z</Expiration>' >../aws/keys
+	echo '<Code>ExpiredToken</Code><Message>open/Sesame</Message><Region>eu-north-1</Region>' >../aws/error
+}
+
 make_perf_data() {
 	local code kernel=0xffffffff81000000 flags
 	code=$((0x10000 + $(readelf -lW full | awk '$1 == "LOAD" && /E/ { print $2 }')))
@@ -196,4 +207,5 @@ make_probes
 make_kernel
 make_code
 make_text
+make_aws
 make_perf_data

@@ -13,7 +13,7 @@ setup_file() {
 
 teardown() {
 	[[ ${BATS_TEST_COMPLETED:-} ]] || journalctl -o short-monotonic -n 20
-	systemctl stop tallyprof
+	systemctl stop tallyprof calc
 	rm -rf "${SPOOL:?}"/*
 }
 
@@ -68,6 +68,19 @@ stops_cleanly() {
 	journalctl -o cat -t tallyprof >log
 	grep 'sampling all processes' log
 	run ! grep -iE 'not permitted|not implemented|denied|forbids|without CAP_|could not be read' log
+}
+
+@test "with --cgroup, it follows that unit through a restart" {
+	configure 'window = 1s' 'cgroup = /system.slice/calc.service'
+	restart_calc a
+	systemctl start tallyprof
+	agent=$(property MainPID)
+	eventually has_stack calc ';hot_a '
+	restart_calc b
+	eventually has_stack calc ';hot_b '
+	[[ $(property MainPID) == "$agent" ]]
+	systemctl stop calc
+	stops_cleanly
 }
 
 @test "it is sampling once it is ready, feeds the watchdog while idle, and writes its last window" {

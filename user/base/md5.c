@@ -53,7 +53,7 @@ static void add_block(uint32_t state[4], const uint8_t *block)
 	state[3] += d;
 }
 
-uint64_t md5_low_half(const void *data, size_t size)
+void md5_digest(const void *data, size_t size, uint8_t digest[MD5_SIZE])
 {
 	uint32_t state[4] = { 0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476 };
 	uint64_t bits = (uint64_t)size * 8;
@@ -71,5 +71,13 @@ uint64_t md5_low_half(const void *data, size_t size)
 	memcpy(tail + tail_size - sizeof(bits), &bits, sizeof(bits));
 	for (size_t done = 0; done < tail_size; done += BLOCK_SIZE)
 		add_block(state, tail + done);
-	return (uint64_t)state[1] << 32 | state[0];
+	memcpy(digest, state, MD5_SIZE);
+}
+
+uint64_t md5_low_half(const void *data, size_t size)
+{
+	uint64_t halves[2];
+
+	md5_digest(data, size, (uint8_t *)halves);
+	return halves[0];
 }

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/config.h"
@@ -6,6 +7,7 @@
 #include "cli/sampling_options.h"
 #include "fleet/agent.h"
 #include "os/input.h"
+#include "os/notifier.h"
 
 #define MIN_WINDOW_NS (100 * NS_PER_MS)
 /* A logged message is suppressed until this many others, or this much time, have gone by. */
@@ -132,6 +134,9 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 	TRY(debug_search_check(&settings->search));
 	TRY(sampling_options_resolve(&settings->sampling, watch));
 	agent->collector = settings->sampling.collector;
+	vec_each (pair, &agent->collector.labels)
+		for (size_t i = 0; i < SINK_COUNT && !strncmp(*pair, "host=", 5); i++)
+			agent->network.sinks[i].host = *pair + 5;
 	agent->collector.search = &settings->search;
 	agent->collector.naming = settings->with_lines ? NAME_BY_DWARF : NAME_BY_SYMBOLS;
 	if (settings->branches) {
@@ -164,18 +169,22 @@ static void log_new_notes(struct log *log, struct notes *notes)
 	notes_free(notes);
 }
 
-static struct error *run_until_stopped(struct agent *agent, struct watch *watch)
+static struct error *run_until_stopped(struct agent *agent, struct watch *watch,
+                                       const struct notifier *notifier)
 {
 	struct log log = { .forget = timer_every(REPEAT_NS) };
 	struct error *err = NULL;
 
 	strings_init(&log.said);
+	notifier_send(notifier, "READY=1", &agent->notes);
 	while (!err && (!watch_update(watch) || watch->stop_signal == SIGHUP)) {
 		err = watch->stop_signal ? agent_restart_sampling(agent)
 		                         : agent_step(agent, watch->fd);
 		watch->stop_signal = 0;
+		notifier_feed_watchdog(notifier, &agent->notes);
 		log_new_notes(&log, &agent->notes);
 	}
+	notifier_send(notifier, "STOPPING=1", &agent->notes);
 	strings_free(&log.said);
 	return err;
 }
@@ -192,12 +201,14 @@ static struct error *run_agent(int argc, char **argv, int *status)
 		                      .hour_ns = NS_PER_S * 3600 } },
 	};
 	auto_watch struct watch watch = { .fd = -1, .signals = -1, .wants_hangup = true };
+	auto_notifier struct notifier notifier = { .watchdog = -1 };
 	auto_free char *target = NULL;
 	__attribute__((cleanup(agent_close))) struct agent agent = { 0 };
 
 	list_sink_options();
 	TRY(read_settings(argc, argv, &settings));
 	TRY(resolve_settings(&settings, &watch));
+	TRY(notifier_open(&notifier, watch.fd));
 	TRY(check_host(&settings.agent.collector.target));
 	settings.agent.target = target = describe_target(&settings.agent.collector.target);
 
@@ -207,7 +218,7 @@ static struct error *run_agent(int argc, char **argv, int *status)
 		return agent.spool.folder < 0 ? err : diagnose(err);
 	say("sampling %s at %" PRIu64 " Hz into %s", target,
 	    settings.agent.collector.event.frequency, settings.agent.spool.folder);
-	err = run_until_stopped(&agent, &watch);
+	err = run_until_stopped(&agent, &watch, &notifier);
 
 	AUTO(error) flush_error = agent_flush(&agent);
 

@@ -89,6 +89,11 @@ void host_check_reach(struct checks *checks)
 		if (!has_capability(needs[i].capability) && !has_capability(needs[i].stand_in))
 			checks_add(checks, "binaries", VERDICT_NOTE, "grant it, or run as root",
 			           "without %s, %s stay unnamed", needs[i].name, needs[i].loss);
+	if (syscall(SYS_openat2, -1, "", NULL, 0) < 0 && errno != EINVAL)
+		checks_add(
+			checks, "binaries", VERDICT_NOTE, "allow that system call",
+			"a sandbox forbids openat2, as systemd's DynamicUser= and "
+			"RestrictSUIDSGID= do, so frames stay unnamed and no window can be sent");
 	if (checks->all.len == before)
 		checks_add(checks, "binaries", VERDICT_OK, NULL,
 		           "those of every user can be opened");

@@ -76,6 +76,8 @@ struct error *sending_request(struct sending *sending, const struct http_request
 struct error *sending_accept_warned(struct sending *sending, struct error *why)
 {
 	sending->refusals = 0;
+	if (!why && *sending->credentials.warning)
+		why = error_new("%s", sending->credentials.warning);
 	report(sending, OUTCOME_ACCEPTED, why);
 	return NULL;
 }
