@@ -2,12 +2,14 @@
 #pragma once
 
 #include "branches.bpf.h"
+#include "cgroups.bpf.h"
 #include "unwind/stack.bpf.h"
 
 struct scratch {
 	struct count_key key;
 	struct stack stack;
 	struct branch_walk branches;
+	struct cgroup_description cgroup;
 };
 
 /* The kernel never nests perf_event programs on a CPU, so one for each CPU is enough. */

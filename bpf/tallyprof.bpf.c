@@ -1,6 +1,7 @@
 /* The sampler, which runs on each CPU's perf event. It brings in the rest of the BPF object. */
 #include "counts.bpf.h"
 #include "jit.bpf.h"
+#include "labels.bpf.h"
 #include "load.bpf.h"
 #include "lookahead/trace.bpf.h"
 #include "replay.bpf.h"
@@ -61,7 +62,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_state *state = state_of(task);
 
-	if (!state || !in_selected_cgroup(task))
+	if (!state || !in_selected_cgroup(task, state))
 		return 0;
 
 	struct scratch *scratch = own_scratch();
@@ -84,6 +85,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	}
 	collect_stack(ctx, &scratch->stack, task, state);
 	fill_context(&scratch->key.context, state->pid, load.is_init);
+	fill_label_sources(&scratch->key.context, &scratch->cgroup);
 	fill_key(&scratch->key, &scratch->stack, load.running);
 	if (settings.reads_branches) {
 		struct branch_stack *records = &scratch->branches.records;

@@ -7,18 +7,21 @@
  */
 #pragma once
 
-#include "common.bpf.h"
+#include "cgroups.bpf.h"
+#include "execs.bpf.h"
 
 #define MAX_ANCESTORS 1024
-#define MAX_CGROUP_DEPTH 64
 
 struct task_state {
-	__u32 pid;        /* of the process, in the loader's namespace */
-	__u32 is_root;    /* the user named this process */
-	__u64 flushed_ns; /* CPU time already added to cpu_time_ns */
-	__u64 activity;   /* see load.bpf.h */
-	__u64 counted_in; /* the leader whose process_load includes that activity */
-	__u64 shown;      /* the activity that the timeline has */
+	__u32 pid;           /* of the process, in the loader's namespace */
+	__u32 is_root;       /* the user named this process */
+	__u64 flushed_ns;    /* CPU time already added to cpu_time_ns */
+	__u64 activity;      /* see load.bpf.h */
+	__u64 counted_in;    /* the leader whose process_load includes that activity */
+	__u64 shown;         /* the activity that the timeline has */
+	__u64 judged_cgroup; /* twice its id, plus 1 if it is selected; one word, so never torn */
+	__u64 announced_cgroup; /* see labels.bpf.h */
+	struct exec_state exec; /* the leader's counts, for as long as there is one */
 	/* Used in a group leader only: */
 	__u64 process_load;
 	__u8 runs_jit_code, was_parallel, has_shards;
@@ -44,7 +47,8 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
 	__type(value, struct task_state);
-} task_states SEC(".maps");
+} task_states SEC(".maps"), earlier_states
+	SEC(".maps"); /* with settings.has_earlier, those programs' task_states */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -84,19 +88,19 @@ static __always_inline __u32 visible_pid(struct task_struct *task)
 	return BPF_CORE_READ(upid, nr);
 }
 
-static __always_inline bool in_selected_cgroup(struct task_struct *task)
+static __always_inline bool in_selected_cgroup(struct task_struct *task, struct task_state *state)
 {
 	if (!settings.cgroup)
 		return true;
 
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	__u64 id = BPF_CORE_READ(cgroup, kn, id) << 1, judged = READ_ONCE(state->judged_cgroup);
 
-	for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, id) == settings.cgroup)
-			return true;
-		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	if ((judged & ~1ULL) != id) {
+		judged = id | (is_below_target((__u64)cgroup) & 1);
+		state->judged_cgroup = judged;
 	}
-	return false;
+	return judged & 1;
 }
 
 /*
@@ -115,13 +119,26 @@ static __always_inline struct task_state *process_of(struct task_struct *task,
 	return state_of(leader);
 }
 
-static __always_inline struct task_state *follow(struct task_struct *task, __u32 pid, bool is_root)
+static __always_inline struct exec_state *exec_of(struct task_struct *task,
+                                                  struct task_state *state)
+{
+	struct task_state *process = process_of(task, state);
+
+	return process ? &process->exec : &state->exec;
+}
+
+/* `exec` is what is known of the task's program already, or NULL. */
+static __always_inline struct task_state *follow(struct task_struct *task, __u32 pid, bool is_root,
+                                                 const struct exec_state *exec)
 {
 	struct task_state initial = {
 		.pid = pid,
 		.is_root = is_root,
 		.flushed_ns = task->se.sum_exec_runtime,
 	};
+
+	if (exec)
+		copy_words(&initial.exec, exec, sizeof(*exec));
 
 	struct task_state *state =
 		bpf_task_storage_get(&task_states, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -145,7 +162,7 @@ static __always_inline void flush_cpu_time(struct task_struct *task)
 	__u64 now = task->se.sum_exec_runtime;
 	__u64 before = __sync_lock_test_and_set(&state->flushed_ns, now);
 
-	if (counting_cpu_time && now > before && in_selected_cgroup(task))
+	if (counting_cpu_time && now > before && in_selected_cgroup(task, state))
 		__sync_fetch_and_add(&cpu_time_ns, now - before);
 }
 
@@ -167,14 +184,24 @@ int learn_namespace(void *ctx)
 SEC("tp_btf/task_newtask")
 int BPF_PROG(on_fork, struct task_struct *child)
 {
-	struct task_state *parent = state_of(bpf_get_current_task_btf());
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *parent = state_of(task);
 
 	if (!parent && settings.selection == SELECT_TREES)
 		return 0;
 
 	__u32 pid = visible_pid(child);
 
-	if (pid && !follow(child, pid, parent && parent->is_root && parent->pid == pid))
+	if (!pid)
+		return 0;
+
+	struct task_state *state =
+		follow(child, pid, parent && parent->is_root && parent->pid == pid,
+	               parent ? exec_of(task, parent) : NULL);
+
+	if (state)
+		update_exec(&state->exec, child);
+	else
 		__sync_fetch_and_add(&tasks_unfollowed, 1);
 	return 0;
 }
@@ -224,7 +251,19 @@ static long climb_ancestry(__u32 step, struct ancestry *ancestry)
 	return LOOP_CONTINUE;
 }
 
-/* Follows a task that was there before on_fork was attached, if it is selected. */
+static __always_inline bool descends_from_root(struct task_struct *task)
+{
+	struct ancestry ancestry = { .task = BPF_CORE_READ(task, group_leader) };
+
+	bpf_loop(MAX_ANCESTORS, climb_ancestry, &ancestry, 0);
+	return ancestry.reaches_root;
+}
+
+/*
+ * Follows a task that was there before on_fork was attached, if it is selected. Programs that take
+ * over from others have no root_pids, and follow the tasks that those did: by now a daemon has lost
+ * its ancestors, and a root's id may be another process's.
+ */
 static __always_inline struct task_state *adopt(struct task_struct *task)
 {
 	struct task_state *state = state_of(task);
@@ -232,14 +271,18 @@ static __always_inline struct task_state *adopt(struct task_struct *task)
 
 	if (state || !pid)
 		return state;
-	if (settings.selection == SELECT_TREES) {
-		struct ancestry ancestry = { .task = BPF_CORE_READ(task, group_leader) };
 
-		bpf_loop(MAX_ANCESTORS, climb_ancestry, &ancestry, 0);
-		if (!ancestry.reaches_root)
-			return NULL;
-	}
-	state = follow(task, pid, bpf_map_lookup_elem(&root_pids, &pid));
+	struct task_state *earlier =
+		settings.has_earlier ? bpf_task_storage_get(&earlier_states, task, NULL, 0) : NULL;
+
+	if (earlier)
+		state = follow(task, pid, earlier->is_root, &earlier->exec);
+	else if (settings.selection == SELECT_ALL || descends_from_root(task))
+		state = follow(task, pid, bpf_map_lookup_elem(&root_pids, &pid), NULL);
+	else
+		return NULL;
+	if (state)
+		update_exec(&state->exec, task);
 	__sync_fetch_and_add(state ? &tasks_adopted : &tasks_unadopted, 1);
 	return state;
 }

@@ -68,7 +68,7 @@ static __always_inline void show_task(struct task_struct *task, struct task_stat
 {
 	if (!settings.layout.steps)
 		return;
-	activity = in_selected_cgroup(task) ? activity : 0;
+	activity = in_selected_cgroup(task, state) ? activity : 0;
 	if (activity != state->shown)
 		show_counts(&state->shown, activity, state->pid, 0,
 		            (__u64)BPF_CORE_READ(task, group_leader));

@@ -25,7 +25,6 @@ spec:
           env:
             - name: NODE
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
-          # A privileged container also sees the host's cgroups, from which pod and container labels come.
           securityContext:
             privileged: true
             readOnlyRootFilesystem: true

@@ -18,6 +18,11 @@
 #define MAX_BRANCHES 64
 #define MAX_LOOK_AHEAD 1024
 #define KERNEL_SYMBOL_SIZE 640
+#define MAX_CGROUP_PATH 1024
+/* Of an interpreter's arguments, in bytes. One of them, such as a class path, may have 128 KiB. */
+#define MAX_ARGUMENTS_SIZE (160 * 1024)
+#define MAX_INTERPRETERS 32
+#define MAX_LABEL_EVENTS 2048 /* in one generation */
 
 /*
  * A frame is 64 bits. A caller's frame points into its call instruction: the return address less 1.
@@ -84,6 +89,28 @@ struct jit_event {
 	__u32 uid, unused;
 };
 
+enum label_event_kind {
+	EVENT_CGROUP,
+	EVENT_ARGUMENTS,
+};
+
+/* Sent when a task of a cgroup is first sampled. */
+struct cgroup_event {
+	__u64 kind;
+	__u64 id;
+	char path[MAX_CGROUP_PATH]; /* from the host's root; a longer one loses its last names */
+};
+
+/* Sent when an interpreter is started, or first sampled. The arguments follow it. */
+struct arguments_event {
+	__u64 kind;
+	__u64 id; /* as context_key.script */
+	__u32 pid;
+	__u32 size; /* of the arguments, each ended by a NUL; 0 if they could not be read */
+	char program[PROGRAM_NAME_SIZE];
+	char executed[256]; /* the path that was given to exec, and then zeros; see labels.bpf.h */
+};
+
 /* What the `probe_address` program found in the loader's own address space. */
 struct probe_result {
 	struct file_key key;
@@ -93,6 +120,7 @@ struct probe_result {
 /* Who was sampled. */
 struct context_key {
 	__u64 cgroup;
+	__u64 script; /* stands for one exec of an interpreter; 0 for any other program */
 	char comm[COMM_SIZE];
 	char program[PROGRAM_NAME_SIZE];
 	__u32 pid;
@@ -172,7 +200,7 @@ struct generation_header {
 	__u64 counts_used, words_used, edges_used, steps_used;
 	__u64 drain_requested;
 	__u64 steps_missed, edges_lost;
-	__u64 unused;
+	__u64 label_events;
 };
 
 struct trace_totals {
@@ -229,7 +257,10 @@ struct settings {
 	struct generation_layout layout;
 	__u64 hash_seed;
 	__u64 epoch_offset_ns; /* from the monotonic clock */
-	__u64 cgroup;          /* if not 0, only this cgroup and those below it */
+	/* The first 8 bytes of their executables' names, up to the first that is not a letter. */
+	__u64 interpreters[MAX_INTERPRETERS];
+	__u32 cgroup;      /* only target_cgroup and those below it */
+	__u32 has_earlier; /* these programs take over from others, whose earlier_states they get */
 	__u32 selection;
 	__u32 count_load;
 	__u32 use_tables; /* else the kernel follows frame pointers, and we read no user memory */
@@ -243,6 +274,6 @@ struct settings {
 #define BUSY_SHARDS 16
 
 _Static_assert(sizeof(struct file_key) == 40, "no padding: it is hashed");
-_Static_assert(sizeof(struct count_key) == 88, "no padding: it is hashed");
+_Static_assert(sizeof(struct count_key) == 96, "no padding: it is hashed");
 _Static_assert(sizeof(struct generation_header) == 64, "one cache line");
 _Static_assert(sizeof(struct cpu_totals) % 64 == 0, "whole cache lines");

@@ -16,7 +16,7 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 $(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches replay_stacks replay_traces verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
 $(BUILD)/tests/tools/random_instructions.o $(BUILD)/tests/fuzz/interpreter_fuzz.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
-$(BUILD)/tests/unit/labels_test: $(BUILD)/user/collect/service_labels.o
+$(BUILD)/tests/unit/labels_test: $(addprefix $(BUILD)/user/collect/,scripts.o service_labels.o)
 
 # This one brings a machine of its own.
 $(BUILD)/tests/unit/event_test: $(addprefix $(BUILD)/user/collect/,branch_event.o event.o sampler.o)

@@ -34,6 +34,9 @@ enum {
 enum {
 	BPF_NOEXIST = 1,
 	BPF_F_NO_PREALLOC = 1,
+	BPF_RB_NO_WAKEUP = 1,
+	BPF_RB_FORCE_WAKEUP = 2,
+	BPF_RB_AVAIL_DATA = 0,
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
 	BPF_F_USER_STACK = 1 << 8,
 	BPF_F_MMAPABLE = 1 << 10,
@@ -72,6 +75,7 @@ struct bpf_raw_tracepoint_args {
 #define VM_MIXEDMAP 0x10000000
 #define HUGETLBFS_MAGIC 0x958458f6
 #define OVERLAYFS_MAGIC 0x794c7630
+#define PF_KTHREAD 0x200000
 #define TASK_RUNNING 0
 #define TASK_TRACED 0x8
 /* The first of enum mod_mem_type, which a kernel without modules may lack. */
@@ -184,6 +188,7 @@ struct mm_context {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_code, end_code, start_data, start_stack;
+	unsigned long arg_start, arg_end, env_end;
 	struct mm_context context;
 	struct file *exe_file;
 	unsigned int mm_lock_seq; /* since Linux 6.4 */
@@ -206,6 +211,7 @@ struct vm_area_struct {
 };
 
 struct kernfs_node {
+	const char *name;
 	__u64 id;
 	void *priv;
 };
@@ -232,14 +238,10 @@ struct module_kobject {
 	struct module *mod;
 };
 
-struct cgroup_subsys_state {
-	struct cgroup *cgroup;
-	struct cgroup_subsys_state *parent;
-};
-
 struct cgroup {
-	struct cgroup_subsys_state self;
+	int level; /* the root's is 0 */
 	struct kernfs_node *kn;
+	struct cgroup *ancestors[1]; /* by level, with itself as the last */
 };
 
 struct css_set {
@@ -293,7 +295,7 @@ struct thread_struct {
 };
 
 struct task_struct {
-	unsigned int __state;
+	unsigned int __state, flags;
 	unsigned int on_rq; /* narrower in later kernels; libbpf adapts only unsigned loads */
 	struct sched_entity se;
 	struct mm_struct *mm;

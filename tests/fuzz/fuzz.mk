@@ -15,6 +15,7 @@ $(FUZZ_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 
 $(BUILD)/tests/fuzz/config_fuzz: $(addprefix $(BUILD)/user/cli/,config.o options.o values.o)
 $(BUILD)/tests/fuzz/aws_fuzz: $(addprefix $(BUILD)/user/fleet/sinks/,aws_file.o aws_keys.o aws_process.o aws_reply.o http_client.o settings.o)
+$(BUILD)/tests/fuzz/origin_fuzz: $(addprefix $(BUILD)/user/collect/,pod_logs.o scripts.o service_labels.o)
 
 fuzz-programs: $(FUZZ_PROGRAMS)
 

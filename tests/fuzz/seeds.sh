@@ -107,7 +107,7 @@ make_text() {
 		>../text_samples/branches
 	printf '%s\n' '1000 100 first' '0x1040 0x10 inner name' '1000 80 again' >../perf_map/three
 	printf '%s\n' '# a comment' 'dir = "/var/x" # another' lines 'lines = off' 'pid = 1,2 3' \
-		'label = a=b' frequency=19 'max-size = 1.5MiB' 'window = 250ms' >../config/all
+		'label = a=b, c="d # e"' 'service = a*=b' frequency=19 'max-size = 1.5MiB' 'window = 250ms' >../config/all
 	cp "$here"/../data/*.tally ../capture
 }
 
@@ -120,6 +120,14 @@ make_aws() {
 	echo '<AccessKeyId>a</AccessKeyId><SecretAccessKey>open/Sesame</SecretAccessKey>
 		<SessionToken>b</SessionToken><Expiration>2026-03-01T12:00:00Z</Expiration>' >../aws/keys
 	echo '<Code>ExpiredToken</Code><Message>open/Sesame</Message><Region>eu-north-1</Region>' >../aws/error
+}
+
+make_origins() {
+	local uid=1a2b3c4d-0000-1111-2222-333344445555 id
+	id=$(printf '%064d' 1)
+	mkdir -p ../origin
+	printf '%s\0' "/kubepods/pod$uid/$id" "shop_web-7d4b9c8f6d-x2k9p_$uid" java /bin/java java -cp a @b -jar c.jar >../origin/folder
+	printf '%s\0' "/a.service/pod${uid//-/}/$id" "etcd-node_system_etcd-$id.log" bash ./run bash -eo x --new a.sh >../origin/link
 }
 
 make_perf_data() {
@@ -208,4 +216,5 @@ make_kernel
 make_code
 make_text
 make_aws
+make_origins
 make_perf_data

@@ -122,7 +122,7 @@ static struct error *load(int frames, int edges, int counting, int target)
 		.cgroup = target == 2,
 	};
 
-	TRY(error_about(options, programs_load(settings, generation->fd, &bpf)));
+	TRY(error_about(options, programs_load(settings, generation->fd, NULL, &bpf)));
 	bpf_object__for_each_program(program, bpf->obj) if (bpf_program__autoload(program))
 		add_cost(&most, program);
 	printf("%u %u %u%s\n", most.instructions, most.calls, most.stack, options);

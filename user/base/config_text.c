@@ -4,18 +4,29 @@
 
 #include "base/text.h"
 
+/* If a quoted word or label's value begins at `at`, its closing quote; else NULL. */
+static char *closing_quote(const char *value, char *at)
+{
+	bool opens = (*at == '"' || *at == '\'') && (at == value || strchr("=,; \t", at[-1]));
+
+	return opens ? strchr(at + 1, *at) : NULL;
+}
+
 char *config_text_value(char *value)
 {
 	value = text_trim(value);
 
-	char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+	char *close = closing_quote(value, value);
 
 	if (close && strchr("#", close[1 + strspn(close + 1, " \t")])) {
 		*close = '\0';
 		return value + 1;
 	}
 	for (char *at = value; *at; at++) {
-		if (*at == '#' && (at == value || at[-1] == ' ' || at[-1] == '\t')) {
+		close = closing_quote(value, at);
+		if (close) {
+			at = close;
+		} else if (*at == '#' && (at == value || at[-1] == ' ' || at[-1] == '\t')) {
 			*at = '\0';
 			break;
 		}

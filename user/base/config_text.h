@@ -10,5 +10,5 @@
  */
 struct error *config_text_visit(struct buffer *text,
                                 struct error *(*visit)(char *line, void *context), void *context);
-/* Trims, and takes off quotes, or else a comment that follows a blank. In place. */
+/* Trims, and takes off quotes around the whole, and a comment outside quotes. In place. */
 char *config_text_value(char *value);

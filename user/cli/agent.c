@@ -102,6 +102,7 @@ static struct error *read_settings(int argc, char **argv, struct agent_settings 
 		TRY(read_file(flags.config, MIB, &settings->config_text));
 		TRY(error_about(flags.config,
 		                config_parse(&agent_command, &settings->config_text, settings)));
+		settings->sampling.services_in_file = settings->sampling.services.len;
 	}
 	if (sampling_options_count_targets(&flags.sampling)) {
 		settings->sampling.pids.len = settings->sampling.all = false;

@@ -23,8 +23,9 @@ const struct option_spec filter_option_specs[] = {
 	  "only threads or programs of this name, like 'db*'" },
 	{ OPTION_TEXTS, 0, "cgroup", "PATH", AT(inputs.filter.cgroups),
 	  "only this cgroup and those below it" },
-	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(inputs.filter.labels),
-	  "only this host, service, container, pod, ..." },
+	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(labels),
+	  "only this host, service, namespace, pod_name, ...;\nVALUE may be a pattern, like "
+	  "'db*'" },
 	{ OPTION_TEXTS, 0, "build-id", "ID", AT(inputs.filter.build_ids),
 	  "only stacks that pass through this build" },
 	{ OPTION_TEXT, 0, "since", "TIME", AT(since),
@@ -36,8 +37,9 @@ const struct option_spec filter_option_specs[] = {
 	{ OPTION_FLAG, 0, "skip-init", NULL, AT(inputs.filter.skip_init),
 	  "leave out what a process did before it first ran\non two CPUs" },
 	{ OPTION_TEXTS, 0, "drop", "WHAT[,WHAT...]", AT(drops),
-	  "sum over pid, thread, load, cgroup, timeline,\nhost, service, container, pod or "
-	  "label:KEY" },
+	  "sum over pid, thread, load, cgroup, timeline,\nhost, service, container, pod, "
+	  "namespace,\n"
+	  "pod_name, container_name or label:KEY" },
 	{ OPTION_COUNT, 0, "max-depth", "N", AT(inputs.filter.max_depth),
 	  "keep the innermost N frames; AutoFDO needs 2", 1, MAX_STACK_DEPTH },
 	{ OPTION_COUNT, 0, "max-samples", "N", AT(inputs.max_samples),
@@ -60,6 +62,7 @@ const struct option_spec view_option_specs[] = {
 void reading_options_free(struct reading_options *options)
 {
 	vec_free(&options->pids);
+	vec_free(&options->labels);
 	vec_free(&options->drops);
 	filter_free(&options->inputs.filter);
 }
@@ -67,8 +70,10 @@ void reading_options_free(struct reading_options *options)
 static struct error *add_drop(struct filter *filter, char *word)
 {
 	/* The first names follow the order of enum dimension. The rest are the keys of labels. */
-	static const char *const names[] = { "pid",  "thread",  "load",      "cgroup", "timeline",
-		                             "host", "service", "container", "pod" };
+	static const char *const names[] = {
+		"pid",     "thread",    "load", "cgroup",    "timeline", "host",
+		"service", "container", "pod",  "namespace", "pod_name", "container_name"
+	};
 	size_t index = 0;
 
 	while (index < ARRAY_LEN(names) && strcasecmp(word, names[index]) != 0)
@@ -80,9 +85,10 @@ static struct error *add_drop(struct filter *filter, char *word)
 	else if (!strncmp(word, "label:", 6) && word[6])
 		vec_push(&filter->drop_labels, word + 6);
 	else
-		return error_usage("--drop: '%s' is not pid, thread, load, cgroup, timeline, host, "
-		                   "service, container, pod or label:KEY",
-		                   word);
+		return error_usage(
+			"--drop: '%s' is not pid, thread, load, cgroup, timeline, host, "
+			"service, container, pod, namespace, pod_name, container_name or label:KEY",
+			word);
 	return NULL;
 }
 
@@ -103,8 +109,9 @@ static struct error *resolve_lists(struct reading_options *options)
 	vec_each (path, &filter->cgroups)
 		if (mount_point && !strncmp(*path, mount_point, strlen(mount_point)))
 			*path += strlen(mount_point);
+	filter->cgroups_at_any_depth = filter->cgroups.len && cgroup_namespace_is_private();
 	TRY(parse_pids(&options->pids, "--pid", &filter->pids));
-	return error_about("--label", check_labels(&filter->labels));
+	return parse_labels(&options->labels, &filter->labels);
 }
 
 struct error *reading_options_resolve(struct reading_options *options,

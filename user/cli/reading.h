@@ -7,7 +7,7 @@
 #include "profile/query/measure.h"
 
 struct reading_options {
-	text_list pids, drops;
+	text_list pids, labels, drops;
 	const char *since, *until, *load;
 	struct input_options inputs;
 	struct import_options import;

@@ -4,6 +4,8 @@
 #include "cli/messages.h"
 #include "cli/values.h"
 #include "collect/host_check.h"
+#include "os/cgroups.h"
+#include "profile/label_syntax.h"
 
 #define AT(member) offsetof(struct sampling_options, member)
 
@@ -14,8 +16,12 @@ const struct option_spec target_option_specs[] = {
 	{ OPTION_TEXT, 0, "cgroup", "PATH", AT(collector.target.cgroup),
 	  "a cgroup (v2) and those below it" },
 	{ OPTION_FLAG, 'a', "all", NULL, AT(all), "every process in this PID namespace and below" },
-	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(collector.labels),
+	{ OPTION_TEXTS, 0, "label", "KEY=VALUE", AT(labels),
 	  "a label for every sample; may be repeated" },
+	{ OPTION_TEXTS, 0, "service", "PATTERN=NAME", AT(services),
+	  "the label `service` where its own value, the\nexecutable, unit, container, pod or "
+	  "cgroup\n"
+	  "matches; may be repeated, and the first wins" },
 	{ 0 },
 };
 
@@ -54,13 +60,30 @@ const struct option_spec limit_option_specs[] = {
 void sampling_options_free(struct sampling_options *options)
 {
 	vec_free(&options->pids);
-	vec_free(&options->collector.labels);
+	vec_free(&options->labels);
+	vec_free(&options->services);
+	pairs_free(&options->collector.labels);
+	pairs_free(&options->collector.services);
+	free(options->collector.target.cgroup_folder);
 	vec_free(&options->collector.target.pids);
 }
 
 int sampling_options_count_targets(const struct sampling_options *options)
 {
 	return (options->pids.len > 0) + options->all + (options->collector.target.cgroup != NULL);
+}
+
+/* The first rule that matches wins, so those of the flags go before those of the config file. */
+static struct error *parse_services(struct sampling_options *options)
+{
+	const text_list *texts = &options->services;
+
+	for (size_t i = 0; i < texts->len; i++)
+		TRY(error_about(
+			"--service",
+			service_rule_parse(texts->at[(options->services_in_file + i) % texts->len],
+		                           &options->collector.services)));
+	return NULL;
 }
 
 struct error *sampling_options_resolve(struct sampling_options *options, struct watch *watch)
@@ -72,12 +95,15 @@ struct error *sampling_options_resolve(struct sampling_options *options, struct 
 		collector->unwind_memory = 0;
 	if (options->no_look_ahead)
 		collector->look_ahead = 0;
-	TRY(error_about("--label", check_labels(&collector->labels)));
+	TRY(parse_labels(&options->labels, &collector->labels));
+	TRY(parse_services(options));
 	TRY(parse_pids(&options->pids, "-p", &collector->target.pids));
 	if (collector->target.pids.len > MAX_ROOT_PIDS)
 		return error_usage(
 			"-p takes at most %d processes; name their parent, or use --cgroup",
 			MAX_ROOT_PIDS);
+	if (collector->target.cgroup)
+		TRY(cgroup_find_folder(collector->target.cgroup, &collector->target.cgroup_folder));
 	TRY(watch_open(watch));
 	vec_each (pid, &collector->target.pids)
 		TRY(watch_add_process(watch, *pid));

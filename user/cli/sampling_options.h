@@ -9,7 +9,8 @@
 #define DEFAULT_LOOK_AHEAD 192
 
 struct sampling_options {
-	text_list pids;
+	text_list pids, labels, services;
+	size_t services_in_file; /* so many of the first are from a config file */
 	bool all, frame_pointers, no_load, no_look_ahead;
 	struct collector_options collector;
 };

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "os/clock.h"
-#include "profile/labels.h"
+#include "profile/label_syntax.h"
 
 #define MAX_LOAD 65536
 
@@ -117,9 +117,9 @@ struct error *parse_shard(const char *text, uint64_t *shard, uint64_t *shards)
 	return NULL;
 }
 
-struct error *check_labels(const text_list *pairs)
+struct error *parse_labels(const text_list *lists, text_list *pairs)
 {
-	vec_each (pair, pairs)
-		TRY(label_check(*pair));
+	vec_each (list, lists)
+		TRY(error_about("--label", labels_parse(*list, pairs)));
 	return NULL;
 }

@@ -19,4 +19,5 @@ struct error *parse_time(const char *text, uint64_t *epoch_ns);
  * "I/N", where I is from 0 to N. Part N is part 0, so that parts may be counted from 0 or from 1.
  */
 struct error *parse_shard(const char *text, uint64_t *shard, uint64_t *shards);
-struct error *check_labels(const text_list *pairs);
+/* The values of --label. Free pairs with pairs_free. */
+struct error *parse_labels(const text_list *lists, text_list *pairs);

@@ -40,6 +40,7 @@ struct collector {
 	struct service_provider provider;
 	struct symbolizers *symbolizers;
 	struct announcements *announcements;
+	struct origins *origins;
 	struct ingest *ingest;
 	struct tracks tracks;
 	struct run_totals totals;
@@ -66,11 +67,14 @@ static uint64_t steady_time(const struct collector *collector)
 	return clock_ns(CLOCK_MONOTONIC) + collector->bpf->rodata->settings.epoch_offset_ns;
 }
 
-static struct error *open_kernel_side(struct collector *collector)
+static struct error *open_kernel_side(struct collector *collector, const struct collector *earlier)
 {
 	const struct collector_options *options = collector->options;
 
-	TRY(setup_programs(options, collector->notes, &collector->generations, &collector->bpf));
+	TRY(setup_programs(options, earlier ? earlier->bpf : NULL, collector->notes,
+	                   &collector->generations, &collector->bpf));
+	TRY(origins_open(collector->bpf, earlier ? earlier->origins : NULL, options->waiter,
+	                 collector->notes, &collector->origins));
 	TRY(sampler_open(bpf_program__fd(collector->bpf->progs.on_sample), &collector->event,
 	                 &collector->sampler));
 
@@ -105,7 +109,7 @@ static struct error *open_user_side(struct collector *collector)
 		.dwarf_patience_ns = options->patience_ns,
 		.sampler = sampler_services_of(&collector->provider),
 	});
-	collector->ingest = ingest_new(collector->symbolizers, &options->labels);
+	collector->ingest = ingest_new(collector->symbolizers, collector->origins, options);
 	collector->tracks = (struct tracks){ .profile = profile,
 		                             .run = profile->windows.at[0].run,
 		                             .period_ns = options->timeline_ns,
@@ -118,11 +122,13 @@ static struct error *open_user_side(struct collector *collector)
 	if (collector->epoll_fd < 0 ||
 	    !epoll_add_reader(collector->epoll_fd, collector->monitor.timer))
 		return error_os(errno, "make an epoll descriptor");
+	TRY(origins_add_to_epoll(collector->origins, collector->epoll_fd));
 	return announcements_add_to_epoll(collector->announcements, collector->epoll_fd);
 }
 
-struct error *collector_open(const struct collector_options *options, struct profile *profile,
-                             struct notes *notes, struct collector **out)
+struct error *collector_open_after(const struct collector *earlier,
+                                   const struct collector_options *options, struct profile *profile,
+                                   struct notes *notes, struct collector **out)
 {
 	AUTO(collector) collector = must_calloc(1, sizeof(*collector));
 
@@ -140,7 +146,7 @@ struct error *collector_open(const struct collector_options *options, struct pro
 	describe_recording(profile, &collector->event);
 	table_intern(&profile->windows, { .run = new_run_id() });
 	TRY(file_jobs_open(options->waiter, &collector->jobs));
-	TRY(open_kernel_side(collector));
+	TRY(open_kernel_side(collector, earlier));
 	TRY(open_user_side(collector));
 	TRY(tasks_follow(collector->bpf, &options->target.pids));
 	file_jobs_await(collector->jobs);
@@ -148,6 +154,12 @@ struct error *collector_open(const struct collector_options *options, struct pro
 	collector->tracks.start_ns = profile->recording.start_ns = steady_time(collector);
 	*out = take(collector);
 	return NULL;
+}
+
+struct error *collector_open(const struct collector_options *options, struct profile *profile,
+                             struct notes *notes, struct collector **out)
+{
+	return collector_open_after(NULL, options, profile, notes, out);
 }
 
 void collector_close(struct collector *collector)
@@ -158,6 +170,7 @@ void collector_close(struct collector *collector)
 	announcements_close(collector->announcements);
 	file_jobs_close(collector->jobs);
 	ingest_free(collector->ingest);
+	origins_close(collector->origins);
 	symbolizers_close(collector->symbolizers);
 	unwind_store_free(collector->unwind);
 	host_monitor_close(&collector->monitor);
@@ -193,6 +206,7 @@ struct error *collector_drain(struct collector *collector)
 
 	/* After the swap, so that every file in the old generation has been announced. */
 	TRY(announcements_await(collector->announcements, full));
+	TRY(origins_begin_drain(collector->origins));
 	ingest_generation(collector->ingest, full, collector->event.period);
 	tracks_ingest(&collector->tracks, full);
 	collector->bpf->bss->timeline_period_ns = collector->tracks.period_ns;
@@ -249,6 +263,7 @@ bool collector_has_work(const struct collector *collector)
 struct error *collector_poll(struct collector *collector)
 {
 	TRY(announcements_deliver(collector->announcements));
+	TRY(origins_poll(collector->origins));
 	if (host_monitor_is_due(&collector->monitor) && is_enabled(collector))
 		TRY(check_host(collector));
 	if (native_needs_sweep(collector->symbolizers))

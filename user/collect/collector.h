@@ -24,7 +24,8 @@ struct collector_options {
 	uint64_t unwind_memory; /* for all tables; 0 to follow frame pointers instead */
 	uint64_t timeline_ns;   /* its period; 0 for no timeline */
 	uint64_t timeline_size;
-	text_list labels; /* KEY=VALUE, for every sample */
+	text_list labels;   /* KEY=VALUE, for every sample */
+	text_list services; /* PATTERN=NAME; the first that matches gives the label `service` */
 	const struct debug_search *search;
 	/*
 	 * How long a drain waits for a file, and how it waits. With 0, that is a minute, and as long
@@ -42,6 +43,11 @@ struct progress {
 /* Attaches, but does not sample yet. All of the arguments must outlive the collector. */
 struct error *collector_open(const struct collector_options *options, struct profile *profile,
                              struct notes *notes, struct collector **out);
+/* The same in place of `earlier`, which may be NULL: it samples the tasks and the cgroup of that.
+ */
+struct error *collector_open_after(const struct collector *earlier,
+                                   const struct collector_options *options, struct profile *profile,
+                                   struct notes *notes, struct collector **out);
 void collector_close(struct collector *collector);
 DEFINE_AUTO(collector, collector_close)
 

@@ -10,6 +10,7 @@
 
 #include "base/units.h"
 #include "collect/collector.h"
+#include "collect/pod_logs.h"
 #include "collect/programs.h"
 #include "os/cgroups.h"
 #include "os/input.h"
@@ -234,7 +235,24 @@ static void check_comforts(struct checks *checks)
 		checks_add(checks, "cgroup v2", VERDICT_OK, NULL, "%s", cgroups);
 	else
 		checks_add(checks, "cgroup v2", VERDICT_NOTE, "mount -t cgroup2 none DIR",
-		           "not mounted, so --cgroup will not work");
+		           "not mounted, so --cgroup will not work; under cgroup v1 alone, samples "
+		           "get no unit, container or pod");
+}
+
+/* Only where there is a sign of Kubernetes: we run in a pod, or beside a kubelet. */
+static void check_pod_names(struct checks *checks)
+{
+	if (!getenv("KUBERNETES_SERVICE_HOST") && access("/var/lib/kubelet", F_OK) &&
+	    access(POD_LOGS, F_OK))
+		return;
+
+	AUTO(error) err = pod_logs_look_up(&(pod_queries){ 0 });
+
+	if (err)
+		checks_add(checks, "pod names", VERDICT_NOTE, "mount the host's, read-only", "%s",
+		           err->message);
+	else
+		checks_add(checks, "pod names", VERDICT_OK, NULL, POD_LOGS " and " CONTAINER_LOGS);
 }
 
 void host_check_all(struct checks *checks)
@@ -246,4 +264,5 @@ void host_check_all(struct checks *checks)
 		check_hardware(checks);
 	}
 	check_comforts(checks);
+	check_pod_names(checks);
 }

@@ -1,15 +1,7 @@
 #include "collect/ingest.h"
 
-#include "collect/service_labels.h"
-#include "os/cgroups.h"
 #include "profile/builder.h"
-#include "profile/labels.h"
 #include "profile/totals.h"
-
-struct known_cgroup {
-	uint64_t id;
-	char *path; /* NULL until it has been looked up */
-};
 
 struct known_context {
 	struct context_key key;
@@ -19,11 +11,10 @@ struct known_context {
 struct ingest {
 	struct symbolizers *symbolizers;
 	struct profile *profile;
-	const text_list *labels;
-	char *cgroup_mount;
-	/* For one generation, since the rate may fall, and cgroups come and go: */
+	struct origins *origins;
+	const struct collector_options *options;
+	/* For one generation, since the rate may fall, and a pod's names may come late: */
 	uint64_t period;
-	TABLE(struct known_cgroup) cgroups;
 	TABLE(struct known_context) contexts;
 };
 
@@ -31,37 +22,22 @@ static const char *const loss_names[LOSS_REASONS] = {
 	[LOSS_MAP_FULL] = "map_full",
 };
 
-struct ingest *ingest_new(struct symbolizers *symbolizers, const text_list *labels)
+struct ingest *ingest_new(struct symbolizers *symbolizers, struct origins *origins,
+                          const struct collector_options *options)
 {
 	struct ingest *ingest = must_calloc(1, sizeof(*ingest));
 
 	ingest->symbolizers = symbolizers;
 	ingest->profile = symbolizers->setup.profile;
-	ingest->labels = labels;
-	ingest->cgroup_mount = cgroup_mount_point();
-	table_init(&ingest->cgroups, path);
+	ingest->origins = origins;
+	ingest->options = options;
 	table_init(&ingest->contexts, context);
 	return ingest;
 }
 
 void ingest_free(struct ingest *ingest)
 {
-	if (!ingest)
-		return;
-	free(ingest->cgroup_mount);
 	free(ingest);
-}
-
-/* "" if the cgroup is gone or hidden. */
-static const char *cgroup_path(struct ingest *ingest, uint64_t id)
-{
-	struct known_cgroup *known = table_row(&ingest->cgroups, { .id = id });
-
-	if (!known->path && ingest->cgroup_mount)
-		known->path = cgroup_path_of(ingest->cgroup_mount, id);
-	if (!known->path)
-		known->path = must_strdup("");
-	return known->path;
 }
 
 static uint32_t context_of(struct ingest *ingest, const struct context_key *key)
@@ -76,19 +52,19 @@ static uint32_t context_of(struct ingest *ingest, const struct context_key *key)
 	auto_buffer struct buffer labels = { 0 };
 	auto_free char *comm = must_asprintf("%.*s", COMM_SIZE, key->comm);
 	auto_free char *program = must_asprintf("%.*s", PROGRAM_NAME_SIZE, key->program);
-	struct sampled_thread thread = { .period = ingest->period,
-		                         .pid = key->pid,
-		                         .comm = comm,
-		                         .program = program,
-		                         .cgroup = cgroup_path(ingest, key->cgroup),
-		                         .is_init = key->is_init };
+	struct origin origin = { .program = program,
+		                 .host = profile_text(profile, profile->recording.host) };
 
-	labels_set(&labels, "host", profile_text(profile, profile->recording.host));
-	service_add_labels(&labels, thread.cgroup, program);
-	vec_each (pair, ingest->labels)
-		labels_set_pair(&labels, *pair);
-	thread.labels = labels.data;
-	known->context = builder_add_context(profile, &thread);
+	origins_find(ingest->origins, key, &origin);
+	origin_add_labels(&origin, &ingest->options->labels, &ingest->options->services, &labels);
+	known->context =
+		builder_add_context(profile, &(struct sampled_thread){ .period = ingest->period,
+	                                                               .pid = key->pid,
+	                                                               .comm = comm,
+	                                                               .program = program,
+	                                                               .cgroup = origin.cgroup,
+	                                                               .labels = labels.data,
+	                                                               .is_init = key->is_init });
 	return known->context;
 }
 
@@ -230,9 +206,7 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 		if (slots[i].hash)
 			add_slot(ingest, generation, &slots[i], chain_nodes);
 	add_edges(ingest, generation);
-	vec_each (cgroup, &ingest->cgroups)
-		free(cgroup->path);
-	table_free(&ingest->cgroups);
+	origins_end_drain(ingest->origins);
 	table_free(&ingest->contexts);
 	symbolizers_notify(ingest->symbolizers, SYMBOLIZE_DRAINED);
 }

@@ -1,13 +1,16 @@
 /* Decodes a drained generation's slots into stacks and edges, for the profile's builder. */
 #pragma once
 
+#include "collect/collector.h"
 #include "collect/generation.h"
+#include "collect/origins.h"
 #include "symbolize/symbolizer.h"
 
 struct ingest;
 
-/* Adds to the symbolizers' profile. labels are KEY=VALUE pairs for every sample. */
-struct ingest *ingest_new(struct symbolizers *symbolizers, const text_list *labels);
+/* Adds to the symbolizers' profile. The options give the user's labels and service rules. */
+struct ingest *ingest_new(struct symbolizers *symbolizers, struct origins *origins,
+                          const struct collector_options *options);
 /* Accepts NULL. */
 void ingest_free(struct ingest *ingest);
 void ingest_generation(struct ingest *ingest, const struct generation *generation, uint64_t period);

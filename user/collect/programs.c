@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 
 #include "base/units.h"
 #include "collect/kernel_types.h"
+#include "collect/scripts.h"
 #include "os/clock.h"
 #include "os/input.h"
 
@@ -85,7 +87,9 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 	settings.cpus_per_shard = (cpus + BUSY_SHARDS - 1) / BUSY_SHARDS;
 	settings.shards = (cpus + settings.cpus_per_shard - 1) / settings.cpus_per_shard;
 	settings.epoch_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+	scripts_list_interpreters(settings.interpreters);
 	bpf->rodata->settings = settings;
+	bpf_program__set_autoload(bpf->progs.learn_cgroup, settings.cgroup);
 	bpf_map__set_max_entries(bpf->maps.shown_cpus, cpus);
 	bpf_program__set_autoload(bpf->progs.on_queue_change, settings.layout.steps);
 	bpf_program__set_autoload(bpf->progs.replay_branches, settings.replay == REPLAY_BRANCHES);
@@ -102,6 +106,14 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 		bpf_program__set_autoload(scheduler_programs[i], settings.count_load);
 }
 
+static struct error *take_over(struct tallyprof_bpf *bpf, const struct tallyprof_bpf *earlier)
+{
+	memcpy(bpf->bss->target_cgroup, earlier->bss->target_cgroup, MAX_CGROUP_PATH);
+	if (bpf_map__reuse_fd(bpf->maps.earlier_states, bpf_map__fd(earlier->maps.task_states)))
+		return error_os(errno, "take over the selected tasks");
+	return NULL;
+}
+
 static struct error *chain_look_ahead(struct tallyprof_bpf *bpf)
 {
 	int program = bpf_program__fd(bpf->progs.look_ahead);
@@ -112,7 +124,8 @@ static struct error *chain_look_ahead(struct tallyprof_bpf *bpf)
 	return NULL;
 }
 
-struct error *programs_load(struct settings settings, int generation, struct tallyprof_bpf **out)
+struct error *programs_load(struct settings settings, int generation,
+                            const struct tallyprof_bpf *earlier, struct tallyprof_bpf **out)
 {
 	libbpf_set_print(print_if_debugging);
 
@@ -132,7 +145,10 @@ struct error *programs_load(struct settings settings, int generation, struct tal
 	if (!bpf)
 		return error_os(errno, "open the BPF object");
 	kernel_types_narrow(types, types_path, bpf_object__btf(bpf->obj));
+	settings.has_earlier = earlier != NULL;
 	configure(bpf, settings);
+	if (earlier)
+		TRY(take_over(bpf, earlier));
 	if (bpf_map__set_inner_map_fd(bpf->maps.generations, generation) ||
 	    tallyprof_bpf__load(bpf))
 		return error_advise(error_os(errno, "load the BPF programs"),

@@ -12,10 +12,12 @@
 
 /*
  * Loads the programs and checks that they read this kernel rightly. Attaches nothing.
- * generation is a map of the kind that `generations` will hold. With TALLYPROF_DEBUG set in the
- * environment, libbpf's messages and the verifier's log go to standard error.
+ * generation is a map of the kind that `generations` will hold. `earlier` is NULL, or the programs
+ * whose tasks and cgroup these take over. With TALLYPROF_DEBUG set in the environment,
+ * libbpf's messages and the verifier's log go to standard error.
  */
-struct error *programs_load(struct settings settings, int generation, struct tallyprof_bpf **out);
+struct error *programs_load(struct settings settings, int generation,
+                            const struct tallyprof_bpf *earlier, struct tallyprof_bpf **out);
 void programs_unload(struct tallyprof_bpf *bpf);
 DEFINE_AUTO(tallyprof_bpf, programs_unload)
 

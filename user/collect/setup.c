@@ -1,9 +1,10 @@
 #include "collect/setup.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 
-#include "os/cgroups.h"
 #include "os/kernel_version.h"
 
 /* How much of the timer's period is set aside: about twice what they take in a virtual machine. */
@@ -54,7 +55,21 @@ static uint32_t fitting_look_ahead(const struct collector_options *options, stru
 	return most;
 }
 
-struct error *setup_programs(const struct collector_options *options, struct notes *notes,
+static struct error *select_cgroup(struct tallyprof_bpf *bpf, const char *folder)
+{
+	auto_close int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	uint32_t fits = false;
+
+	if (fd < 0)
+		return error_os(errno, "open %s", folder);
+	TRY(programs_run(bpf->progs.learn_cgroup, fd, &fits));
+	return fits ? NULL
+	            : error_new("the path of cgroup %s has %d bytes or more; name one above it",
+	                        folder, MAX_CGROUP_PATH);
+}
+
+struct error *setup_programs(const struct collector_options *options,
+                             const struct tallyprof_bpf *earlier, struct notes *notes,
                              struct generation_pair *generations, struct tallyprof_bpf **bpf)
 {
 	bool uses_tables =
@@ -69,16 +84,13 @@ struct error *setup_programs(const struct collector_options *options, struct not
 		              options->replay == REPLAY_BRANCHES,
 		.with_steps = options->timeline_ns,
 	};
-	uint64_t cgroup = 0;
 
 	raise_descriptor_limit();
-	if (options->target.cgroup)
-		TRY(cgroup_id_of(options->target.cgroup, &cgroup));
 	TRY(generation_pair_new(generations, plan));
 
 	struct settings settings = {
 		.layout = generations->current->layout,
-		.cgroup = cgroup,
+		.cgroup = options->target.cgroup != NULL,
 		.selection = options->target.pids.len ? SELECT_TREES : SELECT_ALL,
 		.count_load = options->count_load,
 		.use_tables = uses_tables,
@@ -87,7 +99,9 @@ struct error *setup_programs(const struct collector_options *options, struct not
 		.reads_branches = options->event.has_branches,
 	};
 
-	TRY(programs_load(settings, generations->current->fd, bpf));
+	TRY(programs_load(settings, generations->current->fd, earlier, bpf));
+	if (settings.cgroup && !earlier)
+		TRY(select_cgroup(*bpf, options->target.cgroup_folder));
 	(*bpf)->bss->timeline_period_ns = options->timeline_ns;
 	return generation_pair_swap(generations, *bpf);
 }

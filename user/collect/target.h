@@ -1,6 +1,8 @@
 /* Which processes are sampled. */
 #pragma once
 
+#include <errno.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/vec.h"
@@ -10,4 +12,14 @@ struct target {
 	pid_list pids;       /* these, and their descendants */
 	const char *command; /* what the only process is about to exec, or NULL */
 	const char *cgroup;  /* or this cgroup, and those below it */
+	char *cgroup_folder; /* its directory, from cgroup_find_folder */
 };
+
+/*
+ * Whether the target is a cgroup that does not exist just now, as while its service is stopped. It
+ * asks only the cgroup file system, so it cannot hang.
+ */
+static inline bool target_is_absent(const struct target *target)
+{
+	return target->cgroup_folder && access(target->cgroup_folder, F_OK) && errno == ENOENT;
+}

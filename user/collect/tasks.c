@@ -7,6 +7,7 @@
 static struct error *attach_hooks(struct tallyprof_bpf *bpf)
 {
 	TRY(programs_attach(bpf->progs.on_fork, &bpf->links.on_fork));
+	TRY(programs_attach(bpf->progs.on_exec, &bpf->links.on_exec));
 	TRY(programs_attach(bpf->progs.on_exit, &bpf->links.on_exit));
 	TRY(programs_attach(bpf->progs.on_free, &bpf->links.on_free));
 	if (!bpf->rodata->settings.count_load)
@@ -49,7 +50,8 @@ struct error *tasks_follow(struct tallyprof_bpf *bpf, const pid_list *roots)
 	const uint8_t present = 1;
 
 	vec_each (pid, roots)
-		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.root_pids), pid, &present, BPF_ANY))
+		if (!bpf->rodata->settings.has_earlier &&
+		    bpf_map_update_elem(bpf_map__fd(bpf->maps.root_pids), pid, &present, BPF_ANY))
 			return error_os(errno, "select process %d", *pid);
 	TRY(attach_hooks(bpf));
 	TRY(adopt_present_tasks(bpf));

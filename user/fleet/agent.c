@@ -24,7 +24,8 @@ struct error *agent_restart_sampling(struct agent *agent)
 	AUTO(profile) collected = profile_new();
 	AUTO(collector) collector = NULL;
 
-	TRY(collector_open(&agent->options->collector, collected, &agent->notes, &collector));
+	TRY(collector_open_after(agent->collector, &agent->options->collector, collected,
+	                         &agent->notes, &collector));
 	if (agent->collector)
 		TRY(collector_enable(agent->collector, false));
 	TRY(collector_enable(collector, true));

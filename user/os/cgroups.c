@@ -1,7 +1,7 @@
 #include "os/cgroups.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
-#define FILEID_KERNFS 0xfe
+/* The kernel gives its first cgroup namespace this inode, PROC_CGROUP_INIT_INO. */
+#define HOST_NAMESPACE_INODE 0xEFFFFFFBU
 
 char *cgroup_mount_point(void)
 {
@@ -26,25 +27,27 @@ char *cgroup_mount_point(void)
 }
 
 /* The magic number of the directory's file system, or 0. */
-static long inspect(const char *path, uint64_t *inode)
+static long file_system_of(const char *path)
 {
 	auto_close int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct statfs system;
-	struct stat status;
 
-	if (fd < 0 || fstatfs(fd, &system) || fstat(fd, &status))
-		return 0;
-	*inode = status.st_ino;
-	return system.f_type;
+	return fd < 0 || fstatfs(fd, &system) ? 0 : system.f_type;
 }
 
-struct error *cgroup_id_of(const char *path, uint64_t *id)
+static struct error *resolve(const char *path, char **absolute)
+{
+	*absolute = realpath(path, NULL);
+	return *absolute ? NULL : error_os(errno, "find %s", path);
+}
+
+struct error *cgroup_find_folder(const char *path, char **folder)
 {
 	auto_free char *mount_point = cgroup_mount_point();
-	long type = inspect(path, id);
+	long type = file_system_of(path);
 
 	if (type == CGROUP2_SUPER_MAGIC)
-		return NULL;
+		return resolve(path, folder);
 	if (!mount_point)
 		return error_new("--cgroup needs cgroup v2, which is not mounted; mount it with "
 		                 "`mount -t cgroup2 none DIR`, or use -p");
@@ -54,29 +57,16 @@ struct error *cgroup_id_of(const char *path, uint64_t *id)
 
 	auto_free char *below = must_asprintf("%s/%s", mount_point, path);
 
-	if (*path && inspect(below, id) == CGROUP2_SUPER_MAGIC)
-		return NULL;
+	if (*path && file_system_of(below) == CGROUP2_SUPER_MAGIC)
+		return resolve(below, folder);
 	return error_new("'%s' is not a cgroup; name a directory under %s, or the path on the 0:: "
 	                 "line of /proc/PID/cgroup",
 	                 path, mount_point);
 }
 
-char *cgroup_path_of(const char *mount_point, uint64_t id)
+bool cgroup_namespace_is_private(void)
 {
-	auto_close int mount = open(mount_point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	auto_free struct file_handle *handle = must_calloc(1, sizeof(*handle) + sizeof(id));
-	char path[PATH_MAX] = "";
-	size_t prefix = strlen(mount_point);
+	struct stat status;
 
-	handle->handle_bytes = sizeof(id);
-	handle->handle_type = FILEID_KERNFS;
-	memcpy(handle->f_handle, &id, sizeof(id));
-
-	auto_close int fd = mount < 0 ? -1 : open_by_handle_at(mount, handle, O_PATH | O_CLOEXEC);
-	auto_free char *link = must_asprintf("/proc/self/fd/%d", fd);
-
-	if (fd < 0 || readlink(link, path, sizeof(path) - 1) < 0 ||
-	    strncmp(path, mount_point, prefix) != 0)
-		return NULL;
-	return must_strdup(path[prefix] ? path + prefix : "/");
+	return !stat("/proc/self/ns/cgroup", &status) && status.st_ino != HOST_NAMESPACE_INODE;
 }

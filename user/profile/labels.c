@@ -1,9 +1,7 @@
 #include "profile/labels.h"
 
-#include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
-
-#define MAX_LABEL_SIZE 1024
 
 bool labels_next(const char **labels, struct label *out)
 {
@@ -59,28 +57,20 @@ void labels_set_pair(struct buffer *labels, const char *pair)
 	labels_set(labels, key, pair + key_size + 1);
 }
 
-bool labels_have_pair(const char *labels, const char *pair)
+bool name_matches(const char *pattern, const char *name)
 {
-	size_t size = strlen(pair);
-
-	for (struct label label; labels_next(&labels, &label);)
-		if (label.key + size == label.value + label.value_size &&
-		    !memcmp(label.key, pair, size))
-			return true;
-	return false;
+	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
 }
 
-struct error *label_check(const char *pair)
+bool labels_match_pair(const char *labels, const char *pair)
 {
-	size_t size = 0;
+	for (struct label label; labels_next(&labels, &label);) {
+		if (strncmp(pair, label.key, label.key_size) != 0 || pair[label.key_size] != '=')
+			continue;
 
-	while (isalnum((unsigned char)pair[size]) || pair[size] == '_')
-		size++;
-	if (!size || pair[size] != '=' || !pair[size + 1] || isdigit((unsigned char)*pair) ||
-	    !strncmp(pair, "__", 2) || strchr(pair, '\n') || strlen(pair) > MAX_LABEL_SIZE)
-		return error_usage(
-			"'%s' is not a label; write KEY=VALUE, such as env=prod, with letters, "
-			"digits and _ in the key",
-			pair);
-	return NULL;
+		auto_free char *value = must_asprintf("%.*s", label.value_size, label.value);
+
+		return name_matches(pair + label.key_size + 1, value);
+	}
+	return false;
 }

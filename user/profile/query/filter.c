@@ -1,8 +1,8 @@
 #include "profile/query/filter.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
+#include "profile/label_syntax.h"
 #include "profile/labels.h"
 
 void filter_free(struct filter *filter)
@@ -10,7 +10,7 @@ void filter_free(struct filter *filter)
 	vec_free(&filter->pids);
 	vec_free(&filter->comms);
 	vec_free(&filter->cgroups);
-	vec_free(&filter->labels);
+	pairs_free(&filter->labels);
 	vec_free(&filter->build_ids);
 	vec_free(&filter->drop_labels);
 }
@@ -32,7 +32,7 @@ bool filter_keeps_pid(const struct filter *filter, uint32_t pid)
 static bool matches_name(const text_list *patterns, const char *name)
 {
 	vec_each (pattern, patterns)
-		if (!strcmp(*pattern, name) || !fnmatch(*pattern, name, 0))
+		if (name_matches(*pattern, name))
 			return true;
 	return false;
 }
@@ -50,12 +50,14 @@ static bool is_below(const char *parent, const char *path)
 	return !size || (!strncmp(parent, path, size) && (!path[size] || path[size] == '/'));
 }
 
-static bool matches_cgroup(const text_list *parents, const char *path)
+static bool matches_cgroup(const struct filter *filter, const char *path)
 {
-	vec_each (parent, parents)
-		if (is_below(*parent, path))
-			return true;
-	return !parents->len;
+	for (const char *tail = path; tail;
+	     tail = filter->cgroups_at_any_depth && *tail ? strchr(tail + 1, '/') : NULL)
+		vec_each (parent, &filter->cgroups)
+			if (is_below(*parent, tail))
+				return true;
+	return !filter->cgroups.len;
 }
 
 static bool matches_labels(const text_list *pairs, const char *labels)
@@ -65,7 +67,7 @@ static bool matches_labels(const text_list *pairs, const char *labels)
 
 		vec_each (other, pairs)
 			found |= !strncmp(*pair, *other, strcspn(*pair, "=") + 1) &&
-			         labels_have_pair(labels, *other);
+			         labels_match_pair(labels, *other);
 		if (!found)
 			return false;
 	}
@@ -79,7 +81,7 @@ bool filter_keeps_context(const struct filter *filter, const struct profile *pro
 	       (!filter->comms.len ||
 	        matches_name(&filter->comms, profile_text(profile, context->comm)) ||
 	        matches_name(&filter->comms, profile_text(profile, context->program))) &&
-	       matches_cgroup(&filter->cgroups, profile_text(profile, context->cgroup)) &&
+	       matches_cgroup(filter, profile_text(profile, context->cgroup)) &&
 	       matches_labels(&filter->labels, profile_text(profile, context->labels));
 }
 

@@ -20,7 +20,9 @@ struct filter {
 	pid_list pids;
 	text_list comms; /* patterns for a thread's name or its program's */
 	text_list cgroups;
-	text_list labels;
+	/* They count from the root of a cgroup namespace, whose place in a capture's is unknown. */
+	bool cgroups_at_any_depth;
+	text_list labels;            /* KEY=PATTERN, from labels_parse; the filter owns them */
 	text_list build_ids;         /* prefixes; for any frame of the stack */
 	uint64_t since_ns, until_ns; /* whole captures; 0 for no limit */
 	uint32_t min_load, max_load; /* 0 for no limit */

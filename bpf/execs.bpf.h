@@ -1,0 +1,51 @@
+/* Which program a process runs. This is remembered, since an exiting process no longer shows it. */
+#pragma once
+
+#include "common.bpf.h"
+
+/* What is known of a process's last exec. A child starts with its parent's. */
+struct exec_state {
+	__u64 number;       /* task->self_exec_id + 1; 0 while nothing is known */
+	__u64 script;       /* as in context_key */
+	__u64 announced_in; /* the label_epoch in which the loader last got the arguments */
+	char program[PROGRAM_NAME_SIZE];
+};
+
+/* A first test, so that no other program's arguments are read. The loader looks more closely. */
+VERIFIED_ONCE int may_be_interpreter(const struct exec_state *exec)
+{
+	if (!exec)
+		return false;
+
+	const char *program = exec->program;
+	__u64 stem = 0;
+
+	for (__u32 i = 0; i < sizeof(stem) && program[i] >= 'a' && program[i] <= 'z'; i++)
+		stem |= (__u64)program[i] << 8 * i;
+	for (__u32 i = 0; i < MAX_INTERPRETERS && settings.interpreters[i]; i++)
+		if (stem == settings.interpreters[i])
+			return true;
+	return false;
+}
+
+/*
+ * Learns what the task runs, if that is new. Two threads, or a hook and a sample that interrupts
+ * it, may do this at once: they write the same values.
+ */
+static __always_inline void update_exec(struct exec_state *exec, struct task_struct *task)
+{
+	__u64 number = task->self_exec_id + 1;
+
+	if (exec->number == number || task->flags & PF_KTHREAD)
+		return;
+
+	const void *name = BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name);
+	__u64 process = hash_word(task->group_leader->start_boottime, task->group_leader->pid);
+
+	if (!name)
+		return;
+	bpf_probe_read_kernel_str(exec->program, sizeof(exec->program), name);
+	exec->script = may_be_interpreter(exec) ? hash_word(process, number) | 1 : 0;
+	exec->announced_in = 0;
+	exec->number = number;
+}
