@@ -82,7 +82,8 @@ static __always_inline struct file_entry *enter_file(const struct file_key *key)
 	struct file_entry fresh = { .id = id };
 
 	/* If another CPU got there first, its id stands. */
-	if (id >= FILE_ID_LIMIT || (int)bpf_map_update_elem(&files, key, &fresh, BPF_NOEXIST) == -NO_ROOM)
+	if (id >= FILE_ID_LIMIT ||
+	    (int)bpf_map_update_elem(&files, key, &fresh, BPF_NOEXIST) == -NO_ROOM)
 		files_are_full = true;
 	return bpf_map_lookup_elem(&files, key);
 }

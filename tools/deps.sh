@@ -21,7 +21,7 @@ for goal in "${goals[@]}"; do
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 libclang-rt-19-dev bolt-19 autofdo duktape-dev
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
 			libdebuginfod1 zstd iproute2 python3-venv chromium curl openssl systemd dpkg-dev libbz2-dev groff-base
-			cmake ninja-build strace)
+			cmake ninja-build strace libfuse3-dev fuse3)
 		command -v go >/dev/null || packages+=(golang-go)
 		command -v rustc >/dev/null || packages+=(rustc)
 		command -v cargo >/dev/null || packages+=(cargo)

@@ -32,5 +32,6 @@ const char *passing_fault_take(void)
 
 uint64_t passing_fault_pause_ns(uint32_t faults)
 {
-	return faults < 2 ? 0 : NS_PER_S << (faults - 2 < MAX_DOUBLINGS ? faults - 2 : MAX_DOUBLINGS);
+	return faults < 2 ? 0
+	                  : NS_PER_S << (faults - 2 < MAX_DOUBLINGS ? faults - 2 : MAX_DOUBLINGS);
 }

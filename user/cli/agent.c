@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/agent_log.h"
 #include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/messages.h"
@@ -10,9 +11,6 @@
 #include "os/notifier.h"
 
 #define MIN_WINDOW_NS (100 * NS_PER_MS)
-/* A logged message is suppressed until this many others, or this much time, have gone by. */
-#define REMEMBERED_MESSAGES 256
-#define REPEAT_NS (600 * NS_PER_S)
 
 struct agent_settings {
 	const char *config;
@@ -138,6 +136,7 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 	vec_each (pair, &agent->collector.labels)
 		for (size_t i = 0; i < SINK_COUNT && !strncmp(*pair, "host=", 5); i++)
 			agent->network.sinks[i].host = *pair + 5;
+	settings->search.may_be_skipped = true;
 	agent->collector.search = &settings->search;
 	agent->collector.naming = settings->with_lines ? NAME_BY_DWARF : NAME_BY_SYMBOLS;
 	if (settings->branches) {
@@ -148,45 +147,21 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 	return event_choose("cpu-clock", settings->hz, 0, &agent->collector.event, &notes);
 }
 
-struct log {
-	struct strings said;
-	struct timer forget;
-};
-
-/* Prints the notes that were not printed lately, and empties the list. */
-static void log_new_notes(struct log *log, struct notes *notes)
-{
-	vec_each (line, &notes->lines) {
-		if (log->said.rows.len > REMEMBERED_MESSAGES || timer_fired(&log->forget)) {
-			strings_free(&log->said);
-			strings_init(&log->said);
-		}
-
-		uint32_t known = log->said.rows.len;
-
-		if (strings_intern(&log->said, *line) == known)
-			say("%s", *line);
-	}
-	notes_free(notes);
-}
-
 static struct error *run_until_stopped(struct agent *agent, struct watch *watch,
-                                       const struct notifier *notifier)
+                                       const struct notifier *notifier, struct agent_log *log)
 {
-	struct log log = { .forget = timer_every(REPEAT_NS) };
 	struct error *err = NULL;
 
-	strings_init(&log.said);
 	notifier_send(notifier, "READY=1", &agent->notes);
+	agent_log_notes(log, &agent->notes);
 	while (!err && (!watch_update(watch) || watch->stop_signal == SIGHUP)) {
 		err = watch->stop_signal ? agent_restart_sampling(agent)
 		                         : agent_step(agent, watch->fd);
 		watch->stop_signal = 0;
 		notifier_feed_watchdog(notifier, &agent->notes);
-		log_new_notes(&log, &agent->notes);
+		agent_log_notes(log, &agent->notes);
 	}
 	notifier_send(notifier, "STOPPING=1", &agent->notes);
-	strings_free(&log.said);
 	return err;
 }
 
@@ -204,12 +179,14 @@ static struct error *run_agent(int argc, char **argv, int *status)
 	auto_watch struct watch watch = { .fd = -1, .signals = -1, .wants_hangup = true };
 	auto_notifier struct notifier notifier = { .watchdog = -1 };
 	auto_free char *target = NULL;
+	__attribute__((cleanup(agent_log_close))) struct agent_log log = { 0 };
 	__attribute__((cleanup(agent_close))) struct agent agent = { 0 };
 
 	list_sink_options();
 	TRY(read_settings(argc, argv, &settings));
 	TRY(resolve_settings(&settings, &watch));
 	TRY(notifier_open(&notifier, watch.fd));
+	TRY(agent_log_open(&log));
 	TRY(check_host(&settings.agent.collector.target));
 	settings.agent.target = target = describe_target(&settings.agent.collector.target);
 
@@ -219,11 +196,11 @@ static struct error *run_agent(int argc, char **argv, int *status)
 		return agent.spool.folder < 0 ? err : diagnose(err);
 	say("sampling %s at %" PRIu64 " Hz into %s", target,
 	    settings.agent.collector.event.frequency, settings.agent.spool.folder);
-	err = run_until_stopped(&agent, &watch, &notifier);
+	err = run_until_stopped(&agent, &watch, &notifier, &log);
 
 	AUTO(error) flush_error = agent_flush(&agent);
 
-	say_notes(&agent.notes);
+	agent_log_notes(&log, &agent.notes);
 	return err ? err : take(flush_error);
 }
 

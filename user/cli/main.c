@@ -5,6 +5,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "os/file_jobs.h"
 
 #define EXIT_USAGE 2
 
@@ -44,6 +45,12 @@ static void occupy_standard_descriptors(void)
 			_exit(1);
 }
 
+static void leave(void)
+{
+	fflush(stdout);
+	file_jobs_leave();
+}
+
 static int run(const struct command_spec *command, int argc, char **argv)
 {
 	int status = 0;
@@ -63,6 +70,7 @@ static int run(const struct command_spec *command, int argc, char **argv)
 int main(int argc, char **argv)
 {
 	occupy_standard_descriptors();
+	atexit(leave);
 	if (argc < 2) {
 		print_overview(stderr);
 		return EXIT_USAGE;

@@ -5,6 +5,13 @@
 
 #include "base/text.h"
 
+void message_append(struct buffer *out, const char *message)
+{
+	buffer_puts(out, "tallyprof: ");
+	text_add_escaped(out, message, "");
+	buffer_putc(out, '\n');
+}
+
 void say(const char *format, ...)
 {
 	auto_buffer struct buffer out = { 0 };
@@ -13,9 +20,7 @@ void say(const char *format, ...)
 	va_start(args, format);
 	auto_free char *message = must_vasprintf(format, args);
 	va_end(args);
-	buffer_puts(&out, "tallyprof: ");
-	text_add_escaped(&out, message, "");
-	buffer_putc(&out, '\n');
+	message_append(&out, message);
 	fputs(buffer_text(&out), stderr);
 }
 

@@ -43,8 +43,9 @@ const struct option_spec look_ahead_option_specs[] = {
 const struct option_spec limit_option_specs[] = {
 	{ OPTION_HEADING, .help = "Limits" },
 	{ OPTION_SIZE, 0, "memory-limit", "SIZE", AT(collector.memory_limit),
-	  "beyond this, the coldest stacks are cut to leaf\nand caller (default 256M)", 16 * KIB,
-	  64 * GIB },
+	  "for the profile, or for all of the agent; beyond\nit cold stacks are cut, and names "
+	  "left out\n(default 256M)",
+	  16 * KIB, 64 * GIB },
 	{ OPTION_SIZE, 0, "unwind-memory", "SIZE", AT(collector.unwind_memory),
 	  "for the unwind tables in the kernel (default 128M)", 16 * KIB, 64 * GIB },
 	{ OPTION_SIZE, 0, "map-size", "SIZE", AT(collector.map_size),

@@ -87,7 +87,9 @@ static bool read_signals(struct watch *watch)
 		    info.ssi_signo == SIGUSR2)
 			continue;
 		asked = true;
-		watch->stop_signal = (int)info.ssi_signo;
+		/* To the agent SIGHUP is no stop, and so must not hide one. */
+		if (info.ssi_signo != SIGHUP || !watch->stop_signal)
+			watch->stop_signal = (int)info.ssi_signo;
 		watch->command_got_signal = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
 	}
 	return asked;

@@ -73,7 +73,8 @@ struct error *announcements_deliver(struct announcements *announcements)
 	return NULL;
 }
 
-struct error *announcements_await(struct announcements *announcements, const struct generation *full)
+struct error *announcements_await(struct announcements *announcements,
+                                  const struct generation *full)
 {
 	const struct count_slot *slots = generation_counts(full);
 

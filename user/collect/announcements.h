@@ -19,4 +19,5 @@ struct error *announcements_add_to_epoll(const struct announcements *announcemen
 /* Passes all that is ready to the symbolizers. Does not wait. */
 struct error *announcements_deliver(struct announcements *announcements);
 /* Returns when the symbolizers have all that this generation's frames need, or that is late. */
-struct error *announcements_await(struct announcements *announcements, const struct generation *full);
+struct error *announcements_await(struct announcements *announcements,
+                                  const struct generation *full);

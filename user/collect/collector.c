@@ -87,8 +87,8 @@ static struct error *open_kernel_side(struct collector *collector, const struct 
 
 	TRY(unwind_store_open(collector->bpf, &unwinding, &collector->unwind));
 	if (unwinding.budget)
-		preload_target(collector->jobs, timer_every(collector->patience_ns).due, collector->bpf,
-		               collector->unwind, &options->target);
+		preload_target(collector->jobs, timer_every(collector->patience_ns).due,
+		               collector->bpf, collector->unwind, &options->target);
 	return NULL;
 }
 
@@ -220,16 +220,19 @@ static struct error *drain_and_total(struct collector *collector)
 {
 	struct recording *recording = &collector->profile->recording;
 
-	if (is_enabled(collector))
-		TRY(tasks_flush_cpu_time(collector->bpf, true));
-	TRY(collector_drain(collector));
-
+	/* If this fails, as for want of a descriptor, the next flush counts that time. */
+	AUTO(error) err = is_enabled(collector) ? tasks_flush_cpu_time(collector->bpf, true) : NULL;
+	/* Read first, since the drain may wait for a file while sampling goes on. */
 	struct run_counters now = {
+		.sampling_ns = run_totals_sampling_ns(&collector->totals),
 		.cpu_time_ns = collector->bpf->bss->cpu_time_ns,
 		.unfollowed_tasks = collector->bpf->bss->tasks_unfollowed,
-		.unwind = unwind_store_totals(collector->unwind, collector->notes),
 	};
 
+	if (err)
+		notes_add(collector->notes, "CPU time is counted late: %s", err->message);
+	TRY(collector_drain(collector));
+	now.unwind = unwind_store_totals(collector->unwind, collector->notes);
 	run_totals_update(&collector->totals, &now, &collector->event, recording);
 	recording->end_ns = collector->drained_at;
 	tracks_extend(&collector->tracks, recording->end_ns);

@@ -28,8 +28,8 @@ struct collector_options {
 	text_list services; /* PATTERN=NAME; the first that matches gives the label `service` */
 	const struct debug_search *search;
 	/*
-	 * How long a drain waits for a file, and how it waits. With 0, that is a minute, and as long
-	 * as it takes for source lines.
+	 * How long a drain waits for a file, and how it waits. With 0, that is a minute, and as
+	 * long as it takes for source lines.
 	 */
 	uint64_t patience_ns;
 	struct waiter waiter;

@@ -64,6 +64,7 @@ struct error *generation_new(struct generation_plan plan, struct generation **ou
 		return error_os(errno, "map a BPF map");
 	*out = must_calloc(1, sizeof(**out));
 	**out = (struct generation){ .layout = layout, .fd = take_fd(&fd), .memory = memory };
+	charge_set(&(*out)->charge, layout.size);
 	return NULL;
 }
 
@@ -73,6 +74,7 @@ void generation_free(struct generation *generation)
 		return;
 	munmap(generation->memory, generation->layout.size);
 	close(generation->fd);
+	charge_set(&generation->charge, 0);
 	free(generation);
 }
 

@@ -4,12 +4,14 @@
 #include <stdint.h>
 
 #include "abi.h"
+#include "base/budget.h"
 #include "base/error.h"
 
 struct generation {
 	struct generation_layout layout;
 	int fd;
 	char *memory;
+	struct charge charge;
 };
 
 /* A size that holds some seconds of samples on every CPU even if no two are alike. */

@@ -110,8 +110,9 @@ static void ask_for_tables(void *argument)
 	const struct preload *preload = argument;
 
 	vec_each (file, &preload->files)
-		unwind_store_preload(preload->store, &file->key, file->fd,
-		                     &(struct file_place){ .root = preload->root, .path = file->path });
+		unwind_store_preload(
+			preload->store, &file->key, file->fd,
+			&(struct file_place){ .root = preload->root, .path = file->path });
 }
 
 static void close_files(void *argument)
@@ -168,11 +169,13 @@ void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_
 	for (size_t i = 0; i < tree.len && i < MAX_PROCESSES; i++) {
 		struct preload *preload = must_calloc(1, sizeof(*preload));
 
-		*preload = (struct preload){ .bpf = bpf,
-			                     .store = store,
-			                     .pid = tree.at[i],
-			                     .command = target->command ? must_strdup(target->command) : NULL,
-			                     .root = OWN_ROOT };
+		*preload =
+			(struct preload){ .bpf = bpf,
+			                  .store = store,
+			                  .pid = tree.at[i],
+			                  .command = target->command ? must_strdup(target->command)
+			                                             : NULL,
+			                  .root = OWN_ROOT };
 		file_jobs_submit(jobs, (struct file_job){ .ops = &preload_ops,
 		                                          .argument = preload,
 		                                          .width = PROCESSES_AT_ONCE,

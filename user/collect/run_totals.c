@@ -20,13 +20,12 @@ void run_totals_update(struct run_totals *totals, const struct run_counters *now
                        const struct event *event, struct recording *recording)
 {
 	const struct run_counters *before = &totals->counters;
-	uint64_t duration_ns = run_totals_sampling_ns(totals);
 	uint64_t new_cpu_ns = now->cpu_time_ns - before->cpu_time_ns;
 	double expected = totals->expected;
 
 	if (event_is_clock(event))
 		expected += (double)new_cpu_ns / (double)event->period;
-	recording->duration_ns += duration_ns - totals->duration_ns;
+	recording->duration_ns += now->sampling_ns - before->sampling_ns;
 	recording->cpu_time_ns += new_cpu_ns;
 	recording->unfollowed_tasks += now->unfollowed_tasks - before->unfollowed_tasks;
 	/* Rounding the running sum, and not each part, keeps short slices from drifting. */
@@ -35,6 +34,5 @@ void run_totals_update(struct run_totals *totals, const struct run_counters *now
 	recording->unwind.cpu_time_ns += now->unwind.cpu_time_ns - before->unwind.cpu_time_ns;
 	recording->unwind.peak_bytes = now->unwind.peak_bytes;
 	totals->counters = *now;
-	totals->duration_ns = duration_ns;
 	totals->expected = expected;
 }

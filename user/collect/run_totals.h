@@ -10,7 +10,7 @@
 
 /* Counts from the collector's start. */
 struct run_counters {
-	uint64_t cpu_time_ns, unfollowed_tasks;
+	uint64_t sampling_ns, cpu_time_ns, unfollowed_tasks;
 	struct unwind_totals unwind;
 };
 
@@ -20,7 +20,6 @@ struct run_totals {
 	uint64_t earlier_ns; /* time spent sampling before that */
 	/* What profiles have been given so far: */
 	struct run_counters counters;
-	uint64_t duration_ns;
 	double expected;
 };
 

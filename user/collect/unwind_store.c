@@ -20,7 +20,8 @@
  * sampler sees the change at once. So there are many threads, which mostly sleep.
  */
 #define THREADS 16
-/* On each file system, larger files take turns in a lane of their own, so that they delay no other. */
+/* On each file system, larger files take turns in a lane of their own, so that they delay no other.
+ */
 #define ORDINARY_SIZE (32 * MIB)
 #define ORDINARY_WIDTH 4
 #define MAX_ENTRIES (MAX_FILES / 4 * 3)
@@ -106,7 +107,9 @@ static struct job *new_job(struct unwind_store *store, uint32_t id)
 {
 	struct job *job = must_calloc(1, sizeof(*job));
 
-	*job = (struct job){ .store = store, .id = id, .fd = -1, .root = -1, .search = store->options.search };
+	*job = (struct job){
+		.store = store, .id = id, .fd = -1, .root = -1, .search = store->options.search
+	};
 	return job;
 }
 
@@ -421,8 +424,8 @@ void unwind_store_add(struct unwind_store *store, const struct file_event *event
 
 bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key)
 {
-	return store->options.budget &&
-	       bpf_map_lookup_elem(bpf_map__fd(store->bpf->maps.files), key, &(struct file_entry){ 0 });
+	return store->options.budget && bpf_map_lookup_elem(bpf_map__fd(store->bpf->maps.files),
+	                                                    key, &(struct file_entry){ 0 });
 }
 
 void unwind_store_preload(struct unwind_store *store, const struct file_key *key, int fd,

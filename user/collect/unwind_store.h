@@ -12,7 +12,7 @@
 struct unwind_store;
 
 struct unwind_options {
-	uint64_t budget; /* with 0 bytes, no tables are built */
+	uint64_t budget;                   /* with 0 bytes, no tables are built */
 	const struct debug_search *search; /* never freed, since a job that hangs keeps it */
 	uint64_t patience_ns;              /* how long unwind_store_wait waits for a file */
 	struct waiter waiter;

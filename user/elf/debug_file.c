@@ -166,11 +166,13 @@ static bool try_our_places(const struct lookup *lookup, const struct debug_searc
 	if (!search || !search->may_be_skipped)
 		return try_each_of_our_places(lookup, search);
 
-	struct timespec until = timespec_of((turn_began ?: clock_ns(CLOCK_MONOTONIC)) + LONGEST_TURN_NS);
+	struct timespec until =
+		timespec_of((turn_began ?: clock_ns(CLOCK_MONOTONIC)) + LONGEST_TURN_NS);
 
 	if (pthread_mutex_clocklock(&turn, CLOCK_MONOTONIC, &until)) {
-		notes_add(lookup->notes, "a --debug-dir or " SYSTEM_FOLDER
-		                         " does not answer, so some debug files there are not used");
+		notes_add(lookup->notes,
+		          "a --debug-dir or " SYSTEM_FOLDER
+		          " does not answer, so some debug files there are not used");
 		return false;
 	}
 	turn_began = clock_ns(CLOCK_MONOTONIC);

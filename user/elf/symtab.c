@@ -54,7 +54,8 @@ static size_t symtab_bytes(const struct symtab *tab)
 static bool make_room(struct symtab *tab, size_t name_length)
 {
 	/* Sorting takes as much again as the symbols do. */
-	size_t needed = symtab_bytes(tab) + (tab->symbols.len + 2) * sizeof(struct symbol) + name_length;
+	size_t needed =
+		symtab_bytes(tab) + (tab->symbols.len + 2) * sizeof(struct symbol) + name_length;
 
 	if (!tab->is_starved && needed > tab->charge.bytes &&
 	    !charge_await(&tab->charge, needed + CHARGE_STEP)) {
@@ -69,7 +70,8 @@ void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char 
 {
 	size_t length = strnlen(name, MAX_NAME_LENGTH);
 
-	if (!size || size > UINT32_MAX || address + size < address || !length || !make_room(tab, length))
+	if (!size || size > UINT32_MAX || address + size < address || !length ||
+	    !make_room(tab, length))
 		return;
 	vec_push(&tab->symbols,
 	         { .address = address, .size = size, .rank = rank, .name = tab->names.len });

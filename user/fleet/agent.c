@@ -1,18 +1,36 @@
 #include "fleet/agent.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
-#include <poll.h>
 
+#include "fleet/attendance.h"
 #include "fleet/compaction.h"
-#include "fleet/request.h"
-#include "os/channel.h"
+#include "fleet/health.h"
+#include "fleet/stop_guard.h"
 #include "os/clock.h"
 #include "profile/totals.h"
 #include "profile/windows.h"
 
 #define FLUSH_NS (5 * NS_PER_S)
+/* A file is waited for during a quarter of a window, but within these bounds. */
+#define MIN_PATIENCE_NS (2 * NS_PER_S)
+#define MAX_PATIENCE_NS (10 * NS_PER_S)
+
+static uint64_t larger(uint64_t bytes, const struct profile *profile)
+{
+	return profile && profile_bytes(profile) > bytes ? profile_bytes(profile) : bytes;
+}
+
+static void divide_memory(struct agent *agent)
+{
+	uint64_t largest =
+		larger(larger(agent->last_window_bytes, agent->collected), agent->slicer.window);
+
+	vec_each (pull, &agent->slicer.pulls)
+		largest = larger(largest, pull->sum);
+	agent->sampling.memory_limit = agent->slicer.memory_limit =
+		memory_plan_update(&agent->memory, largest, agent->slicer.pulls.len);
+}
 
 static struct error *take_slice(void *agent, bool ends_window, struct profile **slice)
 {
@@ -23,9 +41,16 @@ struct error *agent_restart_sampling(struct agent *agent)
 {
 	AUTO(profile) collected = profile_new();
 	AUTO(collector) collector = NULL;
+	AUTO(error)
+	err = collector_open_after(agent->collector, &agent->sampling, collected, &agent->notes,
+	                           &collector);
 
-	TRY(collector_open_after(agent->collector, &agent->options->collector, collected,
-	                         &agent->notes, &collector));
+	if (err && !agent->collector)
+		return take(err);
+	if (err) {
+		notes_add(&agent->notes, "the BPF programs were not replaced: %s", err->message);
+		return NULL;
+	}
 	if (agent->collector)
 		TRY(collector_enable(agent->collector, false));
 	TRY(collector_enable(collector, true));
@@ -40,17 +65,27 @@ struct error *agent_restart_sampling(struct agent *agent)
 
 struct error *agent_open(struct agent *agent, const struct agent_options *options)
 {
+	uint64_t patience_ns = options->window_ns / 4;
+
 	*agent = (struct agent){
 		.options = options,
+		.sampling = options->collector,
 		.network = NO_NETWORK,
 		.spool.folder = -1,
 		.slicer = { .take_slice = take_slice,
 		            .source = agent,
 		            .run = new_run_id(),
-		            .memory_limit = options->collector.memory_limit,
 		            .notes = &agent->notes },
+		.gives_up_at = NEVER,
 	};
+	agent->sampling.patience_ns = patience_ns < MIN_PATIENCE_NS   ? MIN_PATIENCE_NS
+	                              : patience_ns > MAX_PATIENCE_NS ? MAX_PATIENCE_NS
+	                                                              : patience_ns;
+	agent->sampling.waiter = (struct waiter){ .wait = agent_wait_for_file, .context = agent };
+	memory_plan_start(&agent->memory, &options->collector, &agent->notes);
+	divide_memory(agent);
 	TRY(network_start(&agent->network, &options->network));
+	TRY(stop_guard_start(&agent->stopping));
 	TRY(spool_open(&agent->spool, &options->spool));
 	for (size_t i = 0; i < SINK_COUNT; i++)
 		agent->couriers[i] = (struct courier){ .sink = i,
@@ -69,10 +104,14 @@ void agent_close(struct agent *agent)
 	for (size_t i = 0; i < SINK_COUNT; i++)
 		courier_free(&agent->couriers[i]);
 	network_stop(&agent->network);
+	vec_each (pull, &agent->asked_pulls)
+		close(pull->socket);
+	vec_free(&agent->asked_pulls);
 	slicer_free(&agent->slicer);
 	collector_close(agent->collector);
 	profile_free(agent->collected);
 	spool_close(&agent->spool);
+	error_free(agent->write_error);
 	notes_free(&agent->notes);
 }
 
@@ -82,6 +121,7 @@ static void count_window(struct agent_totals *totals, const struct profile *wind
 
 	totals->windows++;
 	totals->samples += added.samples;
+	totals->unnamed += added.samples - added.named_leaves;
 	totals->lost += added.lost;
 	for (enum stack_cut reason = 0; reason < CUT_REASONS; reason++)
 		totals->cut[reason] += added.cut[reason];
@@ -95,6 +135,7 @@ static struct error *write_window(struct agent *agent)
 
 	TRY(slicer_end_window(&agent->slicer, &window));
 	count_window(&agent->totals, window);
+	agent->last_window_bytes = profile_bytes(window);
 	window->recording.target = profile_string(window, agent->options->target);
 
 	uint64_t taken = window->recording.taken;
@@ -107,13 +148,14 @@ static struct error *write_window(struct agent *agent)
 
 	if (!err)
 		err = spool_add_window(&agent->spool, window);
-	agent->last_write_failed = err;
 	agent->unreported = err ? agent->unreported + taken : 0;
 	if (err) {
 		agent->totals.unwritten_windows++;
 		agent->totals.unwritten_samples += taken;
 		notes_add(&agent->notes, "dropped a window: %s", err->message);
 	}
+	error_free(agent->write_error);
+	agent->write_error = take(err);
 	return NULL;
 }
 
@@ -123,88 +165,43 @@ static struct error *end_window(struct agent *agent)
 
 	AUTO(error)
 	err = spool_compact(&agent->spool, agent->totals.last_window_ns - agent->options->window_ns,
-	                    agent->options->collector.memory_limit, &agent->notes,
-	                    &agent->totals.compacted);
+	                    agent->sampling.memory_limit, &agent->notes, &agent->totals.compacted);
 
 	if (err)
 		notes_add(&agent->notes, "compaction failed: %s", err->message);
 	spool_expire(&agent->spool, &agent->notes);
+	agent->lacks_target = target_is_absent(&agent->sampling.target);
+	health_note_changes(agent);
 	malloc_trim(0);
 	return collector_is_out_of_ids(agent->collector) ? agent_restart_sampling(agent) : NULL;
 }
 
-static struct error *answer_request(struct agent *agent)
+/* One at a time, since more may be asked for while it waits for a file. */
+static struct error *begin_pull(struct agent *agent)
 {
-	auto_buffer struct buffer text = { 0 };
-	auto_close int socket = -1;
-	struct request request;
-
-	if (!channel_receive(agent->network.requests, &request, sizeof(request), &socket) ||
-	    socket < 0)
+	if (!agent->asked_pulls.len)
 		return NULL;
-	if (request.kind == REQUEST_PROFILE) {
-		agent->totals.pulls++;
-		return slicer_begin_pull(&agent->slicer, take_fd(&socket), request.seconds);
-	}
-	if (request.kind == REQUEST_METRICS)
-		agent_write_metrics(agent, &text);
-	else if (!agent->last_write_failed)
-		buffer_puts(&text, "ok\n");
-	channel_answer(take_fd(&socket), text.len ? &text : NULL);
-	return NULL;
+
+	struct asked_pull pull = agent->asked_pulls.at[--agent->asked_pulls.len];
+
+	return slicer_begin_pull(&agent->slicer, pull.socket, pull.seconds);
 }
 
-static void list_courier_fds(const struct agent *agent, struct pollfd fds[SINK_COUNT])
+static uint64_t next_due(const struct agent *agent)
 {
-	for (size_t i = 0; i < SINK_COUNT; i++)
-		fds[i] = (struct pollfd){ .fd = agent->couriers[i].channel, .events = POLLIN };
-}
+	uint64_t pull = slicer_next_due(&agent->slicer);
 
-static struct error *wait_for_work(struct agent *agent, int fd, uint64_t due)
-{
-	struct pollfd fds[3 + SINK_COUNT] = {
-		{ .fd = agent->network.requests, .events = POLLIN },
-		{ .fd = collector_fd(agent->collector), .events = POLLIN },
-		{ .fd = fd, .events = POLLIN },
-	};
-	struct timer timers[2 + SINK_COUNT] = { { .due = due },
-		                                { .due = slicer_next_due(&agent->slicer) } };
-
-	list_courier_fds(agent, fds + 3);
-	for (size_t i = 0; i < SINK_COUNT; i++)
-		timers[2 + i].due = courier_next_due(&agent->couriers[i]);
-
-	struct timespec timeout = timers_wait(timers, ARRAY_LEN(timers));
-
-	if (ppoll(fds, ARRAY_LEN(fds), &timeout, NULL) < 0 && errno != EINTR)
-		return error_os(errno, "wait");
-	/*
-	 * The supervisor ends only by SIGKILL. We cannot fork another now, since it would inherit
-	 * our threads' locks and our BPF descriptors.
-	 */
-	return fds[0].revents & POLLHUP
-	               ? error_new("the process for the network was killed; start the agent again")
-	               : NULL;
-}
-
-/* True if a delivery is under way. */
-static bool run_couriers(struct agent *agent)
-{
-	bool is_busy = false;
-
-	for (size_t i = 0; i < SINK_COUNT; i++) {
-		courier_run(&agent->couriers[i], &agent->notes);
-		is_busy |= agent->couriers[i].under_way != NULL;
-	}
-	return is_busy;
+	if (agent->asked_pulls.len || collector_has_work(agent->collector))
+		return 0;
+	return pull < agent->window.due ? pull : agent->window.due;
 }
 
 struct error *agent_step(struct agent *agent, int fd)
 {
-	run_couriers(agent);
-	TRY(wait_for_work(agent, fd, collector_has_work(agent->collector) ? 0 : agent->window.due));
+	TRY(agent_attend(agent, collector_fd(agent->collector), fd, next_due(agent)));
+	divide_memory(agent);
 	TRY(collector_poll(agent->collector));
-	TRY(answer_request(agent));
+	TRY(begin_pull(agent));
 	TRY(slicer_end_pulls(&agent->slicer, clock_ns(CLOCK_MONOTONIC)));
 
 	uint64_t next = agent->window.due + agent->window.interval;
@@ -215,37 +212,20 @@ struct error *agent_step(struct agent *agent, int fd)
 	return end_window(agent);
 }
 
-/* Gives each sink one more try, at once, and waits until they are done or the time is up. */
-static void finish_deliveries(struct agent *agent, struct timer deadline)
-{
-	struct pollfd fds[SINK_COUNT];
-
-	for (size_t i = 0; i < SINK_COUNT; i++)
-		courier_hurry(&agent->couriers[i]);
-	list_courier_fds(agent, fds);
-	while (run_couriers(agent) && !timer_fired(&deadline)) {
-		struct timespec timeout = timers_wait(&deadline, 1);
-
-		ppoll(fds, SINK_COUNT, &timeout, NULL);
-		for (size_t i = 0; i < SINK_COUNT; i++)
-			if (fds[i].revents & POLLHUP)
-				return;
-	}
-}
-
 struct error *agent_flush(struct agent *agent)
 {
 	struct timer deadline = timer_every(FLUSH_NS);
 
+	stop_guard_arm();
 	TRY(collector_enable(agent->collector, false));
 	TRY(slicer_end_pulls(&agent->slicer, NEVER));
 	TRY(write_window(agent));
 	spool_expire(&agent->spool, &agent->notes);
-	finish_deliveries(agent, deadline);
+	agent_finish_deliveries(agent, deadline.due);
 	for (size_t i = 0; i < SINK_COUNT; i++)
 		if (courier_backlog(&agent->couriers[i]))
 			notes_add(&agent->notes,
 			          "%" PRIu64 " windows await %s, which the next start will do",
 			          courier_backlog(&agent->couriers[i]), sinks[i]->name);
-	return agent->last_write_failed ? error_new("the last window could not be written") : NULL;
+	return agent->write_error ? error_new("the last window could not be written") : NULL;
 }

@@ -1,5 +1,7 @@
 #include "fleet/compaction.h"
 
+#include <errno.h>
+
 #include "profile/capture/capture.h"
 #include "profile/memory_limit.h"
 #include "profile/query/ledger.h"
@@ -54,6 +56,8 @@ static bool add_files(const struct hour *hour, uint64_t memory_limit, struct not
 
 		AUTO(error) err = is_sound ? add_file(hour, file) : NULL;
 
+		if (err && err->os_code == ENOENT) /* someone has removed it */
+			continue;
 		if (err)
 			notes_add(notes, "cannot compact %s", err->message);
 		is_sound &= !(err && is_the_hour);
@@ -75,10 +79,11 @@ struct error *spool_compact(struct spool *spool, uint64_t before_ns, uint64_t me
 		if (is_ready(spool, &spool->files.at[i]))
 			hour.start_ns = spool->files.at[i].start_ns / length * length;
 	if (hour.start_ns == UINT64_MAX || hour.start_ns + length > before_ns ||
-	    !add_files(&hour, memory_limit, notes) || !sum->windows.len)
+	    !add_files(&hour, memory_limit, notes))
 		return NULL;
 	profile_join_windows(sum);
-	TRY(spool_put_hour(spool, hour.start_ns, sum));
+	if (sum->windows.len)
+		TRY(spool_put_hour(spool, hour.start_ns, sum));
 	for (size_t i = spool->files.len; i-- > 0;) {
 		if (is_within(&hour, &spool->files.at[i]) && is_ready(spool, &spool->files.at[i])) {
 			spool_remove(spool, &spool->files.at[i]);

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "fleet/agent.h"
+#include "fleet/health.h"
 #include "profile/totals.h"
 
 static void describe(struct buffer *out, const char *name, const char *help)
@@ -46,18 +46,39 @@ static void add_by_sink(struct buffer *out, const char *name, const char *help,
 static void add_deliveries(struct buffer *out, const struct courier couriers[SINK_COUNT])
 {
 	uint64_t sent[SINK_COUNT], unsent[SINK_COUNT], failures[SINK_COUNT], rejections[SINK_COUNT];
+	uint64_t accepted_at[SINK_COUNT], paused[SINK_COUNT], failing[SINK_COUNT];
 
 	for (size_t i = 0; i < SINK_COUNT; i++) {
 		sent[i] = couriers[i].delivered;
 		unsent[i] = courier_backlog(&couriers[i]);
 		failures[i] = couriers[i].failures;
 		rejections[i] = couriers[i].rejected;
+		accepted_at[i] = couriers[i].last_accepted_ns / NS_PER_S;
+		paused[i] = couriers[i].paused.len;
+		failing[i] = courier_trouble(&couriers[i]) != NULL;
 	}
 	add_by_sink(out, "windows_sent_total", "Windows whose delivery is over.", sent);
 	add_by_sink(out, "windows_unsent", "Windows that await delivery.", unsent);
 	add_by_sink(out, "send_failures_total", "Tries that failed and were made again.", failures);
 	add_by_sink(out, "send_rejections_total", "Requests refused for good, and damaged windows.",
 	            rejections);
+	add_by_sink(out, "last_send_timestamp_seconds", "When a request was last accepted, or 0.",
+	            accepted_at);
+	add_by_sink(out, "series_paused", "Series that the back end is throttling.", paused);
+	add_by_sink(out, "send_failing", "1 while some or all data is not arriving.", failing);
+}
+
+static void add_state(struct buffer *out, const struct agent *agent)
+{
+	auto_buffer struct buffer troubles = { 0 };
+
+	health_describe(agent, &troubles);
+	add_plain(out, "healthy", "1 while /healthz answers 200.", !troubles.len);
+	add_plain(out, "file_reads_stalled", "Reads of files that have outlasted their time.",
+	          file_jobs_count_hung());
+	add_plain(out, "memory_limit_bytes", "The bound on the agent's memory.", budget_limit());
+	add_plain(out, "memory_charged_bytes", "What is in use or set aside, of that.",
+	          budget_used());
 }
 
 static uint64_t rejected_samples(const struct courier couriers[SINK_COUNT])
@@ -86,6 +107,7 @@ void agent_write_metrics(const struct agent *agent, struct buffer *out)
 		cuts[reason] = (struct labelled){ .label = cut_name(reason),
 			                          .value = totals->cut[reason] };
 	add_plain(out, "samples_total", "Samples in finished windows.", totals->samples);
+	add_plain(out, "samples_unnamed_total", "Samples whose leaf has no name.", totals->unnamed);
 	add_labelled(out, "samples_dropped_total",
 	             "Samples that were lost, or never reached a back end.", "reason", samples,
 	             ARRAY_LEN(samples));
@@ -101,4 +123,5 @@ void agent_write_metrics(const struct agent *agent, struct buffer *out)
 	add_plain(out, "spool_bytes", "Size of the captures in the directory.", agent->spool.bytes);
 	add_deliveries(out, agent->couriers);
 	add_plain(out, "pulls_total", "Requests for a profile.", totals->pulls);
+	add_state(out, agent);
 }

@@ -13,7 +13,10 @@ enum request_kind {
 #define MAX_PULLS 8
 #define MAX_PULL_SECONDS 300
 
-/* Comes with a socket for channel_answer. An answer without a file is a refusal. */
+/*
+ * Comes with a socket for channel_answer. An answer without a file is a refusal.
+ * That to REQUEST_HEALTH is empty if all is well.
+ */
 struct request {
 	uint32_t kind, seconds;
 };

@@ -3,25 +3,34 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
+#include <poll.h>
 #include <string.h>
 
 #include "export/pprof_encoder.h"
+#include "fleet/connections.h"
 #include "fleet/request.h"
 #include "os/channel.h"
 #include "os/input.h"
 #include "os/library.h"
+#include "os/lock.h"
+#include "os/timer.h"
 #include "profile/capture/capture.h"
+#include "profile/label_syntax.h"
+#include "profile/query/merge.h"
 
 #define DEFAULT_SECONDS 30
-#define MAX_CONNECTIONS 32U
-#define IDLE_SECONDS 10U
-#define ANSWER_TIMEOUT_MS 10000
+/* For a client to send a request. After a reply it has longer, by the reply's size. */
+#define CLIENT_NS (10 * NS_PER_S)
+#define SLOWEST_BYTES_PER_SECOND (32 * KIB)
+#define ANSWER_SECONDS 10
+/* Beyond a pull's own length. Both its ends may have to wait for files. */
+#define PULL_ANSWER_SECONDS 60
 
 #define MHD_FUNCTIONS(each)                                                                        \
-	each(MHD_start_daemon) each(MHD_lookup_connection_value)                                   \
+	each(MHD_start_daemon) each(MHD_get_connection_values)                                     \
 		each(MHD_create_response_from_buffer) each(MHD_add_response_header)                \
 			each(MHD_queue_response) each(MHD_destroy_response)                        \
-				each(MHD_set_connection_option)
+				each(MHD_get_connection_info)
 
 struct server {
 	struct {
@@ -92,53 +101,129 @@ static void reply_text(struct reply *reply, unsigned status, const char *text)
 	buffer_printf(&reply->body, "%s\n", text);
 }
 
-/* False, with the reply set, if the agent refuses or does not answer. */
-static bool ask(const struct server *server, struct request request, const char *refusal,
-                struct reply *reply)
+static int socket_of(const struct server *server, struct MHD_Connection *connection)
 {
-	int ends[2] = { -1, -1 };
+	return server->MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	        ->connect_fd;
+}
+
+/*
+ * Gives the file that holds the agent's answer; or -1, with the reply set. It waits no longer than
+ * `client` does, unless that is -1.
+ */
+static int ask(const struct server *server, struct request request, int client, struct reply *reply)
+{
+	int ends[2] = { -1, -1 }, file = -1;
+	bool is_pull = request.kind == REQUEST_PROFILE;
 	bool is_sent = channel_open(ends) &&
 	               channel_send(server->requests, &request, sizeof(request), ends[1]);
 	auto_close int ours = ends[0];
-	auto_close int file = -1;
+	struct pollfd fds[] = { { .fd = ours, .events = POLLIN },
+		                { .fd = client, .events = POLLRDHUP } };
+	int seconds = is_pull ? (int)request.seconds + PULL_ANSWER_SECONDS : ANSWER_SECONDS;
 	char byte;
 
 	cleanup_close(&ends[1]);
-	if (!is_sent || !channel_wait(ours, (int)request.seconds * 1000 + ANSWER_TIMEOUT_MS) ||
+	if (!is_sent || poll(fds, ARRAY_LEN(fds), seconds * 1000) <= 0 ||
 	    !channel_receive(ours, &byte, 1, &file))
-		reply_text(reply, MHD_HTTP_SERVICE_UNAVAILABLE, "the agent does not answer");
-	else if (file < 0 || failed(read_all(file, GIB, &reply->body)))
-		reply_text(reply,
-		           request.kind == REQUEST_PROFILE ? MHD_HTTP_TOO_MANY_REQUESTS
-		                                           : MHD_HTTP_SERVICE_UNAVAILABLE,
-		           refusal);
+		reply_text(reply, MHD_HTTP_SERVICE_UNAVAILABLE,
+		           fds[1].revents ? "keep the connection open until the profile is done"
+		                          : "the agent does not answer");
+	else if (file < 0 && is_pull)
+		reply_text(reply, MHD_HTTP_TOO_MANY_REQUESTS,
+		           "too many profiles are being taken at once; try again later");
+	else if (file < 0)
+		reply_text(reply, MHD_HTTP_SERVICE_UNAVAILABLE, "no memory for the answer");
+	return file;
+}
+
+/* True if the reply's body is now the agent's answer. */
+static bool ask_for_text(const struct server *server, enum request_kind kind, struct reply *reply)
+{
+	auto_close int file = ask(server, (struct request){ .kind = kind }, -1, reply);
+	AUTO(error) err = file < 0 ? NULL : read_all(file, MIB, &reply->body);
+
+	if (err)
+		reply_text(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, err->message);
 	return reply->status == MHD_HTTP_OK;
 }
 
-static void reply_profile(const struct server *server, const char *seconds_text,
+static void reply_health(const struct server *server, struct reply *reply)
+{
+	if (!ask_for_text(server, REQUEST_HEALTH, reply))
+		return;
+	if (reply->body.len)
+		reply->status = MHD_HTTP_SERVICE_UNAVAILABLE;
+	else
+		reply_text(reply, MHD_HTTP_OK, "ok");
+}
+
+struct pull_query {
+	uint64_t seconds;
+	struct filter filter;
+	struct error *error;
+};
+
+static void pull_query_free(struct pull_query *query)
+{
+	filter_free(&query->filter);
+	error_free(query->error);
+}
+
+static enum MHD_Result read_parameter(void *context, enum MHD_ValueKind kind, const char *key,
+                                      const char *value)
+{
+	struct pull_query *query = context;
+
+	if (!strcasecmp(key, "seconds") && value)
+		query->error = error_about(
+			"seconds", parse_count(value, 1, MAX_PULL_SECONDS, &query->seconds));
+	else if (!strcasecmp(key, "label"))
+		query->error = error_about("label",
+		                           labels_parse(value ? value : "", &query->filter.labels));
+	return query->error ? MHD_NO : MHD_YES;
+}
+
+static struct error *capture_to_pprof(int file, const struct filter *filter, struct buffer *out)
+{
+	/* One at a time, so that pulls which end together do not multiply our memory. */
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+	LOCK_SCOPE(&turn);
+	AUTO(profile) whole = NULL;
+	AUTO(profile) chosen = profile_new();
+	auto_buffer struct buffer bytes = { 0 };
+
+	TRY(read_all(file, GIB, &bytes));
+	TRY(capture_decode(bytes.data, bytes.len, &whole));
+	TRY(profile_merge(chosen, whole, filter));
+	profile_free(take(whole));
+	pprof_encode(chosen, &(struct pprof_options){ 0 }, out);
+	return NULL;
+}
+
+static void reply_profile(const struct server *server, struct MHD_Connection *connection,
                           struct reply *reply)
 {
-	uint64_t seconds = DEFAULT_SECONDS;
-	AUTO(error)
-	err = seconds_text ? parse_count(seconds_text, 1, MAX_PULL_SECONDS, &seconds) : NULL;
-	AUTO(profile) profile = NULL;
+	__attribute__((
+		cleanup(pull_query_free))) struct pull_query query = { .seconds = DEFAULT_SECONDS };
 
-	if (err) {
-		err = error_wrap(err, "seconds");
-		reply_text(reply, MHD_HTTP_BAD_REQUEST, err->message);
+	server->MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, read_parameter,
+	                                  &query);
+	if (query.error) {
+		reply_text(reply, MHD_HTTP_BAD_REQUEST, query.error->message);
 		return;
 	}
-	if (!ask(server, (struct request){ .kind = REQUEST_PROFILE, .seconds = seconds },
-	         "too many profiles are being taken at once; try again later", reply))
-		return;
-	err = capture_decode(reply->body.data, reply->body.len, &profile);
-	if (err) {
+
+	auto_close int file =
+		ask(server, (struct request){ .kind = REQUEST_PROFILE, .seconds = query.seconds },
+	            socket_of(server, connection), reply);
+	AUTO(error) err = file < 0 ? NULL : capture_to_pprof(file, &query.filter, &reply->body);
+
+	if (err)
 		reply_text(reply, MHD_HTTP_INTERNAL_SERVER_ERROR, err->message);
-		return;
-	}
-	buffer_truncate(&reply->body, 0);
-	pprof_encode(profile, &(struct pprof_options){ 0 }, &reply->body);
-	reply->type = "application/octet-stream";
+	if (reply->status == MHD_HTTP_OK)
+		reply->type = "application/octet-stream";
 }
 
 static void route(const struct server *server, struct MHD_Connection *connection,
@@ -147,18 +232,13 @@ static void route(const struct server *server, struct MHD_Connection *connection
 	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
 		reply_text(reply, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served");
 	else if (!strcmp(path, "/debug/pprof/profile"))
-		reply_profile(server,
-		              server->MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND,
-		                                                  "seconds"),
-		              reply);
+		reply_profile(server, connection, reply);
 	else if (!strcmp(path, "/healthz"))
-		ask(server, (struct request){ .kind = REQUEST_HEALTH },
-		    "the last window could not be written", reply);
+		reply_health(server, reply);
 	else if (strcmp(path, "/metrics") != 0)
 		reply_text(reply, MHD_HTTP_NOT_FOUND,
 		           "the routes are /debug/pprof/profile?seconds=N, /metrics and /healthz");
-	else if (ask(server, (struct request){ .kind = REQUEST_METRICS },
-	             "no memory for the answer", reply))
+	else if (ask_for_text(server, REQUEST_METRICS, reply))
 		reply->type = "text/plain; version=0.0.4; charset=utf-8";
 }
 
@@ -169,9 +249,11 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	const struct server *server = context;
 	struct reply reply = { .status = MHD_HTTP_OK, .type = "text/plain; charset=utf-8" };
 
-	server->MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
-	                                  IDLE_SECONDS + MAX_PULL_SECONDS);
+	connections_set_deadline(socket_of(server, connection), NEVER);
 	route(server, connection, method, path, &reply);
+	connections_set_deadline(
+		socket_of(server, connection),
+		timer_every(CLIENT_NS + reply.body.len * NS_PER_S / SLOWEST_BYTES_PER_SECOND).due);
 
 	struct MHD_Response *response = server->MHD_create_response_from_buffer(
 		reply.body.len, reply.body.data, MHD_RESPMEM_MUST_COPY);
@@ -190,14 +272,26 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	return result;
 }
 
+static void note_connection(void *server, struct MHD_Connection *connection, void **state,
+                            enum MHD_ConnectionNotificationCode event)
+{
+	if (event == MHD_CONNECTION_NOTIFY_STARTED)
+		connections_set_deadline(socket_of(server, connection), timer_every(CLIENT_NS).due);
+	else
+		connections_remove(socket_of(server, connection));
+}
+
 struct error *server_start(struct server *server)
 {
-	unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD;
+	unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
 
-	return server->MHD_start_daemon(flags, 0, NULL, NULL, handle, server,
-	                                MHD_OPTION_LISTEN_SOCKET, server->socket,
-	                                MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-	                                MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END)
+	/* The library's own limit is higher, since those that we cut off take a moment to go. */
+	return connections_start() && server->MHD_start_daemon(
+					      flags, 0, NULL, NULL, handle, server,
+					      MHD_OPTION_LISTEN_SOCKET, server->socket,
+					      MHD_OPTION_CONNECTION_LIMIT, 4 * MAX_CONNECTIONS,
+					      MHD_OPTION_NOTIFY_CONNECTION, note_connection, server,
+					      MHD_OPTION_END)
 	               ? NULL
 	               : error_new("the HTTP server did not start");
 }

@@ -3,6 +3,7 @@
 #include "fleet/request.h"
 #include "os/channel.h"
 #include "os/clock.h"
+#include "os/ready.h"
 #include "os/timer.h"
 #include "profile/capture/capture.h"
 #include "profile/memory_limit.h"
@@ -39,11 +40,27 @@ static struct error *add_slice(const struct slicer *slicer, struct profile *sum,
 	return NULL;
 }
 
+/* The server closes its end when the client has gone. */
+static void drop_abandoned_pulls(struct slicer *slicer)
+{
+	for (size_t i = slicer->pulls.len; i-- > 0;) {
+		struct pull *pull = &slicer->pulls.at[i];
+
+		if (!fd_is_ready(pull->socket, POLLRDHUP, 0))
+			continue;
+		close(pull->socket);
+		profile_free(pull->sum);
+		*pull = slicer->pulls.at[--slicer->pulls.len];
+	}
+}
+
 static struct error *cut(struct slicer *slicer, bool ends_window)
 {
 	AUTO(profile) slice = NULL;
 
 	TRY(slicer->take_slice(slicer->source, ends_window, &slice));
+	slicer->cut_at = slice->recording.end_ns;
+	drop_abandoned_pulls(slicer);
 	vec_each (pull, &slicer->pulls)
 		TRY(add_slice(slicer, pull->sum, slice));
 	slicer->window = slicer->window ? slicer->window : profile_new();
@@ -78,6 +95,8 @@ struct error *slicer_end_window(struct slicer *slicer, struct profile **window)
 
 struct error *slicer_begin_pull(struct slicer *slicer, int socket, uint32_t seconds)
 {
+	drop_abandoned_pulls(slicer);
+
 	bool is_allowed = slicer->pulls.len < MAX_PULLS && seconds <= MAX_PULL_SECONDS;
 	struct error *err = is_allowed ? cut(slicer, false) : NULL;
 
@@ -86,7 +105,7 @@ struct error *slicer_begin_pull(struct slicer *slicer, int socket, uint32_t seco
 		return err;
 	}
 	vec_push(&slicer->pulls, { .socket = socket,
-	                           .due = clock_ns(CLOCK_MONOTONIC) + seconds * NS_PER_S,
+	                           .due = slicer->cut_at + seconds * NS_PER_S,
 	                           .sum = profile_new() });
 	return NULL;
 }

@@ -29,6 +29,7 @@ struct slicer {
 
 	struct profile *window;
 	uint64_t windows;
+	uint64_t cut_at;          /* when the last slice ended */
 	uint64_t epoch_offset_ns; /* from the monotonic clock */
 	VEC(struct pull) pulls;
 };
@@ -41,7 +42,10 @@ void slicer_free(struct slicer *slicer);
 struct error *slicer_cut(struct slicer *slicer);
 /* Free *window. */
 struct error *slicer_end_window(struct slicer *slicer, struct profile **window);
-/* Takes over socket, on which the profile or a refusal will be sent. */
+/*
+ * Takes over socket, on which the profile or a refusal will be sent. If its other end is closed,
+ * the pull gives up its place.
+ */
 struct error *slicer_begin_pull(struct slicer *slicer, int socket, uint32_t seconds);
 /* Answers those that are due by that time on the monotonic clock. */
 struct error *slicer_end_pulls(struct slicer *slicer, uint64_t now);

@@ -42,9 +42,11 @@ void run_abandonable(void (*work)(void *argument), void *argument)
 		work(argument);
 	else
 		waitpid(child, &status, __WCLONE);
-	/* It may have held a lock or left our memory half written, as a thread that crashed would. */
+	/* It may have held a lock or left our memory half written, as a thread that crashed would.
+	 */
 	if (status) {
-		fputs("tallyprof: a process that was reading a file crashed or was killed\n", stderr);
+		fputs("tallyprof: a process that was reading a file crashed or was killed\n",
+		      stderr);
 		_exit(1);
 	}
 }

@@ -168,7 +168,8 @@ static bool enqueue(struct file_jobs *owner, struct file_job asked)
 
 	*job = (struct job){ .asked = asked, .owner = owner };
 	if (asked.deadline != NEVER)
-		job->patience_ns = asked.deadline > now + NS_PER_S ? asked.deadline - now : NS_PER_S;
+		job->patience_ns =
+			asked.deadline > now + NS_PER_S ? asked.deadline - now : NS_PER_S;
 	vec_push(&queued, job);
 	start_jobs();
 	return true;
@@ -310,10 +311,11 @@ void file_destroy_later(void (*destroy)(void *object), void *object)
 	struct destruction *destruction = must_calloc(1, sizeof(*destruction));
 
 	*destruction = (struct destruction){ .destroy = destroy, .object = object };
-	enqueue(NULL, (struct file_job){ .ops = &destruction_ops,
-	                                 .argument = destruction,
-	                                 .width = MAX_RUNNING,
-	                                 .deadline = clock_ns(CLOCK_MONOTONIC) + CLOSING_PATIENCE_NS });
+	enqueue(NULL,
+	        (struct file_job){ .ops = &destruction_ops,
+	                           .argument = destruction,
+	                           .width = MAX_RUNNING,
+	                           .deadline = clock_ns(CLOCK_MONOTONIC) + CLOSING_PATIENCE_NS });
 }
 
 static void close_number(void *fd)

@@ -1,6 +1,6 @@
 /*
- * Work on files that others control, whose file system may hang at any call, even at close. Each job
- * has a thread to itself and runs abandonably, so it holds up only the jobs of its own lane.
+ * Work on files that others control, whose file system may hang at any call, even at close. Each
+ * job has a thread to itself and runs abandonably, so it holds up only the jobs of its own lane.
  */
 #pragma once
 
@@ -13,8 +13,8 @@
 /* The steps of one kind of job, in their order. Each gets the job's argument. */
 struct file_job_ops {
 	/*
-	 * May hang, and outlive the owner. So it uses only its argument, or else file_job_hold_owner.
-	 * It starts no thread, and so no job.
+	 * May hang, and outlive the owner. So it uses only its argument, or else
+	 * file_job_hold_owner. It starts no thread, and so no job.
 	 */
 	void (*work)(void *argument);
 	/* May be NULL. Runs at once on the job's thread, with the owner held. Must not hang. */
@@ -37,7 +37,8 @@ struct file_job {
 
 /* How the owner's thread waits, if it has other things to attend to meanwhile. */
 struct waiter {
-	/* Returns by `until`, or sooner if fd is readable. False to wait no more. NULL just waits. */
+	/* Returns by `until`, or sooner if fd is readable. False to wait no more. NULL just waits.
+	 */
 	bool (*wait)(void *context, int fd, uint64_t until);
 	void *context;
 };
@@ -55,15 +56,16 @@ void file_jobs_cancel(struct file_jobs *jobs);
 void file_jobs_close(struct file_jobs *jobs);
 
 /*
- * Any thread may call it. False if hung jobs fill the lane: this one would only pile up behind them,
- * so its argument is released at once.
+ * Any thread may call it. False if hung jobs fill the lane: this one would only pile up behind
+ * them, so its argument is released at once.
  */
 bool file_jobs_submit(struct file_jobs *jobs, struct file_job job);
 /* Readable when file_jobs_collect has work. */
 int file_jobs_fd(const struct file_jobs *jobs);
 /* Finishes the jobs whose work is done. Does not wait. */
 void file_jobs_collect(struct file_jobs *jobs);
-/* Collects until all jobs so far, and those that they start with no later deadline, are done or late. */
+/* Collects until all jobs so far, and those that they start with no later deadline, are done or
+ * late. */
 void file_jobs_await(struct file_jobs *jobs);
 
 /*

@@ -20,7 +20,7 @@ struct image {
 	struct symtab *symbols; /* read at once, since the file may be overwritten later */
 	/* In a kernel image or module, the address from which captures count offsets; else 0. */
 	uint64_t kernel_text;
-	bool is_module; /* fd and debug.fd are then linked copies; see elf/module.h */
+	bool is_module;      /* fd and debug.fd are then linked copies; see elf/module.h */
 	_Atomic int sharers; /* beyond its first user; each calls image_release */
 };
 
@@ -39,7 +39,8 @@ struct error *image_adopt_any(int fd, const struct file_place *place,
                               struct image **out);
 void image_close(struct image *image);
 DEFINE_AUTO(image, image_close)
-/* Accepts NULL. For its last user it is image_close, but leaves the files, which may hang, to a job. */
+/* Accepts NULL. For its last user it is image_close, but leaves the files, which may hang, to a
+ * job. */
 void image_release(struct image *image);
 
 /* Whether a has more to say than b, another copy of the same build. */

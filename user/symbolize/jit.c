@@ -131,12 +131,14 @@ static void start_job(struct jit_names *names, struct process *process, uint64_t
 	*job = (struct map_job){
 		.names = names, .drain = names->drains, .file = take(process->file), .limit = limit
 	};
-	/* Which file system its /tmp is on cannot be asked safely, so each has a lane of its own. */
-	if (!file_jobs_submit(names->setup->jobs,
-	                      (struct file_job){ .ops = &map_ops,
-	                                         .argument = job,
-	                                         .lane = process->pid,
-	                                         .deadline = timer_every(names->setup->patience_ns).due }))
+	/* Which file system its /tmp is on cannot be asked safely, so each has a lane of its own.
+	 */
+	if (!file_jobs_submit(
+		    names->setup->jobs,
+		    (struct file_job){ .ops = &map_ops,
+	                               .argument = job,
+	                               .lane = process->pid,
+	                               .deadline = timer_every(names->setup->patience_ns).due }))
 		process->file = perf_map_file_new(&process->who);
 }
 
@@ -211,7 +213,8 @@ void jit_update_maps(struct symbolizers *all)
 	vec_each (process, &names->processes)
 		if (process->is_expected && !process->file)
 			notes_add(names->setup->notes,
-			          "/tmp of process %u does not answer, so its generated code is unnamed",
+			          "/tmp of process %u does not answer, so its generated code is "
+			          "unnamed",
 			          process->who.pid);
 }
 
@@ -229,7 +232,8 @@ static void name_from_later_lines(struct jit_names *names, struct process *proce
 	vec_each (index, &process->unnamed) {
 		struct location *location = &names->profile->locations.at[*index];
 
-		location->site = profile_symbol_site(names->profile, name_at(process, location->offset));
+		location->site =
+			profile_symbol_site(names->profile, name_at(process, location->offset));
 		if (!location->site)
 			process->unnamed.at[kept++] = *index;
 	}

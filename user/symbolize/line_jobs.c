@@ -23,7 +23,8 @@ static void look_up_lines(void *argument)
 	const char *fault = passing_fault_take();
 
 	if (fault)
-		notes_add(&job->notes, "source lines of %s are missing: %s", job->image->path, fault);
+		notes_add(&job->notes, "source lines of %s are missing: %s", job->image->path,
+		          fault);
 }
 
 static void take_lines(void *argument)
@@ -80,11 +81,12 @@ void line_jobs_add(struct line_jobs *jobs, struct image *image, const location_l
 		             { .offset = setup->profile->locations.at[*index].offset,
 		               .kind = LOCATION_NATIVE });
 	/* With no deadline to meet, one binary at a time takes the least memory. */
-	file_jobs_submit(setup->jobs,
-	                 (struct file_job){ .ops = &line_ops,
-	                                    .argument = job,
-	                                    .lane = setup->dwarf_patience_ns ? image->status.st_dev : 0,
-	                                    .deadline = timer_every(setup->dwarf_patience_ns).due });
+	file_jobs_submit(
+		setup->jobs,
+		(struct file_job){ .ops = &line_ops,
+	                           .argument = job,
+	                           .lane = setup->dwarf_patience_ns ? image->status.st_dev : 0,
+	                           .deadline = timer_every(setup->dwarf_patience_ns).due });
 }
 
 void line_jobs_await(struct line_jobs *jobs)
@@ -93,7 +95,8 @@ void line_jobs_await(struct line_jobs *jobs)
 		file_jobs_await(jobs->setup->jobs);
 	if (jobs->unfinished)
 		notes_add(jobs->setup->notes,
-		          "the debug information of some binaries was not read within %s, so they are "
+		          "the debug information of some binaries was not read within %s, so they "
+		          "are "
 		          "named from their symbols alone; a longer --window allows more",
 		          format_duration(jobs->setup->dwarf_patience_ns).text);
 	jobs->unfinished = 0;

@@ -27,7 +27,7 @@ struct known_id {
 	uint32_t idle_sweeps;
 	uint32_t faults;   /* passing ones, in a row */
 	uint64_t retry_at; /* when to ask for it again after one; or 0 */
-	bool is_held; /* the sampler will not announce it again */
+	bool is_held;      /* the sampler will not announce it again */
 	bool is_in_use;
 };
 
@@ -103,15 +103,19 @@ static void note_trouble(struct native_names *names, const struct mapped_file *f
                          struct known_id *known)
 {
 	if (file->state == FILE_LATE) {
-		notes_add(names->notes,
-		          "%s is still being read, so its frames are unnamed for now; it is huge, or "
-		          "its file system hangs",
-		          file->path);
+		notes_add(
+			names->notes,
+			"%s is still being read, so its frames are unnamed for now; it is huge, or "
+			"its file system hangs",
+			file->path);
 	} else if (file->fault) {
 		notes_add(names->notes, "frames in %s may be unnamed for now: %s", file->path,
 		          file->fault);
-		known->retry_at = clock_ns(CLOCK_MONOTONIC) + passing_fault_pause_ns(++known->faults);
-	} else if (file->state == FILE_MISSING && known->failures++ < MAX_RETRIES) {
+		known->retry_at =
+			clock_ns(CLOCK_MONOTONIC) + passing_fault_pause_ns(++known->faults);
+	} else if (file->state == FILE_READ) {
+		known->faults = 0;
+	} else if (known->failures++ < MAX_RETRIES) {
 		names->sampler->reannounce_file(names->sampler->context, known->id);
 	}
 }
@@ -133,8 +137,10 @@ void native_add_file(struct symbolizers *all, struct mapped_file *file)
 	} else if (known->binary == NOT_FOUND || !source_of(names, known->binary)->image ||
 	           known->faults) {
 		if (known->binary == NOT_FOUND)
-			known->binary = profile_add_local(names->profile, file->path, file->path, 0);
-		source_of(names, known->binary)->is_explained = file->fault || file->state == FILE_LATE;
+			known->binary =
+				profile_add_local(names->profile, file->path, file->path, 0);
+		source_of(names, known->binary)->is_explained =
+			file->fault || file->state == FILE_LATE;
 		note_trouble(names, file, known);
 	}
 	source_of(names, known->binary)->is_wanted = true;

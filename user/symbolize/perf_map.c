@@ -105,9 +105,11 @@ static bool make_room(struct perf_map *map, size_t name_length)
 {
 	for (;; forget_oldest_quarter(map)) {
 		uint64_t needed = needed_bytes(map) + 2 * sizeof(struct entry) + name_length + 1;
-		uint64_t wanted = needed + CHARGE_STEP < map->limit ? needed + CHARGE_STEP : map->limit;
+		uint64_t wanted =
+			needed + CHARGE_STEP < map->limit ? needed + CHARGE_STEP : map->limit;
 
-		if (needed <= map->charge.bytes || (needed <= wanted && charge_try(&map->charge, wanted)))
+		if (needed <= map->charge.bytes ||
+		    (needed <= wanted && charge_try(&map->charge, wanted)))
 			return true;
 		map->has_forgotten = true;
 		if (!map->names.len)
@@ -151,7 +153,8 @@ static void add_line(struct perf_map *map, struct cursor line)
 	    !line.left || !*line.at)
 		return;
 
-	size_t length = strnlen((const char *)line.at, line.left < MAX_NAME_LENGTH ? line.left : MAX_NAME_LENGTH);
+	size_t length = strnlen((const char *)line.at,
+	                        line.left < MAX_NAME_LENGTH ? line.left : MAX_NAME_LENGTH);
 
 	if (!make_room(map, length))
 		return;
@@ -182,12 +185,14 @@ uint64_t perf_map_read(struct perf_map *map, int fd, uint64_t offset, uint64_t e
 {
 	auto_free char *chunk = must_reallocarray(NULL, CHUNK_SIZE, 1);
 	auto_buffer struct buffer line = { 0 }; /* the start of one that the last chunk cut */
-	/* Begin a byte early, and drop all up to the first line break: that began before `offset`. */
+	/* Begin a byte early, and drop all up to the first line break: that began before `offset`.
+	 */
 	bool is_wanted = !offset;
 	uint64_t at = offset - !is_wanted;
 
 	while (at < end) {
-		ssize_t got = pread(fd, chunk, end - at < CHUNK_SIZE ? end - at : CHUNK_SIZE, (off_t)at);
+		ssize_t got =
+			pread(fd, chunk, end - at < CHUNK_SIZE ? end - at : CHUNK_SIZE, (off_t)at);
 
 		if (got < 0)
 			passing_fault_check(errno);

@@ -16,7 +16,9 @@ struct perf_map_file *perf_map_file_new(const struct jit_process *who)
 {
 	struct perf_map_file *file = must_calloc(1, sizeof(*file));
 
-	*file = (struct perf_map_file){ .who = *who, .map = perf_map_new(), .folder = -1, .fd = -1 };
+	*file = (struct perf_map_file){
+		.who = *who, .map = perf_map_new(), .folder = -1, .fd = -1
+	};
 	return file;
 }
 

@@ -1,0 +1,20 @@
+/* The agent's messages. They are not repeated soon, and a reader that stops does not stop the
+ * agent. */
+#pragma once
+
+#include "base/notes.h"
+#include "base/string_pool.h"
+#include "os/file_jobs.h"
+
+struct agent_log {
+	struct file_jobs *writes;
+	struct strings said;
+	struct timer forget;
+	uint64_t dropped; /* messages that the reader did not take, and has yet to be told of */
+};
+
+/* Starts no thread. Close it even if this fails. */
+struct error *agent_log_open(struct agent_log *log);
+void agent_log_close(struct agent_log *log);
+/* Prints the notes that were not printed lately, and empties the list. */
+void agent_log_notes(struct agent_log *log, struct notes *notes);
