@@ -122,11 +122,7 @@ static struct cgroup_description target_description;
 SEC("raw_tp")
 int learn_cgroup(struct bpf_raw_tracepoint_args *ctx)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
-	struct file **open_files = BPF_CORE_READ(task, files, fdt, fd), *folder = NULL;
-
-	bpf_probe_read_kernel(&folder, sizeof(void *), open_files + ctx->args[0]);
-
+	struct file *folder = file_of_descriptor(ctx->args[0]);
 	struct kernfs_node *node = BPF_CORE_READ(folder, f_inode, i_private);
 	__u64 cgroup = (__u64)BPF_CORE_READ(node, priv);
 

@@ -66,3 +66,13 @@ static __always_inline __u64 hash_words(__u64 hash, const void *words, __u32 siz
 		hash = hash_word(hash, ((const __u64 *)words)[i]);
 	return hash;
 }
+
+/* For a program that the loader runs: what one of its descriptors stands for. */
+static __always_inline struct file *file_of_descriptor(__u64 fd)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct file **open_files = BPF_CORE_READ(task, files, fdt, fd), *file = NULL;
+
+	bpf_probe_read_kernel(&file, sizeof(void *), open_files + fd);
+	return file;
+}

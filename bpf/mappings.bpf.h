@@ -235,3 +235,11 @@ int probe_address(struct bpf_raw_tracepoint_args *ctx)
 	                           probe_walk.vma_start;
 	return true;
 }
+
+/* The same for a file that it has only opened. */
+SEC("raw_tp")
+int probe_descriptor(struct bpf_raw_tracepoint_args *ctx)
+{
+	read_file_key(file_of_descriptor(ctx->args[0]), &probe_result.key);
+	return true;
+}

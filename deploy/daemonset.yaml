@@ -31,7 +31,8 @@ spec:
           ports:
             - {name: http, containerPort: 7071}
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            # Not /healthz, which also fails while a back end does: alert on tallyprof_healthy for that.
+            httpGet: {path: /metrics, port: http}
           resources:
             requests: {cpu: 10m, memory: 96Mi}
             limits: {memory: 1Gi}

@@ -68,3 +68,18 @@ metric() {
 	curl -sf "http://127.0.0.1:$port/metrics" | grep -F "tallyprof_$1 " | grep -v '^#' | cut -d' ' -f2
 }
 
+
+# has_metric NAME PATTERN
+has_metric() {
+	# shellcheck disable=SC2053
+	[[ $(metric "$1") == $2 ]]
+}
+
+is_healthy() {
+	[[ $(curl -sf "http://127.0.0.1:$port/healthz") == ok ]] && has_metric healthy 1
+}
+
+# is_unhealthy REASON
+is_unhealthy() {
+	[[ $(curl -s -w '%{http_code}' "http://127.0.0.1:$port/healthz") == *"$1"*503 ]] && has_metric healthy 0
+}

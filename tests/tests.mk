@@ -13,10 +13,11 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter-out $(REPLACED),$^) $(LIBS) -lcmocka $(WRAPPED:%=-Wl,--wrap=%)
 
-$(addprefix $(BUILD)/tests/tools/,floor miss_switches replay_branches replay_stacks replay_traces verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
+$(addprefix $(BUILD)/tests/tools/,fill_files floor miss_switches replay_branches replay_stacks replay_traces verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
 $(BUILD)/tests/tools/random_instructions.o $(BUILD)/tests/fuzz/interpreter_fuzz.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
 $(BUILD)/tests/unit/labels_test: $(addprefix $(BUILD)/user/collect/,scripts.o service_labels.o)
+$(BUILD)/tests/unit/memory_plan_test: $(addprefix $(BUILD)/user/,fleet/memory_plan.o collect/generation.o)
 
 # This one brings a machine of its own.
 $(BUILD)/tests/unit/event_test: $(addprefix $(BUILD)/user/collect/,branch_event.o event.o sampler.o)

@@ -21,7 +21,7 @@ for goal in "${goals[@]}"; do
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 libclang-rt-19-dev bolt-19 autofdo duktape-dev
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
 			libdebuginfod1 zstd iproute2 python3-venv chromium curl openssl systemd dpkg-dev libbz2-dev groff-base
-			cmake ninja-build strace libfuse3-dev fuse3)
+			cmake ninja-build strace libfuse3-dev)
 		command -v go >/dev/null || packages+=(golang-go)
 		command -v rustc >/dev/null || packages+=(rustc)
 		command -v cargo >/dev/null || packages+=(cargo)
@@ -47,7 +47,7 @@ for goal in "${goals[@]}"; do
 	arm64) packages+=(lld-19) ;;
 	fuzz) packages+=(libclang-rt-19-dev libcmocka-dev llvm-19 lld-19 dwz xz-utils) ;;
 	soak) packages+=(jq libcmocka-dev lld-19) ;;
-	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv libcmocka-dev duktape-dev) ;;
+	lint) packages+=(clang-format-19 clang-tidy-19 shellcheck python3-venv libcmocka-dev duktape-dev libfuse3-dev) ;;
 	esac
 done
 

@@ -82,18 +82,13 @@ setup_file() {
 @test "the part that talks to the network has no privileges and no BPF, and comes back after a crash" {
 	port=$(free_ports 1)
 	start_agent --listen "$port"
-	worker=$(pgrep -P "$(pgrep -P "$agent")")
+	worker=$(pgrep -P "$(pgrep -P "$agent" -x tallyprof-net)")
 	grep -P '^Uid:(\t65534){4}' "/proc/$worker/status"
 	between 4 "$(grep -cP '^(Cap(Prm|Eff|Amb):\t0+|NoNewPrivs:\t1)$' "/proc/$worker/status")" 4
 	[[ ! $(find "/proc/$worker/fd" -lname '*bpf*' -o -lname '*spool*') ]]
 	[[ $(ss -Hltnp "sport = $port") == *127.0.0.1:$port* && $(ss -Hltnp "sport = $port") != *pid=$agent,* ]]
 	kill -KILL "$worker"
 	[[ $(curl -sf "http://127.0.0.1:$port/healthz") == ok ]]
-}
-
-# has_metric NAME VALUE
-has_metric() {
-	[[ $(metric "$1") == "$2" ]]
 }
 
 @test "pprof pulls overlap each other and the windows, and each has exactly the samples of its time" {

@@ -35,6 +35,9 @@ start_host_agent() {
 	fold spool --label service=brief --cgroup /system.slice/brief.service
 	counts_only 30 '.*;hot_a'
 	# From inside, the cgroup has another path than the capture has.
+	wrapper+=(bash -c 'mount -t cgroup2 none $0 && exec "$@"' "$ROOT")
+	run -1 "${wrapper[@]}" "$TALLYPROF" export -f folded -o folded --cgroup /own.service spool
+	mkdir $ROOT/inside/own.service
 	"${wrapper[@]}" "$TALLYPROF" export -f folded -o folded --cgroup /own.service spool
 	counts_only 10 '.*;hot_b'
 	run -1 fold spool --cgroup /own.service
@@ -47,6 +50,7 @@ start_host_agent() {
 	run_in_cgroup restarts/db.service a=1
 	run_in_cgroup restarts/db.service a=20
 	restart_sampling
+	eventually grep -q 'unhealthy: cgroup /restarts/db.service does not exist' log
 	run_in_cgroup restarts/db.service/below a=300
 	for other in restarts/db.service2 restarts/db.servic other/db.service x/restarts/db.service; do
 		run_in_cgroup $other b=1
@@ -142,4 +146,7 @@ container_name=proxy namespace=shop pod_name=web-5c689d88b-zzzzz service=shop/we
 	grep 'lack their names: list /var/log/pods: No such file' log
 	KUBERNETES_SERVICE_HOST=nowhere run "$TALLYPROF" doctor
 	says 'list /var/log/pods: No such file'
+	mkdir -p /var/log/{pods,containers}
+	run "$TALLYPROF" doctor
+	says '/var/log/pods is empty'
 }

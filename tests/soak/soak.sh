@@ -119,7 +119,7 @@ keep_window last.tally
 kill $churner
 sleep 5
 held=$(descriptors | cat - "/proc/$agent/maps" | grep -c "$PWD/binaries/") || true
-cpu_ticks=$(awk '{ print $14 + $15 }' "/proc/$agent/stat")
+cpu_ticks=$(awk '{ print $14 + $15 + $16 + $17 }' "/proc/$agent/stat")
 kill $agent
 status=0
 wait $agent || status=$?

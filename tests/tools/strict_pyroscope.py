@@ -3,7 +3,7 @@
 It enforces the real server's default limits, and adds a JSON line to ./pushed for each profile that
 it accepts. Each request first takes a line off ./faults, if there is one: a status to answer with.
 If ./quit exists, it exits at the next request, without taking it. If ./any-age exists, it
-takes old profiles too.
+takes old profiles too. The service that ./throttled names gets 429, and the time goes to ./refusals.
 """
 
 import gzip
@@ -12,6 +12,7 @@ import re
 import ssl
 import sys
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,11 @@ class Handler(BaseHTTPRequestHandler):
             require(self.path == "/push.v1.PusherService/Push", "path")
             require(self.headers["Content-Type"] == "application/proto", "type")
             record = check_push(body)
+            with suppress(FileNotFoundError):
+                if Path("throttled").read_text().strip() == record["labels"]["service_name"]:
+                    status = "429"
+                    with Path("refusals").open("a") as log:
+                        print(time.monotonic(), file=log)
             record |= {
                 "tenant": self.headers["X-Scope-OrgID"],
                 "auth": self.headers["Authorization"],
@@ -72,6 +78,8 @@ class Handler(BaseHTTPRequestHandler):
             with Path("pushed").open("a") as log:
                 print(json.dumps(record), file=log)
         self.send_response_only(int(status))
+        if status == "429":
+            self.send_header("Retry-After", "1")
         self.send_header("Content-Length", "0")
         self.end_headers()
 

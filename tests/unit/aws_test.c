@@ -269,6 +269,8 @@ static void a_command_is_split_as_by_a_shell(void **state)
 	for (size_t i = 0; i < ARRAY_LEN(expected); i++)
 		assert_string_equal(words.at[i], expected[i]);
 	assert_fails_with(aws_process_get("/bin/echo 'a", &found), "quote");
+	assert_fails_with(aws_process_get("'/no/helper --token sesame'", &found), "/no/helper: ");
+	assert_fails_with(aws_process_get("TOKEN=sesame helper", &found), "TOKEN: ");
 	assert_fails_with(aws_process_get("/bin/echo {}", &found), "Version");
 	assert_fails_with(aws_process_get("/usr/bin/yes", &found), "printed over 64");
 }

@@ -265,7 +265,23 @@ static void failures_and_rejections_are_trouble_after_10_s_and_until_a_success(v
 	}
 }
 
-RUN_TESTS(SPOOL_TEST(windows_go_oldest_first_one_at_a_time_and_once),
+static void a_back_end_that_stays_behind_is_trouble_until_it_catches_up(void **state)
+{
+	start_courier();
+	add_window();
+	for (long minute = 0; minute <= 10; minute++) {
+		assert_int_equal(next_window(), minute);
+		assert_int_equal(courier_trouble(&courier) != NULL, minute == 10);
+		if (minute < 10)
+			add_window();
+		answer(OUTCOME_DONE);
+	}
+	assert_int_equal(next_window(), -1);
+	assert_null(courier_trouble(&courier));
+}
+
+RUN_TESTS(SPOOL_TEST(a_back_end_that_stays_behind_is_trouble_until_it_catches_up),
+          SPOOL_TEST(windows_go_oldest_first_one_at_a_time_and_once),
           SPOOL_TEST(the_pause_doubles_up_to_30_s_and_a_success_resets_it),
           SPOOL_TEST(a_window_resumes_after_its_last_part_even_across_a_restart),
           SPOOL_TEST(a_stale_receipt_is_ignored_and_a_crash_is_a_failure),

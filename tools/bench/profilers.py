@@ -61,8 +61,10 @@ def usage_of(pid: int) -> Usage:
     hooks = [each for each in programs if each["prog_type"] != 7]
     maps = {each["map_id"]: each["memlock"] for each in files if "map_id" in each}
     status = numbers_in(Path(f"/proc/{pid}/status"))
+    # Files are read by short-lived children, whose time the process's own CPU clock leaves out.
+    children = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
     return Usage(
-        cpu=time.clock_gettime(~pid << 3 | 2),  # the process's CPU clock
+        cpu=time.clock_gettime(~pid << 3 | 2) + sum(map(int, children)) / os.sysconf("SC_CLK_TCK"),
         sampler_seconds=sum(each["run_time_ns"] for each in samplers) / 1e9,
         sampler_runs=sum(each["run_cnt"] for each in samplers),
         hook_seconds=sum(each["run_time_ns"] for each in hooks) / 1e9,

@@ -57,7 +57,7 @@ bool charge_await(struct charge *charge, uint64_t bytes)
 {
 	while (!charge_try(charge, bytes)) {
 		if (!pauses_left || bytes > limit) {
-			passing_fault_note("it does not fit in what is left of --memory-limit");
+			passing_fault_note(BUDGET_IS_SPENT);
 			return false;
 		}
 		pauses_left--;

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* For a message. */
+#define BUDGET_IS_SPENT "it does not fit in what is left of --memory-limit"
+
 /* What one object has been charged. It begins as 0, and must end as 0. */
 struct charge {
 	uint64_t bytes;

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/messages.h"
+#include "fleet/health.h"
 
 /* A logged message is suppressed until this many others, or this much time, have gone by. */
 #define REMEMBERED_MESSAGES 256
@@ -25,6 +27,8 @@ void agent_log_close(struct agent_log *log)
 
 static bool is_new(struct agent_log *log, const char *line)
 {
+	if (!strcmp(line, HEALTHY_NOTE) || !strncmp(line, UNHEALTHY_NOTE, strlen(UNHEALTHY_NOTE)))
+		return true;
 	if (log->said.rows.len > REMEMBERED_MESSAGES || timer_fired(&log->forget)) {
 		strings_free(&log->said);
 		strings_init(&log->said);

@@ -110,6 +110,13 @@ static struct error *resolve_lists(struct reading_options *options)
 		if (mount_point && !strncmp(*path, mount_point, strlen(mount_point)))
 			*path += strlen(mount_point);
 	filter->cgroups_at_any_depth = filter->cgroups.len && cgroup_namespace_is_private();
+	vec_each (path, &filter->cgroups) {
+		auto_free char *folder = NULL;
+
+		/* Only one that is here can have been meant as a path of our own namespace. */
+		if (filter->cgroups_at_any_depth && failed(cgroup_find_folder(*path, &folder)))
+			filter->cgroups_at_any_depth = false;
+	}
 	TRY(parse_pids(&options->pids, "--pid", &filter->pids));
 	return parse_labels(&options->labels, &filter->labels);
 }

@@ -1,7 +1,9 @@
 #include "collect/file_finder.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/statfs.h>
 
 #include "base/passing_fault.h"
 #include "os/file_jobs.h"
@@ -31,10 +33,18 @@ char *announced_path(const struct file_event *event)
 
 bool find_file_key(struct tallyprof_bpf *bpf, int fd, struct file_key *key)
 {
+	struct statfs system = { 0 };
+
+	fstatfs(fd, &system);
 	if (!file_job_hold_owner())
 		return false;
 
-	bool is_found = !failed(programs_key_of(bpf, fd, key));
+	/* Only where we must. On NFS, mmap may wait for the server with our address space locked.
+	 */
+	bool needs_mapping =
+		system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == FUSE_SUPER_MAGIC;
+	bool is_found = !failed(
+		(needs_mapping ? programs_key_of_mapped : programs_key_of_open)(bpf, fd, key));
 
 	file_job_release_owner();
 	return is_found;

@@ -15,5 +15,5 @@ struct found_file {
 char *announced_path(const struct file_event *event);
 /* Only ever opens the very file that was mapped, unchanged since. */
 struct found_file find_announced_file(struct tallyprof_bpf *bpf, const struct file_event *event);
-/* programs_key_of, with the job's owner held. False on failure. */
+/* For a job: the key under which the sampler would know this open file. False on failure. */
 bool find_file_key(struct tallyprof_bpf *bpf, int fd, struct file_key *key);

@@ -62,14 +62,18 @@ static struct error *visit_entries(const char *path,
 {
 	DIR *folder = opendir(path);
 	const struct dirent *entry;
+	bool is_empty = true;
 
 	if (!folder)
 		return error_os(errno, "list %s", path);
-	for (size_t i = 0; i < MAX_ENTRIES && (entry = readdir(folder)); i++)
-		if (*entry->d_name != '.')
-			visit(context, entry->d_name);
+	for (size_t i = 0; i < MAX_ENTRIES && (entry = readdir(folder)); i++) {
+		if (*entry->d_name == '.')
+			continue;
+		is_empty = false;
+		visit(context, entry->d_name);
+	}
 	closedir(folder);
-	return NULL;
+	return is_empty ? error_new("%s is empty", path) : NULL;
 }
 
 struct container_count {

@@ -35,7 +35,16 @@ static struct error *misread(const char *what)
 	                 what);
 }
 
-struct error *programs_key_of(struct tallyprof_bpf *bpf, int fd, struct file_key *key)
+struct error *programs_key_of_open(struct tallyprof_bpf *bpf, int fd, struct file_key *key)
+{
+	uint32_t unused;
+
+	TRY(programs_run(bpf->progs.probe_descriptor, fd, &unused));
+	*key = bpf->bss->probe_result.key;
+	return NULL;
+}
+
+struct error *programs_key_of_mapped(struct tallyprof_bpf *bpf, int fd, struct file_key *key)
 {
 	const size_t page = getpagesize(), inside = page + 8;
 	char *mapped = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE, fd, (off_t)page);
@@ -69,7 +78,7 @@ static struct error *check_against_ourselves(struct tallyprof_bpf *bpf)
 	/* Under RLIMIT_FSIZE the file stays empty. The check below works with that too. */
 	if (fd < 0 || (ftruncate(fd, size) && errno != EFBIG))
 		return error_os(errno, "make a memory file");
-	TRY(programs_key_of(bpf, fd, &key));
+	TRY(programs_key_of_mapped(bpf, fd, &key));
 	return (off_t)key.size == lseek(fd, 0, SEEK_END) ? NULL : misread("files");
 }
 

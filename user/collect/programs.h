@@ -27,4 +27,6 @@ struct error *programs_run(struct bpf_program *program, uint64_t argument, uint3
 /* Runs an iterator program over every task in our PID namespace. */
 struct error *programs_iterate(struct bpf_program *program);
 /* The key under which the sampler would know this open file. */
-struct error *programs_key_of(struct tallyprof_bpf *bpf, int fd, struct file_key *key);
+struct error *programs_key_of_mapped(struct tallyprof_bpf *bpf, int fd, struct file_key *key);
+/* The same without mapping it. They differ if its mappings are of a file underneath. */
+struct error *programs_key_of_open(struct tallyprof_bpf *bpf, int fd, struct file_key *key);

@@ -375,7 +375,7 @@ static bool enter(struct unwind_store *store, uint32_t id, const struct file_key
 	if (entry->state != STATE_UNOPENED || !is_open || !store->options.budget)
 		return false;
 	entry->state = STATE_BUILDING;
-	entry->bytes = 0;
+	entry->bytes = entry->retry_at = 0;
 	return true;
 }
 
@@ -480,7 +480,8 @@ void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids)
 		entry->used_round = store->round;
 		entry->used_ns = now;
 		if (entry->retry_at && entry->retry_at <= now) {
-			entry->retry_at = 0;
+			/* It stays due, in case this does not lead to a build. */
+			entry->retry_at = now + passing_fault_pause_ns(++entry->faults);
 			reannounce(store, entry);
 		}
 	}

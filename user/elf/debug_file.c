@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/passing_fault.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "elf/identity.h"
@@ -92,8 +93,12 @@ static bool PRINTF_LIKE(3) try_path(const struct lookup *lookup, int root, const
 	auto_free char *path = must_vasprintf(format, args);
 	va_end(args);
 
+	const char *earlier_fault = passing_fault_take();
 	AUTO(error) err = open_regular(root, path, &fd);
 
+	/* A dead mount among these places is no reason to read each binary again and again. */
+	if (!err || (err->os_code != EMFILE && err->os_code != ENFILE && err->os_code != ENOMEM))
+		passing_fault_note(earlier_fault);
 	if (err && !err->os_code)
 		notes_add(lookup->notes, "%s, so it is not used for %s", err->message,
 		          lookup->place->path);
@@ -121,18 +126,25 @@ static bool try_build_id(const struct lookup *lookup, int root, const char *fold
 	return *id && try_path(lookup, root, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
 }
 
+/* When the search of our own places that is under way began, or 0; see try_our_places. */
+static _Atomic uint64_t turn_began;
+
 /* Tries the places where gdb looks for a debug file. */
 static bool try_usual_places(const struct lookup *lookup, int root)
 {
 	auto_free char *folder = path_beside(lookup->place->path, "");
 
-	if (try_build_id(lookup, root, SYSTEM_FOLDER))
+	/* A host process's SYSTEM_FOLDER is ours, so it is passed by while one of ours hangs. */
+	bool tries_system =
+		turn_began == 0 || clock_ns(CLOCK_MONOTONIC) < turn_began + LONGEST_TURN_NS;
+
+	if (tries_system && try_build_id(lookup, root, SYSTEM_FOLDER))
 		return true;
-	return lookup->link &&
-	       ((strcmp(lookup->link, path_base(lookup->place->path)) != 0 &&
-	         try_path(lookup, root, "%s%s", folder, lookup->link)) ||
-	        try_path(lookup, root, "%s.debug/%s", folder, lookup->link) ||
-	        try_path(lookup, root, SYSTEM_FOLDER "/%s%s", folder, lookup->link));
+	return lookup->link && ((strcmp(lookup->link, path_base(lookup->place->path)) != 0 &&
+	                         try_path(lookup, root, "%s%s", folder, lookup->link)) ||
+	                        try_path(lookup, root, "%s.debug/%s", folder, lookup->link) ||
+	                        (tries_system && try_path(lookup, root, SYSTEM_FOLDER "/%s%s",
+	                                                  folder, lookup->link)));
 }
 
 static bool try_folder(const struct lookup *lookup, const char *folder)
@@ -161,7 +173,6 @@ static bool try_each_of_our_places(const struct lookup *lookup, const struct deb
 static bool try_our_places(const struct lookup *lookup, const struct debug_search *search)
 {
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-	static _Atomic uint64_t turn_began;
 
 	if (!search || !search->may_be_skipped)
 		return try_each_of_our_places(lookup, search);

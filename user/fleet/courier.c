@@ -13,6 +13,8 @@
 #define LONGEST_BACK_OFF_NS (30 * NS_PER_S)
 /* A fault that is over by then, such as a back end's restart, is no trouble. */
 #define GRACE_NS (10 * NS_PER_S)
+/* A back end that accepts all, but too slowly, is trouble after this long. */
+#define LONGEST_BUSY_NS (600 * NS_PER_S)
 /* After so many failures a window lets later ones go first, in case it is itself the cause. */
 #define TRIES_PER_TURN 4
 #define MAX_RECEIPTS_AT_ONCE 256
@@ -223,6 +225,8 @@ static void start_next(struct courier *courier, uint64_t now, struct notes *note
 		AUTO(error) err = hand_over(courier, file);
 		struct receipt failure = { .outcome = OUTCOME_FAILED };
 
+		if (!courier->busy_since)
+			courier->busy_since = now;
 		if (!err)
 			return;
 		if (err->os_code == ENOENT) {
@@ -233,6 +237,7 @@ static void start_next(struct courier *courier, uint64_t now, struct notes *note
 		fail_delivery(courier, file, &failure, notes);
 		return;
 	}
+	courier->busy_since = 0;
 	/* A series whose pause is over has nothing left to send. */
 	for (size_t i = courier->paused.len; i-- > 0;)
 		if (courier->paused.at[i].back_off.until <= now)
@@ -303,5 +308,10 @@ const char *courier_trouble(const struct courier *courier)
 	vec_each (paused, &courier->paused)
 		if (has_lasted(paused->back_off.since))
 			return paused->back_off.reason;
-	return has_lasted(courier->rejecting_since) ? courier->rejection : NULL;
+	if (has_lasted(courier->rejecting_since))
+		return courier->rejection;
+	return courier->busy_since &&
+	                       clock_ns(CLOCK_MONOTONIC) - courier->busy_since >= LONGEST_BUSY_NS
+	               ? "it has not caught up with the windows for 10 minutes"
+	               : NULL;
 }

@@ -28,6 +28,7 @@ struct courier {
 
 	char *under_way;        /* the name of the window that is being sent, or NULL */
 	uint64_t serial, began; /* of that delivery */
+	uint64_t busy_since;    /* when it last had nothing to send; 0 if it has nothing now */
 	struct back_off back_off;
 	VEC(struct paused_series) paused;
 	bool has_accepted, has_rejected; /* a part of that delivery */

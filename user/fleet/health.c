@@ -53,8 +53,8 @@ void health_note_changes(struct agent *agent)
 
 		agent->troubles |= (text != NULL) << trouble;
 		if (text && !(before >> trouble & 1))
-			notes_add(&agent->notes, "unhealthy: %s", text);
+			notes_add(&agent->notes, UNHEALTHY_NOTE "%s", text);
 	}
 	if (before && !agent->troubles)
-		notes_add(&agent->notes, "healthy again");
+		notes_add(&agent->notes, HEALTHY_NOTE);
 }

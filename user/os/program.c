@@ -113,5 +113,10 @@ struct error *program_output(char *const *argv, uint64_t time_limit_ns, size_t s
 		kill(pid, SIGKILL); /* it may have left the group */
 	}
 	waitpid(pid, &status, 0);
-	return error_about(argv[0], err ? err : explain_status(status));
+
+	/* A whole command in quotes, or KEY=VALUE before one, may put a secret in the first word.
+	 */
+	auto_free char *name = must_asprintf("%.*s", (int)strcspn(argv[0], " \t="), argv[0]);
+
+	return error_about(name, err ? err : explain_status(status));
 }

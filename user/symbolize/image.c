@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/budget.h"
 #include "base/inflate.h"
+#include "base/passing_fault.h"
 #include "elf/go_table.h"
 #include "elf/module.h"
 #include "elf/unpack.h"
@@ -37,7 +39,12 @@ static struct error *add_packed_symbols(struct elf_file *file, struct symtab *sy
 	uint64_t limit = inflate_limit(packed.left < file->stored ? packed.left : file->stored);
 
 	/* It is in memory twice, and other jobs need room too. */
-	TRY(inflate_xz(packed, limit < budget_room() / 4 ? limit : budget_room() / 4, &bytes));
+	uint64_t room = budget_room() / 4;
+	struct error *err = inflate_xz(packed, limit < room ? limit : room, &bytes);
+
+	if (err && room < limit && room < budget_limit() / 16)
+		passing_fault_note(BUDGET_IS_SPENT);
+	TRY(err);
 
 	auto_close int fd = memfd_create("symbols", MFD_CLOEXEC);
 	AUTO(elf_file) inner = NULL;

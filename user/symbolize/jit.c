@@ -257,6 +257,16 @@ uint32_t jit_locate_by_address(struct profile *profile, uint32_t binary, uint64_
 	                    { .offset = address, .binary = binary, .kind = LOCATION_ANONYMOUS });
 }
 
+static uint32_t locate_unnamed(struct jit_names *names, struct process *process, uint64_t address)
+{
+	uint32_t known = names->profile->locations.len;
+	uint32_t index = jit_locate_by_address(names->profile, process->binary, address);
+
+	if (index == known)
+		vec_push(&process->unnamed, index);
+	return index;
+}
+
 static uint32_t locate(void *state, const struct raw_frame *frame)
 {
 	struct jit_names *names = state;
@@ -275,19 +285,19 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 
 	if (name)
 		return jit_locate_by_name(profile, name);
-	if (process->binary == NOT_FOUND) {
-		auto_free char *id = must_asprintf("process %u at %" PRIu64, frame->pid,
-		                                   process->who.started_ns);
+	bool is_first = process->binary == NOT_FOUND;
+	uint32_t index = is_first ? 0 : locate_unnamed(names, process, address);
 
-		process->binary = profile_add_local(profile, id, "[anonymous]", 0);
-	}
+	/* If a later line has named that location, its code may since have been replaced. */
+	if (!is_first && !profile->locations.at[index].site)
+		return index;
 
-	uint32_t known = profile->locations.len;
-	uint32_t index = jit_locate_by_address(profile, process->binary, address);
+	auto_free char *id =
+		must_asprintf("process %u at %" PRIu64 ", from drain %" PRIu64, frame->pid,
+	                      process->who.started_ns, is_first ? 0 : names->drains);
 
-	if (index == known)
-		vec_push(&process->unnamed, index);
-	return index;
+	process->binary = profile_add_local(profile, id, "[anonymous]", 0);
+	return locate_unnamed(names, process, address);
 }
 
 static void end_drain(void *state)
