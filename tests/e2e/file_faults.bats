@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The fault matrix, for files: while one hangs or cannot be opened, all else goes on.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 
 load ../helpers
 load ../exact

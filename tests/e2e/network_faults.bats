@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The fault matrix, for clients and back ends: none holds up another. Every server is on loopback.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 
 load ../helpers
 load ../exact

@@ -3,7 +3,8 @@
 It enforces the real server's default limits, and adds a JSON line to ./pushed for each profile that
 it accepts. Each request first takes a line off ./faults, if there is one: a status to answer with.
 If ./quit exists, it exits at the next request, without taking it. If ./any-age exists, it
-takes old profiles too. The service that ./throttled names gets 429, and the time goes to ./refusals.
+takes old profiles too. The service that ./throttled names gets 429, and the time of that goes to
+./refusals.
 """
 
 import gzip

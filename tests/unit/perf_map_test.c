@@ -50,7 +50,8 @@ static void a_growing_map_is_never_outdated_under_any_limit(void **state)
 		uint64_t limit = is_ample ? 64 * MIB : (16 + random_below(&seed, 200)) * KIB;
 		FILE *out = fopen(path, rewrites ? "we" : "ae");
 
-		assert_non_null(out);
+		if (!out)
+			abort();
 		if (rewrites)
 			memset(model, 0, sizeof(model));
 		for (uint32_t count = 1 + random_below(&seed, 1000); count; count--)

@@ -305,7 +305,8 @@ void spool_defer(struct spool *spool, struct spooled *file, size_t sink, struct 
 		auto_close int marks = open_marks(spool);
 
 		vec_push(&dispatch->deferred, part);
-		mknodat(marks, mark, S_IFREG | 0644, 0);
+		if (marks >= 0)
+			mknodat(marks, mark, S_IFREG | 0644, 0);
 	}
 }
 
@@ -320,7 +321,8 @@ void spool_settle(struct spool *spool, struct spooled *file, size_t sink, uint64
 	auto_free char *mark = owed_mark(file, sink, owed);
 	auto_close int marks = open_folder(spool, MARKS_FOLDER);
 
-	unlinkat(marks, mark, 0);
+	if (marks >= 0)
+		unlinkat(marks, mark, 0);
 	*owed = dispatch->deferred.at[--dispatch->deferred.len];
 }
 

@@ -45,12 +45,13 @@ struct error *stop_guard_start(int *stopping)
 	sigaddset(&stops, SIGINT);
 	signals.fd = signalfd(-1, &stops, SFD_CLOEXEC);
 	armed.fd = *stopping = eventfd(0, EFD_CLOEXEC);
+	if (signals.fd < 0 || armed.fd < 0)
+		return error_os(errno, "watch for SIGTERM");
 
-	int code =
-		signals.fd < 0 || armed.fd < 0 ? errno : pthread_create(&thread, NULL, guard, NULL);
+	int code = pthread_create(&thread, NULL, guard, NULL);
 
 	if (code)
-		return error_os(code, "watch for SIGTERM");
+		return error_os(code, "start a thread");
 	pthread_detach(thread);
 	return NULL;
 }
