@@ -38,8 +38,8 @@ struct {
 } replayed_stacks SEC(".maps");
 
 /*
- * Walks the stack of a child of the named process as it leaves the CPU. A tracer that names itself
- * and single-steps its child thus gets what a sample would give at each instruction.
+ * Walks the stack of a traced child of the named process as it leaves the CPU. A tracer that names
+ * itself and single-steps its child thus gets what a sample would give at each instruction.
  */
 SEC("tp_btf/sched_switch")
 int replay_stack(void *ctx)
@@ -50,7 +50,7 @@ int replay_stack(void *ctx)
 	__u32 zero = 0;
 	struct replayed_stack *result = bpf_map_lookup_elem(&replayed_stacks, &zero);
 
-	if (!state || state->is_root || !scratch || !result)
+	if (!state || !task->ptrace || !scratch || !result)
 		return 0;
 
 	struct stack *stack = &scratch->stack;

@@ -309,6 +309,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	char comm[16];
+	unsigned int ptrace;
 	__u64 self_exec_id;
 	struct thread_struct thread;
 };

@@ -114,7 +114,7 @@ process_gives() {
 	process_gives FIRST
 	start_uploading
 	rm answer
-	eventually grep 'old keys stay in use.*get keys: exited with 1' log
+	eventually grep 'old keys stay in use.*get\.\.\.: exited with 1' log
 	eventually has_stored FIRST $(($(wc -l <stored) + 2))
 	stop_agent
 	log_has_no_secret

@@ -3,7 +3,6 @@
  * files is full, and prints how many file ids that used up.
  */
 #include <stdio.h>
-#include <sys/wait.h>
 
 #include "collect/programs.h"
 #include "exit_status.h"
@@ -26,15 +25,7 @@ static struct error *run(char **argv)
 	while (!bpf_map_update_elem(bpf_map__fd(bpf->maps.files), &key, &(struct file_entry){ 0 },
 	                            BPF_NOEXIST))
 		key.size++;
-	TRY(collector_enable(collector, true));
-
-	pid_t child = fork();
-
-	if (!child) {
-		execv(argv[0], argv);
-		_exit(127);
-	}
-	waitpid(child, NULL, 0);
+	TRY(sample_child(collector, argv));
 	printf("%llu\n", bpf->bss->file_ids_given - before);
 	return NULL;
 }

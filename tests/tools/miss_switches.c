@@ -3,7 +3,6 @@
  * reported no context switch at all.
  */
 #include <string.h>
-#include <sys/wait.h>
 
 #include "exit_status.h"
 #include "os/input.h"
@@ -42,15 +41,7 @@ static struct error *run(const char *output, char **argv)
 	TRY(event_choose("page-faults", 0, 1, &options.event, NULL));
 	TRY(open_own_collector(&options, profile, &collector));
 	TRY(remove_switch_hook());
-	TRY(collector_enable(collector, true));
-
-	pid_t child = fork();
-
-	if (!child) {
-		execv(argv[0], argv);
-		_exit(127);
-	}
-	waitpid(child, NULL, 0);
+	TRY(sample_child(collector, argv));
 	TRY(collector_finish(collector));
 	return capture_write(profile, output);
 }

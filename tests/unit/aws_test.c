@@ -21,11 +21,13 @@ static struct credentials found;
 
 static int enter_home(void **state)
 {
+	bool wants_tap = getenv("CMOCKA_MESSAGE_OUTPUT");
+
 	fake_clock_reset();
 	options = (struct aws_options){ 0 };
 	snprintf(home, sizeof(home), P_tmpdir "/tallyprof-aws-XXXXXX");
 	return !mkdtemp(home) || chdir(home) || mkdir(".aws", 0700) || clearenv() ||
-	       setenv("HOME", home, 1);
+	       setenv("HOME", home, 1) || (wants_tap && setenv("CMOCKA_MESSAGE_OUTPUT", "TAP", 1));
 }
 
 static int leave_home(void **state)
@@ -269,8 +271,9 @@ static void a_command_is_split_as_by_a_shell(void **state)
 	for (size_t i = 0; i < ARRAY_LEN(expected); i++)
 		assert_string_equal(words.at[i], expected[i]);
 	assert_fails_with(aws_process_get("/bin/echo 'a", &found), "quote");
-	assert_fails_with(aws_process_get("'/no/helper --token sesame'", &found), "/no/helper: ");
-	assert_fails_with(aws_process_get("TOKEN=sesame helper", &found), "TOKEN: ");
+	assert_fails_with(aws_process_get("'/no/helper --token sesame'", &found),
+	                  "/no/helper...: ");
+	assert_fails_with(aws_process_get("TOKEN=sesame helper", &found), "TOKEN...: ");
 	assert_fails_with(aws_process_get("/bin/echo {}", &found), "Version");
 	assert_fails_with(aws_process_get("/usr/bin/yes", &found), "printed over 64");
 }

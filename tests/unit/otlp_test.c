@@ -55,7 +55,7 @@ static void faulty_headers_are_refused_and_not_repeated(void **state)
 	assert_refused("A=sesame%00", "begins an escape");
 	assert_refused("A=sesame%2", "begins an escape");
 	assert_refused("A=sesame,more", "%2C");
-	assert_refused("A=\"sesame # more\"", "quotes are not closed");
+	assert_refused("A=\"sesame more", "quotes are not closed");
 	assert_refused("transfer-encoding: sesame", "Transfer-Encoding is for tallyprof");
 	assert_refused("A=b,HOST=sesame", "Host is for tallyprof");
 	assert_refused("A: sesame\na=b", "line 2: this header was given before");

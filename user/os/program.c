@@ -116,7 +116,9 @@ struct error *program_output(char *const *argv, uint64_t time_limit_ns, size_t s
 
 	/* A whole command in quotes, or KEY=VALUE before one, may put a secret in the first word.
 	 */
-	auto_free char *name = must_asprintf("%.*s", (int)strcspn(argv[0], " \t="), argv[0]);
+	size_t shown = strcspn(argv[0], " \t=");
+	auto_free char *name =
+		must_asprintf("%.*s%s", (int)shown, argv[0], argv[0][shown] ? "..." : "");
 
 	return error_about(name, err ? err : explain_status(status));
 }
