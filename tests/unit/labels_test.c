@@ -254,6 +254,7 @@ static void typed_labels_are_split_and_unquoted_or_refused(void **state)
 		"env= team=pay",
 		"env=,team=pay",
 		"env=prod team=",
+		"env=prod\xc2\xa0team=pay",
 		"env=\"prod",
 		"env=prod'",
 		"env=\"a\"b",

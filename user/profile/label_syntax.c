@@ -7,6 +7,7 @@
 
 #define BLANKS " \t"
 #define SEPARATORS BLANKS ",;\r\n"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool is_quote(char letter)
 {
@@ -125,6 +126,12 @@ static struct error *take_label(const char **rest, text_list *pairs)
 
 	if (!value)
 		return stray_quote(start);
+
+	const char *space = strstr(value, NO_BREAK_SPACE);
+
+	if (space && strchr(space, '='))
+		return error_usage("'%s' has a no-break space; type a plain one between labels",
+		                   start);
 	return !*value || has_control(value) ? not_a_label(start) : add_pair(pairs, key, value);
 }
 
