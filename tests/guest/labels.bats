@@ -101,7 +101,9 @@ kubelet_starts() {
 }
 
 @test "pods are named from the kubelet's folders, also if a link comes late, is cut or is missing" {
-	start_host_agent --service 'shop/cart/*=basket'
+	# The shell's own samples could fill the map, and bring on a drain before the late link.
+	mkdir -p $ROOT/kubepods.slice
+	start_host_agent --cgroup /kubepods.slice --service 'shop/cart/*=basket'
 	for container in '1 shop web-7d4b9c8f6d-x2k9p app' '2 shop web-5c689d88b-zzzzz app' \
 		'3 shop web-5c689d88b-zzzzz proxy' '4 shop cart-0 app' "5 shop $(printf '%0200d' 0) late"; do
 		# shellcheck disable=SC2086

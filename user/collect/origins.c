@@ -11,7 +11,7 @@
 #include "os/input.h"
 
 /* How long a drain waits for a job, from the job's start. */
-#define PATIENCE_NS (250 * NS_PER_MS)
+#define PATIENCE_NS NS_PER_S
 #define COMMAND_LINES_AT_ONCE 4
 
 struct name {
