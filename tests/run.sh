@@ -31,11 +31,12 @@ has_run() {
 	grep -sE '^(not )?ok [0-9]' "$results/$1.tap" | grep -civ '# skip' >/dev/null
 }
 
-run_gate() {
-	local source name guest exact='!slow,!statistical'
-	# No test here minds a busy machine, so the guest runs beside the others.
-	suite gate-6.1 "$boot" "$BUILD" 6.1 --filter-tags gate-guest bpf guest >"$results/gate-6.1.log" &
-	guest=$!
+EXACT='!slow,!statistical'
+
+# The gate's tests that load no BPF on this host.
+run_without_bpf() {
+	local source name files
+	suite gate-6.1 "$boot" "$BUILD" 6.1 --filter-tags gate-guest bpf guest
 	for source in "$tests"/unit/*_test.c; do
 		name=$(basename "$source" .c)
 		export CMOCKA_MESSAGE_OUTPUT=TAP TESTS=$tests
@@ -43,10 +44,21 @@ run_gate() {
 		suite "gate-$name-sanitized" "$BUILD/sanitized/tests/unit/$name"
 	done
 	suite gate-fuzz "$tests/fuzz/run.sh" "$BUILD" short
-	suite gate-bpf on_host --filter-tags "$exact" "$tests/bpf"
-	suite gate-e2e on_host --filter-tags "$exact" "$tests/e2e"
-	wait "$guest"
-	cat "$results/gate-6.1.log"
+	mapfile -t files < <(grep -L need_bpf "$tests"/e2e/*.bats)
+	suite gate-e2e-offline on_host --filter-tags "$EXACT" "${files[@]}"
+}
+
+# No test here minds a busy machine. But those that load BPF take turns, since one's system calls on
+# maps would cost another its samples.
+run_gate() {
+	local others files
+	run_without_bpf >"$results/gate-others.log" &
+	others=$!
+	suite gate-bpf on_host --filter-tags "$EXACT" "$tests/bpf"
+	mapfile -t files < <(grep -l need_bpf "$tests"/e2e/*.bats)
+	suite gate-e2e on_host --filter-tags "$EXACT" "${files[@]}"
+	wait "$others"
+	cat "$results/gate-others.log"
 	has_run gate-bpf || has_run gate-6.1 || echo "not ok - no BPF test ran" | tee "$results/gate-required.tap"
 }
 
