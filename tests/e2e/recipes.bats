@@ -14,7 +14,11 @@ setup_file() {
 	cat >clang <<-'END'
 		#!/bin/sh
 		echo "clang $*" >>"$REMARKS"
-		exec clang-19 -Rpass-analysis=sample-profile -Wno-unused-command-line-argument "$@" 2>>"$REMARKS"
+		# clang writes a remark in pieces, which those of a parallel build would mix.
+		clang-19 -Rpass-analysis=sample-profile -Wno-unused-command-line-argument "$@" 2>"$REMARKS.$$"
+		status=$?
+		flock "$REMARKS" cat "$REMARKS.$$" >>"$REMARKS"
+		exit $status
 	END
 	chmod +x sudo clang
 	export PATH=$PWD:$PATH
