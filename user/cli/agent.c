@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <string.h>
 
 #include "cli/agent_log.h"
 #include "cli/commands.h"
@@ -9,6 +8,7 @@
 #include "fleet/agent.h"
 #include "os/input.h"
 #include "os/notifier.h"
+#include "profile/label_syntax.h"
 
 #define MIN_WINDOW_NS (100 * NS_PER_MS)
 
@@ -133,9 +133,8 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 	TRY(debug_search_check(&settings->search));
 	TRY(sampling_options_resolve(&settings->sampling, watch));
 	agent->collector = settings->sampling.collector;
-	vec_each (pair, &agent->collector.labels)
-		for (size_t i = 0; i < SINK_COUNT && !strncmp(*pair, "host=", 5); i++)
-			agent->network.sinks[i].host = *pair + 5;
+	for (size_t i = 0; i < SINK_COUNT; i++)
+		agent->network.sinks[i].host = pairs_get(&agent->collector.labels, "host");
 	settings->search.may_be_skipped = true;
 	agent->collector.search = &settings->search;
 	agent->collector.naming = settings->with_lines ? NAME_BY_DWARF : NAME_BY_SYMBOLS;

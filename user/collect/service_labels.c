@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "profile/label_syntax.h"
 #include "profile/labels.h"
 
 #define DIGITS "0123456789"
@@ -178,12 +179,7 @@ void origin_add_labels(const struct origin *origin, const text_list *pairs, cons
                        struct buffer *labels)
 {
 	const struct cgroup_owner *owner = &origin->owner;
-	const char *host = origin->host;
-
-	vec_each (pair, pairs)
-		if (!strncmp(*pair, "host=", strlen("host=")))
-			host = *pair + strlen("host=");
-
+	const char *host = pairs_get(pairs, "host") ?: origin->host;
 	auto_free char *service = own_service(origin, host);
 	const char *ruled = apply_rules(origin, service, rules);
 

@@ -190,3 +190,14 @@ void pairs_free(text_list *pairs)
 		free(*pair);
 	vec_free(pairs);
 }
+
+const char *pairs_get(const text_list *pairs, const char *key)
+{
+	size_t size = strlen(key);
+	const char *value = NULL;
+
+	vec_each (pair, pairs)
+		if (!strncmp(*pair, key, size) && (*pair)[size] == '=')
+			value = *pair + size + 1;
+	return value;
+}

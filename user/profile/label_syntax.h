@@ -16,3 +16,5 @@ struct error *labels_parse(const char *text, text_list *pairs);
 /* The same for one "PATTERN=NAME". */
 struct error *service_rule_parse(const char *text, text_list *pairs);
 void pairs_free(text_list *pairs);
+/* The value of the last pair with that key, or NULL. */
+const char *pairs_get(const text_list *pairs, const char *key);
