@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 
-#define MAX_QUOTED 200
 /* So many bytes in a row of a secret are taken for an echo of it, even if the rest is encoded. */
 #define ECHO_SIZE 8
 

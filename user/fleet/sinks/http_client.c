@@ -13,7 +13,6 @@
 #define REQUEST_SECONDS 20L
 #define SLOWEST_RATE (32 * KIB)
 #define MAX_KEPT (64 * KIB)
-#define MAX_QUOTED 200
 #define MAX_RETRY_AFTER_SECONDS 3600
 
 #undef curl_easy_setopt

@@ -5,6 +5,8 @@
 #include "base/error.h"
 
 #define MAX_REQUEST_HEADERS 40
+/* How many bytes of a reply a message may quote. */
+#define MAX_QUOTED 200
 
 struct http_client;
 

@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "fleet/sinks/otlp_headers.h"
 
-#define MAX_QUOTED 200
-
 /* Field numbers, each named after its message. Status is google.rpc.Status. */
 enum {
 	RESPONSE_PARTIAL_SUCCESS = 1,
