@@ -129,14 +129,19 @@ static bool try_build_id(const struct lookup *lookup, int root, const char *fold
 /* When the search of our own places that is under way began, or 0; see try_our_places. */
 static _Atomic uint64_t turn_began;
 
+/* When that search, or one that begins now, counts as hung. */
+static uint64_t turn_deadline(void)
+{
+	return (turn_began ?: clock_ns(CLOCK_MONOTONIC)) + LONGEST_TURN_NS;
+}
+
 /* Tries the places where gdb looks for a debug file. */
 static bool try_usual_places(const struct lookup *lookup, int root)
 {
 	auto_free char *folder = path_beside(lookup->place->path, "");
 
 	/* A host process's SYSTEM_FOLDER is ours, so it is passed by while one of ours hangs. */
-	bool tries_system =
-		turn_began == 0 || clock_ns(CLOCK_MONOTONIC) < turn_began + LONGEST_TURN_NS;
+	bool tries_system = clock_ns(CLOCK_MONOTONIC) < turn_deadline();
 
 	if (tries_system && try_build_id(lookup, root, SYSTEM_FOLDER))
 		return true;
@@ -177,8 +182,7 @@ static bool try_our_places(const struct lookup *lookup, const struct debug_searc
 	if (!search || !search->may_be_skipped)
 		return try_each_of_our_places(lookup, search);
 
-	struct timespec until =
-		timespec_of((turn_began ?: clock_ns(CLOCK_MONOTONIC)) + LONGEST_TURN_NS);
+	struct timespec until = timespec_of(turn_deadline());
 
 	if (pthread_mutex_clocklock(&turn, CLOCK_MONOTONIC, &until)) {
 		notes_add(lookup->notes,
