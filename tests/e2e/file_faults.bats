@@ -13,13 +13,15 @@ setup() {
 	port=$(free_ports 1)
 }
 
-# Shows ./files as ./mount, in a mount namespace that $wrapper enters. See parts/hanging_fs.c.
+# Shows ./files as ./mount, in a mount namespace that $wrapper enters. Sets $fs_server. See
+# parts/hanging_fs.c.
 mount_hanging_fs() {
 	local pid program=$BATS_FILE_TMPDIR/hanging_fs
 	[[ -w /dev/fuse ]] || skip "this host has no FUSE"
 	[[ -e $program ]] || gcc -D_GNU_SOURCE -o "$program" "$TESTS/parts/hanging_fs.c" -lfuse3
 	mkdir -p files mount
 	start unshare --mount "$program" files mount
+	fs_server=$pid
 	wrapper=(nsenter -t "$pid" --mount env -C "$PWD")
 	eventually "${wrapper[@]}" mountpoint -q mount
 }
@@ -116,15 +118,53 @@ binary_hangs_at() {
 	all_else_goes_on
 }
 
-# bats test_tags=slow
-@test "a --debug-dir that hangs stalls nothing" {
-	mount_hanging_fs
-	strip -o stripped "$FAULTS"
-	start_beside ./stripped --debug-dir mount
+# debug_search_hangs OPTION...: one binary's search hangs. A later one has its debug file beside it.
+debug_search_hangs() {
+	strip -o first "$FAULTS"
+	objcopy --only-keep-debug "$FAULTS-framed" later.debug
+	objcopy --strip-all --add-gnu-debuglink later.debug "$FAULTS-framed" later
+	printf '#!/bin/sh\n./first as=first a=1; read -r _; exec ./later -\n' >in_turn
+	chmod +x in_turn
+	start_beside ./in_turn "$@"
 	touch hang-getattr
 	launch_other
 	eventually test -e hung
+	launch_other
+	eventually other_is_named
+	grep 'does not answer, so some debug files there are not used' log
+}
+
+# bats test_tags=slow
+@test "a --debug-dir that hangs stalls nothing, and later binaries are named without it" {
+	mount_hanging_fs
+	debug_search_hangs --debug-dir mount
 	all_else_goes_on
+}
+
+# bats test_tags=slow
+@test "a /usr/lib/debug that hangs stalls nothing, and later binaries are named without it" {
+	[[ -d /usr/lib/debug ]] || skip "this host has no /usr/lib/debug"
+	mount_hanging_fs
+	"${wrapper[@]}" mount --bind mount /usr/lib/debug
+	debug_search_hangs
+	all_else_goes_on
+}
+
+# bats test_tags=slow
+@test "while --dir hangs, /healthz says so, and SIGTERM still ends the agent" {
+	local status=0
+	mount_hanging_fs
+	start_agent --listen "$port"
+	freeze "$fs_server" "$agent"
+	rm -r spool
+	ln -s mount/spool spool
+	kill -CONT "$agent"
+	gives_no_answer() { [[ $(curl -s -w '%{http_code}' "http://127.0.0.1:$port/healthz") == *'does not answer'*503 ]]; }
+	eventually gives_no_answer
+	kill "$agent"
+	eventually grep -q 'gave up stopping.*keep --dir on a local disk' log
+	wait "$agent" || status=$?
+	between 1 $status 1
 }
 
 # bats test_tags=slow
