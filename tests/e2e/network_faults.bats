@@ -44,6 +44,22 @@ connect() {
 	grep -x ok reply
 }
 
+# bats test_tags=slow
+@test "a client that does not read its reply holds up no other, and is cut off" {
+	# A reply that fitted the buffers would leave the connection closing, and not established.
+	is_stuck() { ss -Htn state established "sport = :$port" | awk '$2 > 8192' | grep -q .; }
+	is_cut_off() { ! is_stuck; }
+	start_counting_agent --listen "$port" --window 1h
+	start /usr/bin/python3 -B "$TESTS/tools/stalled_client.py" "$port" '/debug/pprof/profile?seconds=5'
+	eventually has_metric pulls_total 1
+	order app paths=16384
+	eventually is_stuck
+	curl -sf -o pulled "$pull?seconds=1"
+	is_stuck
+	eventually is_cut_off
+	stop_agent
+}
+
 @test "a pull whose client has gone gives up its place" {
 	start_agent --listen "$port"
 	for _ in {1..8}; do start curl -sf -o /dev/null "$pull?seconds=300"; done
