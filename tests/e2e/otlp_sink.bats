@@ -23,6 +23,19 @@ load ../otlp
 	[[ $(metric 'samples_dropped_total{reason="rejected"}') == 0 ]]
 }
 
+# bats test_tags=slow
+@test "Retry-After may be a date" {
+	need_bpf
+	local date=$((EPOCHSECONDS + 12))
+	spool_window 1 <<<"1 1 1 1 app main"
+	echo "{\"status\": 429, \"headers\": {\"Retry-After\": \"$(LC_ALL=C date -ud "@$date" '+%a, %d %b %Y %T GMT')\"}}" >answers
+	start_otlp
+	start_agent --otlp "$otlp_url" --window 1h
+	eventually has_sent 1
+	# File times may lag the clock by a tick.
+	between $((date - 1)) "$(stat -c %Y request-2)" "$EPOCHSECONDS"
+}
+
 @test "any other refusal, and a partial success, is sent once, counted, and logged with the server's words" {
 	need_bpf
 	cat >answers <<-'EOF'
