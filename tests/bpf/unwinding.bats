@@ -121,6 +121,31 @@ in_own_tmp() {
 }
 
 # bats test_tags=any-kernel
+@test "a line that comes late names earlier samples, but none that are taken once it is gone" {
+	mkdir tmp
+	cp "$FAULTS" tmp/jit
+	serve_recorded app -- unshare --mount sh -c 'mount --bind tmp /tmp && exec /tmp/jit -'
+	order app generated=0
+	await_tables app
+	map=$(echo tmp/perf-*.map)
+	grep 'generated loop' "$map" >line
+	checkpoint_has() { fold && (($(count "^$1") == 50)); }
+
+	: >"$map"
+	order app as=early generated=50
+	eventually checkpoint_has 'early;'
+	counts 0 '.*;generated loop' early
+	cat line >>"$map"
+	eventually checkpoint_has 'early;.*;generated loop$'
+
+	: >"$map"
+	finish_recorded app as=late generated=50
+	counts_only 50 '.*;generated loop' early
+	counts 50 '.*' late
+	counts 0 '.*;generated loop' late
+}
+
+# bats test_tags=any-kernel
 @test "generated code without a frame pointer is cut, and gets no caller" {
 	in_own_tmp careless
 	finish_recorded app careless=50
