@@ -23,14 +23,28 @@ load ../otlp
 	[[ $(metric 'samples_dropped_total{reason="rejected"}') == 0 ]]
 }
 
-# bats test_tags=slow
-@test "Retry-After may be a date" {
-	need_bpf
-	local date=$((EPOCHSECONDS + 12))
+# start_refused_until SECONDS: the agent, whose first request gets 429 with that time as a date.
+start_refused_until() {
 	spool_window 1 <<<"1 1 1 1 app main"
-	echo "{\"status\": 429, \"headers\": {\"Retry-After\": \"$(LC_ALL=C date -ud "@$date" '+%a, %d %b %Y %T GMT')\"}}" >answers
+	echo "{\"status\": 429, \"headers\": {\"Retry-After\": \"$(LC_ALL=C date -ud "@$1" '+%a, %d %b %Y %T GMT')\"}}" >answers
 	start_otlp
 	start_agent --otlp "$otlp_url" --window 1h
+}
+
+@test "nothing is sent before a date in Retry-After, not even the last try of a stop" {
+	need_bpf
+	start_refused_until $((EPOCHSECONDS + 1800))
+	eventually grep -q 'tried again: HTTP 429' log
+	stop_agent
+	all_hold requests 'length == 1'
+	has_sent 0
+}
+
+# bats test_tags=slow
+@test "a window is sent once the date in Retry-After has come" {
+	need_bpf
+	local date=$((EPOCHSECONDS + 12))
+	start_refused_until "$date"
 	eventually has_sent 1
 	# File times may lag the clock by a tick.
 	between $((date - 1)) "$(stat -c %Y request-2)" "$EPOCHSECONDS"
