@@ -129,14 +129,14 @@ in_own_tmp() {
 	await_tables app
 	map=$(echo tmp/perf-*.map)
 	grep 'generated loop' "$map" >line
-	checkpoint_has() { fold && (($(count "^$1") == 50)); }
+	checkpoint_has() { fold && counts "$@" >/dev/null; }
 
 	: >"$map"
 	order app as=early generated=50
-	eventually checkpoint_has 'early;'
+	eventually checkpoint_has 50 '.*' early
 	counts 0 '.*;generated loop' early
 	cat line >>"$map"
-	eventually checkpoint_has 'early;.*;generated loop$'
+	eventually checkpoint_has 50 '.*;generated loop' early
 
 	: >"$map"
 	finish_recorded app as=late generated=50
