@@ -23,6 +23,7 @@ struct reader {
 	uint64_t address;
 	bool is_eh_frame;
 	TABLE(struct cie) cies;
+	extent_list *functions; /* if set, they are only listed here, and there is no builder */
 };
 
 struct entry {
@@ -141,7 +142,11 @@ static void read_fde(struct reader *reader, struct entry *entry, struct unwind_b
 
 	if (cie->has_augmentation)
 		cursor_bytes(body, cursor_uleb(body));
-	if (!body->overrun && unwind_builder_begin(builder, start, size))
+	if (body->overrun)
+		return;
+	if (reader->functions)
+		vec_push(reader->functions, { .start = start, .size = size });
+	else if (unwind_builder_begin(builder, start, size))
 		cfi_run(&cie->common, *body, start, size, builder);
 }
 
@@ -155,7 +160,8 @@ static void read_section(struct reader *reader, struct unwind_builder *builder)
 		if (!entry.is_cie)
 			read_fde(reader, &entry, builder);
 	table_free(&reader->cies);
-	unwind_builder_settle(builder);
+	if (builder)
+		unwind_builder_settle(builder);
 }
 
 void cfi_read_eh_frame(struct cursor section, uint64_t address, struct unwind_builder *builder)
@@ -177,4 +183,42 @@ uint64_t cfi_locate_eh_frame(struct cursor header, uint64_t address)
 	uint64_t found = read_pointer(&header, encoding, address + 4);
 
 	return version == 1 && !header.overrun ? found : 0;
+}
+
+struct cursor cfi_find_eh_frame(struct elf_file *file, uint64_t *address)
+{
+	GElf_Shdr section;
+	GElf_Phdr segment;
+
+	*address = 0;
+	if (elf_file_section(file, ".eh_frame", &section)) {
+		*address = section.sh_addr;
+		return elf_file_bytes(file, ".eh_frame");
+	}
+	/* The section headers may have been stripped. */
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_GNU_EH_FRAME) {
+			*address = cfi_locate_eh_frame(elf_file_at(file, segment.p_vaddr, 16),
+			                               segment.p_vaddr);
+			break;
+		}
+	}
+	return *address ? elf_file_at(file, *address, UINT64_MAX) : cursor_over(NULL, 0);
+}
+
+void cfi_add_eh_frame(struct elf_file *file, struct unwind_builder *builder)
+{
+	uint64_t address;
+	struct cursor section = cfi_find_eh_frame(file, &address);
+
+	cfi_read_eh_frame(section, address, builder);
+}
+
+void cfi_list_functions(struct cursor section, uint64_t address, extent_list *out)
+{
+	struct reader reader = {
+		.section = section, .address = address, .is_eh_frame = true, .functions = out
+	};
+
+	read_section(&reader, NULL);
 }
