@@ -79,8 +79,7 @@ void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char 
 	buffer_putc(&tab->names, '\0');
 }
 
-/* Prefers the name that a programmer would call: exported, few underscores, short. */
-static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
+uint32_t symbol_rank(const GElf_Sym *symbol, const char *name)
 {
 	size_t underscores = strspn(name, "_"), length = strlen(name);
 	uint32_t is_exported = GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
@@ -168,7 +167,7 @@ static bool add_function(const GElf_Sym *symbol, const char *name, void *tab)
 		unversioned = must_asprintf("%.*s", (int)strcspn(name, "@"), name);
 		name = unversioned;
 	}
-	symtab_add(tab, symbol->st_value, symbol->st_size, name, rank_of(symbol, name));
+	symtab_add(tab, symbol->st_value, symbol->st_size, name, symbol_rank(symbol, name));
 	return false;
 }
 
@@ -253,4 +252,12 @@ const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct sym
 		symbol = symbol > tab->symbols.at ? symbol - 1 : NULL;
 	}
 	return NULL;
+}
+
+uint64_t symtab_next_start(const struct symtab *tab, uint64_t address)
+{
+	const struct symbol *below = vec_floor(&tab->symbols, address);
+	size_t next = below ? below - tab->symbols.at + 1 : 0;
+
+	return next < tab->symbols.len ? tab->symbols.at[next].address : UINT64_MAX;
 }

@@ -15,6 +15,8 @@ DEFINE_AUTO(symtab, symtab_free)
 /* Of several names for one address, that with the highest rank stands. The name is copied. */
 void symtab_add(struct symtab *tab, uint64_t address, uint64_t size, const char *name,
                 uint32_t rank);
+/* Prefers the name that a programmer would call: exported, few underscores, short. 25 bits. */
+uint32_t symbol_rank(const GElf_Sym *symbol, const char *name);
 /* Adds the functions of .symtab and .dynsym, by link-time address. */
 void symtab_add_elf(struct symtab *tab, const struct elf_file *file);
 void symtab_seal(struct symtab *tab);
@@ -39,6 +41,8 @@ size_t symbol_stem_length(const char *name);
 
 /* The name covering address, or NULL in a gap; never the nearest neighbour. extent may be NULL. */
 const char *symtab_lookup(const struct symtab *tab, uint64_t address, struct symbol_extent *extent);
+/* Where the first symbol above address begins; UINT64_MAX if none does. */
+uint64_t symtab_next_start(const struct symtab *tab, uint64_t address);
 
 typedef bool (*symbol_visitor)(const GElf_Sym *symbol, const char *name, void *context);
 /* Visits defined symbols until the visitor returns true, and says whether it did. */

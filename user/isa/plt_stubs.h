@@ -4,15 +4,17 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 
-#define PLT_SECTIONS 4
+#define PLT_SECTIONS 5
 extern const char *const plt_sections[PLT_SECTIONS];
 
 struct stub {
-	uint64_t slot; /* the GOT entry that it jumps through */
 	uint64_t address, size;
+	uint64_t slot;  /* the GOT entry that it jumps through, or 0 */
+	bool is_shared; /* other stubs lead here: the way to the dynamic loader, or a retpoline */
 };
 typedef VEC(struct stub) stub_list;
 
+/* Each appends stubs in the order of their addresses. */
 void plt_list_x86(struct cursor code, uint64_t address, stub_list *out);
 void plt_list_arm64(struct cursor code, uint64_t address, stub_list *out);
 

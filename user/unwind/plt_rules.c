@@ -1,6 +1,7 @@
 #include "unwind/plt_rules.h"
 
 #include "isa/plt_stubs.h"
+#include "isa/plt_thunks.h"
 
 static void add_rule(uint64_t address, int32_t depth, void *builder)
 {
@@ -13,6 +14,7 @@ static void add_rule(uint64_t address, int32_t depth, void *builder)
 
 void plt_rules_add(struct elf_file *file, struct unwind_builder *builder)
 {
+	auto_vec thunk_list thunks = { 0 };
 	GElf_Shdr header;
 
 	for (size_t i = 0; i < PLT_SECTIONS; i++)
@@ -21,5 +23,9 @@ void plt_rules_add(struct elf_file *file, struct unwind_builder *builder)
 			(IS_ARM64 ? plt_visit_depths_arm64
 			          : plt_visit_depths_x86)(elf_file_bytes(file, plt_sections[i]),
 			                                  header.sh_addr, add_rule, builder);
+	thunks_list(file, &thunks);
+	vec_each (thunk, &thunks)
+		if (unwind_builder_begin(builder, thunk->address, thunk->size))
+			add_rule(thunk->address, 0, builder);
 	unwind_builder_settle(builder);
 }
