@@ -24,8 +24,21 @@ struct error *image_open(const char *path, const struct debug_search *search, st
 	                       notes, out);
 }
 
+/* A kernel is linked in the upper half of the addresses. */
+static bool is_kernel_code(const struct image *image)
+{
+	return image->identity.code.at[0].address >> 63;
+}
+
+static void add_symbols(struct image *image, const struct elf_file *file)
+{
+	symtab_add_elf(image->symbols, file);
+	if (!is_kernel_code(image))
+		sizeless_add_elf(&image->sizeless, file);
+}
+
 /* MiniDebugInfo: the symbols that stripping removed, as a compressed ELF file in a section. */
-static struct error *add_packed_symbols(struct elf_file *file, struct symtab *symbols)
+static struct error *add_packed_symbols(struct image *image, struct elf_file *file)
 {
 	auto_buffer struct buffer bytes = { 0 };
 
@@ -52,19 +65,19 @@ static struct error *add_packed_symbols(struct elf_file *file, struct symtab *sy
 	if (fd < 0 || write(fd, bytes.data, bytes.len) != (ssize_t)bytes.len)
 		return error_os(errno, "unpack it");
 	TRY(elf_file_open(fd, &inner));
-	symtab_add_elf(symbols, inner);
+	add_symbols(image, inner);
 	return NULL;
 }
 
 static void add_own_symbols(struct image *image, struct elf_file *file, struct notes *notes)
 {
-	AUTO(error) err = add_packed_symbols(file, image->symbols);
+	AUTO(error) err = add_packed_symbols(image, file);
 	struct go_table go;
 
 	if (err)
 		notes_add(notes, "the MiniDebugInfo of %s is not used: %s", image->path,
 		          err->message);
-	symtab_add_elf(image->symbols, file);
+	add_symbols(image, file);
 	plt_add_symbols(file, image->symbols);
 	if (go_table_find(file, &image->identity, &go))
 		go_table_add_symbols(&go, image->symbols);
@@ -96,6 +109,23 @@ static struct error *link_debug_file(struct image *image)
 	return link_if_module(&image->debug.fd, twin, &is_module);
 }
 
+/* `holder` is the file that image_debug_fd names, or NULL. The kernel names its own code. */
+static void infer_names(struct image *image, struct elf_file *holder, struct notes *notes)
+{
+	AUTO(elf_file) own = NULL;
+
+	if (image->sizeless.is_over_limit)
+		notes_add(notes,
+		          "the symbols of %s that have no size are not used: they are too many",
+		          image->path);
+	if (is_kernel_code(image) || !holder || image_has_changed(image))
+		return;
+	if (image->debug.fd < 0)
+		inferred_read(&image->inferred, holder, NULL, image->symbols, &image->sizeless);
+	else if (!failed(elf_file_open(image->fd, &own)))
+		inferred_read(&image->inferred, own, holder, image->symbols, &image->sizeless);
+}
+
 /* Takes in the file that image_debug_fd names. */
 static void use_debug_file(struct image *image, struct notes *notes)
 {
@@ -116,12 +146,13 @@ static void use_debug_file(struct image *image, struct notes *notes)
 	if (!failed(elf_file_open(image_debug_fd(image), &file))) {
 		image->has_dwarf = elf_file_has_dwarf(file);
 		if (debug->fd >= 0)
-			symtab_add_elf(image->symbols, file);
+			add_symbols(image, file);
 		if (image->has_dwarf)
 			image->shared_error =
 				debug_file_find_shared(file, &place, image->search, &image->shared);
 	}
 	symtab_seal(image->symbols);
+	infer_names(image, file, notes);
 }
 
 static struct error *read_image(struct image *image, struct notes *notes)
@@ -153,7 +184,7 @@ static bool find_stext(const GElf_Sym *symbol, const char *name, void *address)
 	return true;
 }
 
-/* A kernel is linked in the upper half of the addresses. Its .text begins at _stext. */
+/* A kernel's .text begins at _stext. */
 static uint64_t find_kernel_text(const struct image *image)
 {
 	AUTO(elf_file) file = NULL;
@@ -162,8 +193,7 @@ static uint64_t find_kernel_text(const struct image *image)
 
 	if (image->is_module)
 		return MODULE_TEXT;
-	if (image->identity.code.at[0].address >> 63 &&
-	    !failed(elf_file_open(image_debug_fd(image), &file)) &&
+	if (is_kernel_code(image) && !failed(elf_file_open(image_debug_fd(image), &file)) &&
 	    !elf_file_visit_symbols(file, find_stext, &address) &&
 	    elf_file_section_header(file, ".text", &text))
 		address = text.sh_addr;
@@ -284,11 +314,18 @@ void image_close_files(struct image *image)
 	image->root = image->fd = -1;
 }
 
+static void free_names(struct image *image)
+{
+	symtab_free(take(image->symbols));
+	sizeless_free(&image->sizeless);
+	inferred_free(&image->inferred);
+}
+
 void image_close(struct image *image)
 {
 	if (!image)
 		return;
-	symtab_free(image->symbols);
+	free_names(image);
 	image_close_files(image);
 	error_free(image->shared_error);
 	identity_free(&image->identity);
@@ -309,8 +346,14 @@ void image_release(struct image *image)
 		image_close(image);
 		return;
 	}
-	symtab_free(take(image->symbols));
+	free_names(image);
 	file_destroy_later(destroy_image, image);
+}
+
+const char *image_name_at(const struct image *image, uint64_t address)
+{
+	return inferred_name(&image->inferred, address, NULL)
+	               ?: symtab_lookup(image->symbols, address, NULL);
 }
 
 bool image_is_richer(const struct image *a, const struct image *b)

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "dwarf/debuginfo.h"
-#include "elf/symtab.h"
+#include "symbolize/inferred.h"
 
 struct image {
 	char *path;
@@ -18,6 +18,8 @@ struct image {
 	struct debug_file debug, shared; /* the second is from dwz */
 	struct error *shared_error;
 	struct symtab *symbols; /* read at once, since the file may be overwritten later */
+	struct sizeless_symbols sizeless;
+	struct inferred inferred;
 	/* In a kernel image or module, the address from which captures count offsets; else 0. */
 	uint64_t kernel_text;
 	bool is_module;      /* fd and debug.fd are then linked copies; see elf/module.h */
@@ -43,6 +45,8 @@ DEFINE_AUTO(image, image_close)
  * job. */
 void image_release(struct image *image);
 
+/* What views call the code at a link-time address, without its DWARF; or NULL. */
+const char *image_name_at(const struct image *image, uint64_t address);
 /* Whether a has more to say than b, another copy of the same build. */
 bool image_is_richer(const struct image *a, const struct image *b);
 /* Whether the file was written to after it was opened. */

@@ -200,7 +200,7 @@ static uint32_t symbol_site(struct profile *profile, const struct image *image, 
 	if (!segments_translate(image->identity.code.at, image->identity.code.len, offset,
 	                        &address))
 		return 0;
-	return profile_symbol_site(profile, symtab_lookup(image->symbols, address, NULL));
+	return profile_symbol_site(profile, image_name_at(image, address));
 }
 
 static uint32_t locate(void *state, const struct raw_frame *frame)

@@ -72,6 +72,15 @@ static uint32_t go_site(struct profile *profile, const go_frame_list *frames)
 	return index;
 }
 
+/* The name from symbols; NULL if there is none, or if the location may have a better one. */
+static const char *plain_name(const struct image *image, const struct location *location,
+                              uint64_t address)
+{
+	if (image->inferred.has_code || !location->site)
+		return image_name_at(image, address);
+	return symtab_lookup(image->symbols, address, NULL);
+}
+
 void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,
                        struct image *image, struct notes *notes)
 {
@@ -109,7 +118,7 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 		else if (info && debuginfo_lookup(info, address, &stack))
 			site = source_site(profile, info, &stack, symbol);
 		if (!site && !profile->sites.at[location->site].file)
-			site = profile_symbol_site(profile, symbol);
+			site = profile_symbol_site(profile, plain_name(image, location, address));
 		if (site)
 			location->site = site;
 	}
