@@ -35,8 +35,8 @@ enum {
 };
 
 /*
- * Beside the stack pointer, only these are followed from frame to frame. The second is rbx or x19:
- * the dynamic loader's resolver finds its frame through rbx.
+ * Beside the stack pointer, these are followed from frame to frame wherever they are saved. The
+ * second is rbx or x19: the dynamic loader's resolver finds its frame through rbx.
  */
 enum {
 	FOLLOWED_FP,
@@ -45,6 +45,20 @@ enum {
 };
 #define FOLLOWED_REGISTER(index) ((index) == FOLLOWED_FP ? REGISTER_FP : REGISTER_BASE)
 
+/*
+ * The other registers that a callee must preserve on x86, r12 to r15, are followed if they are
+ * pushed. unwind_rule.pushed has a slot for each, r12's in the lowest bits. Slot N is the Nth word
+ * below the return address; or below the frame pointer, in a rule with RULE_SAVED_BY_FP.
+ */
+enum {
+	FIRST_PUSHED = 12,
+	PUSHED_COUNT = IS_ARM64 ? 0 : 4,
+	SLOT_BITS = 3,
+	SLOT_LOST = 0,
+	SLOT_UNCHANGED = (1 << SLOT_BITS) - 1,
+	ALL_UNCHANGED = (1 << SLOT_BITS * PUSHED_COUNT) - 1,
+};
+
 enum rule_kind {
 	RULE_NONE,      /* nothing describes this code, so try the frame pointer */
 	RULE_CFA,       /* the rest of the rule applies */
@@ -52,6 +66,12 @@ enum rule_kind {
 	RULE_SIGNAL,    /* the interrupted registers are on the stack */
 	RULE_FRAMELESS, /* undescribed, and seen to build no frame */
 	RULE_UNKNOWN,   /* the caller cannot be found */
+	RULE_CLONE,     /* RULE_CFA, but RULE_OUTERMOST if the system call's result is 0 */
+	/* Functions of Go's runtime. The rest of the rule applies on the goroutine's stack. */
+	RULE_GO_CGOCALL,     /* calls C on the system stack */
+	RULE_GO_SYSTEMSTACK, /* calls Go there, and keeps no frame pointer */
+	RULE_GO_MORESTACK,   /* goes there to grow the goroutine's stack, or to preempt it */
+	RULE_GO_EXECUTE,     /* gives the thread another goroutine */
 };
 
 enum rule_flag {
@@ -62,6 +82,12 @@ enum rule_flag {
 	RULE_INTERRUPTS = RULE_CFA_IS_STORED << 3,   /* entered as by a signal, not by a call */
 	/* In a large frame: `return_at` and `saved` count from cfa_register, and not the CFA. */
 	RULE_SAVED_LOW = RULE_CFA_IS_STORED << 4,
+	RULE_SAVED_BY_SP = RULE_CFA_IS_STORED << 5, /* `saved` counts from the stack pointer */
+	RULE_SAVED_IN_REGISTER = RULE_CFA_IS_STORED << 6, /* `saved` has the numbers of registers */
+	/* cfa_offset counts from so many words above the stack pointer as cfa_register says. */
+	RULE_CFA_IS_INDEXED = RULE_CFA_IS_STORED << 7,
+	/* No function that is called from here writes cfa_register. */
+	RULE_REGISTER_SURVIVES = RULE_CFA_IS_STORED << 8,
 };
 
 /* For unwind_rule.saved */
@@ -74,7 +100,8 @@ struct unwind_rule {
 	__s16 cfa_addend;
 	__s16 return_at;             /* from the CFA, or a register */
 	__s16 saved[FOLLOWED_COUNT]; /* where the caller's values are, from the CFA */
-	__u8 kind, flags, cfa_register, unused;
+	__u32 kind : 4, flags : 11, cfa_register : 5;
+	__u32 pushed : 12;
 };
 
 struct unwind_header {

@@ -185,12 +185,31 @@ struct mm_context {
 	void *vdso;
 };
 
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area; /* with CONFIG_UPROBES */
+};
+
+struct return_instance {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	struct return_instance *return_instances;
+	unsigned long vaddr, xol_vaddr;
+};
+
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_code, end_code, start_data, start_stack;
 	unsigned long arg_start, arg_end, env_end;
 	struct mm_context context;
 	struct file *exe_file;
+	struct uprobes_state uprobes_state;
 	unsigned int mm_lock_seq; /* since Linux 6.4 */
 };
 
@@ -311,6 +330,7 @@ struct task_struct {
 	char comm[16];
 	unsigned int ptrace;
 	__u64 self_exec_id;
+	struct uprobe_task *utask; /* with CONFIG_UPROBES */
 	struct thread_struct thread;
 };
 

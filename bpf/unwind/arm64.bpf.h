@@ -8,6 +8,7 @@
 #define SIGNAL_REGISTERS_AT (128 + 184)
 #define INSTRUCTION_SIZE 4
 #define SYSTEM_CALL 0xd4000001ULL /* svc #0 */
+#define CALL_DEPTH 0
 
 static __always_inline void take_registers(struct registers *out, const struct user_regs *regs)
 {
@@ -38,13 +39,54 @@ static __always_inline bool is_in_system_call(const struct user_regs *regs)
 }
 
 /* The vDSO describes none of the three places where a thread can be in this code. */
-static __always_inline bool is_signal_return(__u64 address)
+static __always_inline bool is_signal_return(__u64 address, __u64 code)
 {
 	for (__u64 back = 0; back <= 2; back++)
-		if (code_at(address - back * INSTRUCTION_SIZE) ==
+		if ((back ? code_at(address - back * INSTRUCTION_SIZE) : code) ==
 		    (SYSTEM_CALL << 32 | 0xd2801168 /* mov x8, #139 */))
 			return true;
 	return false;
+}
+
+/* Here no call comes before that place, so it is found as any fiber's entry is. */
+static __always_inline bool is_context_start(__u64 address)
+{
+	return false;
+}
+
+static __always_inline bool is_thread_exit(__u64 address)
+{
+	return code_at(address) == (SYSTEM_CALL << 32 | 0xd2800ba8 /* mov x8, #93 */);
+}
+
+static __always_inline struct stack_effect stack_effect_of(__u64 code)
+{
+	struct stack_effect effect = NO_EFFECT;
+	__u32 word = code;
+	__s32 pair_offset = ((__s32)(word << 10) >> 25) * 8;
+
+	if ((word & 0xffc003e0) == 0xa8c003e0 /* ldp a, b, [sp], #N */ ||
+	    (word & 0xffc003e0) == 0xa94003e0 /* ldp a, b, [sp, #N] */) {
+		if (word & 1 << 24)
+			effect.load_offset = (__s16)pair_offset;
+		else
+			effect.sp_change = pair_offset;
+		effect.loads[0] = word & 31;
+		effect.loads[1] = word >> 10 & 31;
+	} else if ((word & 0xffe00fe0) == 0xf84007e0) { /* ldr a, [sp], #N */
+		effect.sp_change = (__s32)(word << 11) >> 23;
+		effect.loads[0] = word & 31;
+	} else if ((word & 0xffc003ff) == 0x910003ff) { /* add sp, sp, #N */
+		effect.sp_change = (__s32)(word >> 10 & 0xfff);
+	} else if ((word & 0xfffffc1f) == 0xd63f0000) { /* blr */
+		effect.is_call = true;
+	} else if (word == 0xd65f03c0 || (word & 0xfffffbff) == 0xd65f0bff) { /* ret, retaa */
+		effect.is_return = true;
+	} else if ((word & 0xfffff01f) != 0xd503201f) { /* nop, bti, autiasp */
+		return effect;
+	}
+	effect.size = INSTRUCTION_SIZE;
+	return effect;
 }
 
 /* Here the return address is in the link register, so the depth is never more than 0. */

@@ -26,6 +26,17 @@
 #define WINDOW_SIZE 512
 #define SMALLEST_PAGE 4096
 
+/* More than a walk has steps. */
+#define TRAIL_SIZE 512
+#define PUSHED_BITS 12
+
+/* How the walk came to a frame. */
+enum arrival {
+	BY_OTHER_MEANS,
+	BY_RULE,
+	BY_FRAME_POINTER,
+};
+
 struct unwinder {
 	struct registers registers;
 	__u64 saved_at[FOLLOWED_COUNT]; /* if not 0, the value is still to be read from there */
@@ -34,10 +45,17 @@ struct unwinder {
 	__u32 known;                    /* a bit for each register */
 	__u32 after_call;               /* ip is that of the instruction after the frame's own */
 	__u32 is_interrupted;           /* the frame may be anywhere in its function */
-	__u32 came_by_fp;
+	__u32 arrival;
+	__u64 steps;             /* since the last interrupted frame */
+	__u64 proven_fp;         /* frame records up to this one are known to form a chain */
+	__u64 uprobe_page;       /* the process's, or 0 */
+	__u64 return_instance;   /* the next of the thread's pending uretprobes, or 0 */
+	__u64 left_goroutine;    /* the thread's goroutine may not be the one that led here */
 	struct unwind_rule rule; /* for the current frame */
 	__u64 window_start, window_size;
 	__u64 window[WINDOW_SIZE / sizeof(__u64)]; /* the part of the stack that was last read */
+	/* For each step: the address that its slots count from << PUSHED_BITS | rule.pushed */
+	__u64 trail[TRAIL_SIZE];
 };
 
 static __always_inline bool read_from_window(const struct unwinder *unwinder, __u64 address,
@@ -103,7 +121,9 @@ static __always_inline void start_interrupted(struct unwinder *unwinder)
 	for (int i = 0; i < FOLLOWED_COUNT; i++)
 		unwinder->saved_at[i] = 0;
 	unwinder->known = ALL_REGISTERS;
-	unwinder->after_call = unwinder->came_by_fp = false;
+	unwinder->after_call = false;
+	unwinder->arrival = BY_OTHER_MEANS;
+	unwinder->steps = unwinder->proven_fp = 0;
 	unwinder->is_interrupted = true;
 }
 
@@ -132,20 +152,71 @@ static __always_inline void note_saved(struct unwinder *unwinder, int followed, 
 	unwinder->known |= 1U << FOLLOWED_REGISTER(followed);
 }
 
-static __always_inline int return_to(struct unwinder *unwinder, __u64 ip, __u64 sp)
+/* After a frame that may have changed any register. return_to does so for r12 to r15. */
+static __always_inline void forget_saved_registers(struct unwinder *unwinder)
 {
+	unwinder->known &= ~(1U << REGISTER_FP | 1U << REGISTER_BASE);
+}
+
+/*
+ * r12 to r15 are hardly ever needed. So a step only leaves a note of where they went, and this goes
+ * back through the notes.
+ */
+VERIFIED_ONCE int get_pushed_register(struct unwinder *unwinder, __u64 number, __u64 *value)
+{
+	__u64 index = number - FIRST_PUSHED;
+
+	if (!unwinder || !value || IS_ARM64 || !AT_MOST(index, PUSHED_COUNT - 1) ||
+	    unwinder->steps > TRAIL_SIZE)
+		return false;
+	for (__u64 back = 1; back <= TRAIL_SIZE && back <= READ_ONCE(unwinder->steps); back++) {
+		__u64 note = unwinder->trail[(READ_ONCE(unwinder->steps) - back) % TRAIL_SIZE];
+		__u64 slot = note >> index * SLOT_BITS & SLOT_UNCHANGED;
+
+		if (slot != SLOT_UNCHANGED)
+			return slot != SLOT_LOST &&
+			       read_word((note >> PUSHED_BITS) - 8 * slot, value);
+	}
+	*value = unwinder->registers.value[FIRST_PUSHED + index];
+	return true;
+}
+
+static __always_inline int enter_caller(struct unwinder *unwinder, __u64 ip, __u64 sp, __u64 note,
+                                        enum arrival arrival)
+{
+	if (PUSHED_COUNT)
+		unwinder->trail[unwinder->steps++ % TRAIL_SIZE] = note;
 	unwinder->registers.ip = without_signature(unwinder, ip);
 	unwinder->registers.value[REGISTER_SP] = sp;
 	unwinder->known = (unwinder->known & KEPT_REGISTERS) | 1U << REGISTER_SP;
-	unwinder->is_interrupted = unwinder->rule.flags & RULE_INTERRUPTS;
-	unwinder->after_call = !unwinder->is_interrupted;
-	unwinder->came_by_fp = false;
+	unwinder->is_interrupted = false;
+	unwinder->after_call = true;
+	unwinder->arrival = arrival;
 	return STEP_TAKEN;
 }
 
-VERIFIED_ONCE int follow_saved_registers(struct unwinder *unwinder, __u64 origin)
+/* Completes a step that no rule made. */
+static __always_inline int return_to(struct unwinder *unwinder, __u64 ip, __u64 sp)
 {
-	if (!unwinder)
+	return enter_caller(unwinder, ip, sp, SLOT_LOST, BY_OTHER_MEANS);
+}
+
+/* For RULE_SAVED_IN_REGISTER. Only an interrupted frame knows its scratch registers. */
+static __always_inline void take_from_register(struct unwinder *unwinder, int followed)
+{
+	__u64 number = (__u16)unwinder->rule.saved[followed];
+
+	unwinder->known &= ~(1U << FOLLOWED_REGISTER(followed));
+	if (!AT_MOST(number, REGISTER_COUNT - 1) || !(unwinder->known >> number & 1))
+		return;
+	unwinder->registers.value[FOLLOWED_REGISTER(followed)] = unwinder->registers.value[number];
+	note_saved(unwinder, followed, 0);
+}
+
+/* Also sets *slots_top to the address from which the rule's slots count. */
+VERIFIED_ONCE int follow_saved_registers(struct unwinder *unwinder, __u64 origin, __u64 *slots_top)
+{
+	if (!unwinder || !slots_top)
 		return 0;
 
 	const struct unwind_rule *rule = &unwinder->rule;
@@ -154,13 +225,25 @@ VERIFIED_ONCE int follow_saved_registers(struct unwinder *unwinder, __u64 origin
 
 	if (rule->flags & (by_fp | RULE_FP_IF_FRAMED))
 		get_register(unwinder, REGISTER_FP, &fp);
+	*slots_top = rule->flags & RULE_SAVED_BY_FP ? fp : origin + rule->return_at;
+	if (rule->flags & RULE_SAVED_BY_SP)
+		origin = unwinder->registers.value[REGISTER_SP];
+
+	/* A function that has made a call is past its prologue. */
+	bool is_framed = !(rule->flags & RULE_FP_IF_FRAMED) ||
+	                 fp == origin + rule->saved[FOLLOWED_FP] ||
+	                 (!(unwinder->known >> REGISTER_FP & 1) && !unwinder->is_interrupted);
+
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
 		__u64 base = rule->flags & RULE_SAVED_BY_FP << i ? fp : origin;
 
 		if (rule->saved[i] == SAVED_LOST || !base)
 			unwinder->known &= ~(1U << FOLLOWED_REGISTER(i));
-		else if (rule->saved[i] != SAVED_UNCHANGED &&
-		         (!(rule->flags & RULE_FP_IF_FRAMED) || fp == base + rule->saved[i]))
+		else if (rule->saved[i] == SAVED_UNCHANGED)
+			continue;
+		else if (rule->flags & RULE_SAVED_IN_REGISTER)
+			take_from_register(unwinder, i);
+		else if (is_framed)
 			note_saved(unwinder, i, base + rule->saved[i]);
 	}
 	return 0;
@@ -200,6 +283,28 @@ static __always_inline void pop_link_register(struct unwinder *unwinder)
 	value[REGISTER_SP] += 16;
 }
 
+static __always_inline bool get_cfa_register(struct unwinder *unwinder, __u64 *value)
+{
+	__u64 number = unwinder->rule.cfa_register;
+
+	if (get_register(unwinder, number, value))
+		return true;
+	if (!(unwinder->rule.flags & RULE_REGISTER_SURVIVES) ||
+	    !AT_MOST(number, REGISTER_COUNT - 1))
+		return get_pushed_register(unwinder, number, value);
+	*value = unwinder->registers.value[number];
+	return true;
+}
+
+/*
+ * Fiber libraries give a fiber's function the return address 0. But a zero is also what is often
+ * read by the rule of assembly code that does not describe its pushes.
+ */
+static __always_inline bool ends_at_null(const struct unwinder *unwinder, __u64 cfa)
+{
+	return cfa % 16 == 0 && cfa - unwinder->registers.value[REGISTER_SP] > CALL_DEPTH;
+}
+
 VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 {
 	if (!unwinder)
@@ -210,8 +315,10 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 
 	if (rule->cfa_register == REGISTER_SP && !knows_sp(unwinder))
 		recover_sp(unwinder);
-	if (!get_register(unwinder, rule->cfa_register, &base))
+	if (!get_cfa_register(unwinder, &base))
 		return CUT_NO_RULE;
+	if (rule->flags & RULE_CFA_IS_INDEXED)
+		base = unwinder->registers.value[REGISTER_SP] + 8 * base;
 
 	__u64 cfa = base + rule->cfa_offset;
 
@@ -228,10 +335,16 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 	} else if (!read_return_address(unwinder, origin + rule->return_at, &ip)) {
 		return CUT_UNREADABLE;
 	}
-	follow_saved_registers(unwinder, origin);
-	return_to(unwinder, ip, cfa);
-	if (IS_ARM64 && unwinder->is_interrupted)
-		pop_link_register(unwinder);
+	if (!without_signature(unwinder, ip))
+		return ends_at_null(unwinder, cfa) ? CUT_NONE : CUT_BAD_ADDRESS;
+	follow_saved_registers(unwinder, origin, &base);
+	enter_caller(unwinder, ip, cfa, base << PUSHED_BITS | rule->pushed, BY_RULE);
+	if (rule->flags & RULE_INTERRUPTS) {
+		unwinder->is_interrupted = true;
+		unwinder->after_call = false;
+		if (IS_ARM64)
+			pop_link_register(unwinder);
+	}
 	return STEP_TAKEN;
 }
 
@@ -241,11 +354,12 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
  */
 static __always_inline bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
-	__u64 cfa = unwinder->registers.value[REGISTER_SP] + rule->cfa_offset, ip;
+	__u64 cfa = unwinder->registers.value[REGISTER_SP] + rule->cfa_offset;
+	__u64 return_at = cfa + rule->return_at, ip;
 
 	if (rule->kind != RULE_CFA || rule->flags || rule->cfa_register != REGISTER_SP ||
 	    !knows_sp(unwinder) || rule->cfa_addend ||
-	    !read_from_window(unwinder, cfa + rule->return_at, &ip))
+	    !read_from_window(unwinder, return_at, &ip) || !ip)
 		return false;
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
 		if (rule->saved[i] == SAVED_LOST)
@@ -253,8 +367,7 @@ static __always_inline bool step_plainly(struct unwinder *unwinder, const struct
 		else if (rule->saved[i] != SAVED_UNCHANGED)
 			note_saved(unwinder, i, cfa + rule->saved[i]);
 	}
-	unwinder->rule.flags = 0;
-	return return_to(unwinder, ip, cfa);
+	return enter_caller(unwinder, ip, cfa, return_at << PUSHED_BITS | rule->pushed, BY_RULE);
 }
 
 VERIFIED_ONCE int step_over_signal(struct unwinder *unwinder)

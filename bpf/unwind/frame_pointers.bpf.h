@@ -1,20 +1,108 @@
-/* User frames from the kernel's walk of frame pointers, for when there are no unwind tables. */
+/*
+ * User frames from the kernel's walk of frame pointers, for when there are no unwind tables. That
+ * walk ends in the same way at a thread's entry and at a function that keeps no frame pointer. To
+ * tell the two apart, the chain is followed here too.
+ */
 #pragma once
 
-#include "unwind/stack.bpf.h"
+#include "unwind/kernel.bpf.h"
+#include "unwind/records.bpf.h"
+#include "unwind/start.bpf.h"
 
-/* kernel.perf_event_max_stack, up to what our buffers hold. */
-const volatile __u32 max_helper_frames = 127;
+/* The frames of a C library that come before main, or before a thread's function, are smaller. */
+#define START_UP_SIZE 384
+
+/* False on a kernel that could freeze. */
+const volatile bool may_read_user = false;
+
+static __always_inline bool can_follow_chain(const struct stack *stack)
+{
+	return may_read_user && !is_32_bit(&stack->user_regs);
+}
+
+/*
+ * Moves the registers past one frame record, for which the kernel listed this return address. Only
+ * since Linux 6.11 does it list the true one under a uretprobe.
+ */
+VERIFIED_ONCE int pass_record(struct unwinder *unwinder, __u64 listed)
+{
+	if (!unwinder)
+		return false;
+
+	__u64 *value = unwinder->registers.value, record = value[REGISTER_FP], ip = 0;
+
+	unwinder->registers.ip = listed;
+	value[REGISTER_SP] = record + 16;
+	if (!read_return_address(unwinder, record, &value[REGISTER_FP]) ||
+	    !read_return_address(unwinder, record + 8, &ip))
+		return false;
+	return !unwinder->uprobe_page || without_signature(unwinder, ip) != unwinder->uprobe_page ||
+	       return_past_uretprobe(unwinder, record + 16,
+	                             record + 16 + (IS_ARM64 ? MAX_FRAME_SIZE : 0));
+}
+
+static long look_for_thread_exit(__u32 index, struct record_search *search)
+{
+	__u64 word = 0;
+
+	read_return_address(search->unwinder, search->at + index * sizeof(word), &word);
+	/* Small numbers and addresses on the stack are not code. */
+	search->has_failed = word < LARGEST_PAGE ||
+	                     word - search->at + MAX_FRAME_SIZE < 2 * MAX_FRAME_SIZE ||
+	                     !is_thread_exit(without_signature(search->unwinder, word));
+	return search->has_failed ? LOOP_CONTINUE : LOOP_STOP;
+}
+
+/* Whether the last frame that was added is a thread's entry, or is the C library's next to it. */
+VERIFIED_ONCE int is_at_entry(struct stack *stack)
+{
+	if (!stack)
+		return false;
+
+	struct unwinder *unwinder = &stack->unwinder;
+	const __u64 *value = unwinder->registers.value;
+	struct record_search search = { .unwinder = unwinder, .at = value[REGISTER_SP] - 8 };
+	__u64 last = stack->frames[(stack->depth - 1) % MAX_FRAMES];
+	__u64 callee = stack->frames[(stack->depth - 2) % MAX_FRAMES];
+
+	if (unwinder->initial_sp - value[REGISTER_SP] <= START_UP_SIZE)
+		return true;
+	/*
+	 * A zero ends the chain. But a caller from another file may keep no frame pointer, and have
+	 * a zero in that register by chance.
+	 */
+	if (!value[REGISTER_FP] &&
+	    (!((last ^ callee) >> FRAME_OFFSET_BITS) || !follows_call(unwinder->registers.ip)))
+		return true;
+	if (is_context_start(unwinder->registers.ip))
+		return true;
+	bpf_loop(START_UP_SIZE / sizeof(__u64), look_for_thread_exit, &search, 0);
+	return !search.has_failed;
+}
 
 static long push_listed_frame(__u32 index, struct stack **context)
 {
 	struct stack *stack = *context;
-	__u64 at = index;
+	struct unwinder *unwinder = &stack->unwinder;
+	__u64 at = index + 1;
 
-	return AT_MOST(at, MAX_USER_FRAMES - 1) &&
-	                       push_user_frame(stack, stack->addresses[at] - (index > 0))
-	               ? LOOP_CONTINUE
-	               : LOOP_STOP;
+	if (!AT_MOST(at, MAX_USER_FRAMES - 1))
+		return LOOP_STOP;
+
+	__u64 ip = stack->addresses[at];
+
+	/* Past the entry, the kernel lists whatever it can read. */
+	if (!find_mapping(&stack->space, ip - 1) && ip != unwinder->uprobe_page) {
+		stack->cut = CUT_BAD_ADDRESS;
+		return LOOP_STOP;
+	}
+	if (can_follow_chain(stack))
+		ip = pass_record(unwinder, ip) ? unwinder->registers.ip : unwinder->uprobe_page;
+	if (ip == unwinder->uprobe_page) {
+		stack->cut = CUT_NO_RULE;
+		return LOOP_STOP;
+	}
+	return push_user_frame(stack, ip - 1) ? LOOP_CONTINUE : LOOP_STOP;
 }
 
 /* The leaf comes from stack->user_regs, even if the kernel lists no frame. */
@@ -26,8 +114,19 @@ static __always_inline void push_frame_pointer_frames(struct bpf_perf_event_data
 	__u32 count = size > 0 ? (__u64)size / sizeof(__u64) : 1;
 	struct stack *context = stack;
 
-	stack->addresses[0] = stack->user_regs.ip;
-	if (count == max_helper_frames)
+	begin_unwinding(&stack->unwinder, &stack->user_regs, false);
+	if (!push_user_frame(stack, stack->user_regs.ip))
+		return;
+
+	__u64 leaf_depth = stack->depth;
+
+	bpf_loop(count - 1, push_listed_frame, &context, 0);
+	if (stack->cut == CUT_NO_RULE)
+		return;
+	if (!stack->cut && count >= max_helper_frames)
 		stack->cut = CUT_DEPTH;
-	bpf_loop(count, push_listed_frame, &context, 0);
+	else if (stack->depth > leaf_depth && can_follow_chain(stack) && is_at_entry(stack))
+		stack->cut = CUT_NONE;
+	else if (!stack->cut && (stack->depth == leaf_depth || can_follow_chain(stack)))
+		stack->cut = CUT_NO_RULE;
 }

@@ -9,6 +9,20 @@ struct registers {
 	__u64 ip;
 };
 
+/* What an instruction does to the stack. Its size is 0 if it is none of those that stubs end with.
+ */
+struct stack_effect {
+	__s32 sp_change;
+	__s16 load_offset; /* from the stack pointer before the change */
+	__u8 loads[2]; /* the registers that it loads from there and the next word, or NO_REGISTER
+	                */
+	__u8 size;
+	bool is_call, is_return;
+};
+
+#define NO_REGISTER 0xff
+#define NO_EFFECT ((struct stack_effect){ .loads = { NO_REGISTER, NO_REGISTER } })
+
 /* Every read of the program's memory goes through here. It fails, and never faults a page in. */
 static __always_inline bool read_user(void *to, __u32 size, __u64 address)
 {

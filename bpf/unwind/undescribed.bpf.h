@@ -1,26 +1,23 @@
 /*
- * Steps to the caller of code that no rule describes, such as generated code. It follows the frame
- * pointer, and accepts a return address only if a call instruction comes before it.
+ * Steps to the caller of code that no rule describes, such as generated code. It follows the code's
+ * epilogue if that comes next, and else the frame pointer. A return address must come after a call
+ * instruction, or be part of a chain of frame records that leads to such a one.
  */
 #pragma once
 
-#include "unwind/cfi.bpf.h"
+#include "unwind/epilogue.bpf.h"
+#include "unwind/records.bpf.h"
 
 /* A call to at most this far before the sampled instruction is taken to have led to it. */
 #define STUB_SIZE 48
 /* An address that is further off than this is in another function. */
 #define MAX_FUNCTION_SIZE (1ULL << 20)
 
-/*
- * Without a rule, a word counts as a return address only if it follows a call, or is a signal
- * trampoline.
- */
 VERIFIED_ONCE int return_if_called(struct unwinder *unwinder, __u64 ip, __u64 sp)
 {
 	if (!unwinder)
 		return CUT_NO_RULE;
-	ip = without_signature(unwinder, ip);
-	if (!follows_call(ip) && !is_signal_return(ip))
+	if (!is_return_address(unwinder, ip))
 		return CUT_NO_RULE;
 	return_to(unwinder, ip, sp);
 	if (IS_ARM64 && unwinder->rule.kind != RULE_FRAMELESS)
@@ -66,7 +63,7 @@ VERIFIED_ONCE int step_by_frame_pointer(struct unwinder *unwinder)
 
 	if (!unwinder || !get_register(unwinder, REGISTER_FP, &fp))
 		return CUT_NO_RULE;
-	if (!fp && unwinder->came_by_fp)
+	if (!fp && unwinder->arrival == BY_FRAME_POINTER)
 		return CUT_NONE;
 	if (fp % sizeof(fp) || fp - unwinder->registers.value[REGISTER_SP] > MAX_FRAME_SIZE ||
 	    !read_word(fp + sizeof(fp), &ip))
@@ -74,12 +71,15 @@ VERIFIED_ONCE int step_by_frame_pointer(struct unwinder *unwinder)
 	if (is_leaf_without_record(unwinder, ip))
 		return return_early(unwinder, 0);
 
-	int outcome = return_if_called(unwinder, ip, fp + 2 * sizeof(fp));
+	bool is_called = is_return_address(unwinder, ip);
 
-	unwinder->known &= ~(1U << REGISTER_BASE);
+	if (!is_called && !is_own_record(unwinder, fp))
+		return CUT_NO_RULE;
+	enter_caller(unwinder, ip, fp + 2 * sizeof(fp), SLOT_LOST, BY_FRAME_POINTER);
+	unwinder->after_call = is_called;
+	unwinder->known &= ~(1U << REGISTER_BASE | (__u32)IS_ARM64 << REGISTER_SP);
 	note_saved(unwinder, FOLLOWED_FP, fp);
-	unwinder->came_by_fp = true;
-	return outcome;
+	return STEP_TAKEN;
 }
 
 VERIFIED_ONCE int step_undescribed(struct unwinder *unwinder)
@@ -87,14 +87,19 @@ VERIFIED_ONCE int step_undescribed(struct unwinder *unwinder)
 	if (!unwinder)
 		return CUT_NO_RULE;
 
-	__u64 ip = unwinder->registers.ip;
+	__u64 ip = unwinder->registers.ip, code = code_at(ip);
 
 	if (is_at_process_entry(unwinder))
 		return CUT_NONE;
-	if (is_signal_return(ip))
+	if (is_signal_return(ip, code))
 		return step_over_signal(unwinder);
+
+	int outcome = step_through_epilogue(unwinder, code);
+
+	if (outcome != NO_EPILOGUE)
+		return outcome;
 	if (unwinder->is_interrupted) {
-		int depth = return_address_depth(code_at(ip));
+		int depth = return_address_depth(code);
 
 		if (depth >= 0)
 			return return_early(unwinder, depth);

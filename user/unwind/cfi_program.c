@@ -19,7 +19,9 @@ static struct cfi_place *place_in(struct cfi_state *state, const struct cfi_comm
 {
 	for (int i = 0; i < FOLLOWED_COUNT; i++)
 		if (column == FOLLOWED_REGISTER(i))
-			return &state->followed[i];
+			return &state->saved[i];
+	if (column >= FIRST_PUSHED && column < FIRST_PUSHED + PUSHED_COUNT)
+		return &state->saved[FOLLOWED_COUNT + column - FIRST_PUSHED];
 	if (column == common->return_column)
 		return &state->return_address;
 	return column == REGISTER_SP ? &state->sp : otherwise;
@@ -57,7 +59,20 @@ static bool read_plt_expression(struct cfi_state *state, struct cursor rest)
 	return state->cfa_addend > 0 && state->cfa_addend < PLT_ENTRY_SIZE;
 }
 
-/* Knows REGISTER + N, *(REGISTER + N) + M, and the PLT's. */
+/* OpenSSL's big numbers lie between the stack pointer and its saved value: + 8 * REGISTER */
+static bool read_index(struct cfi_state *state, struct cursor *expression)
+{
+	static const uint8_t after[] = { 0, DW_OP_lit8, DW_OP_mul, DW_OP_plus };
+
+	if (state->cfa_register != REGISTER_SP || expression->left <= sizeof(after) ||
+	    memcmp(expression->at + 1, after, sizeof(after)) != 0)
+		return false;
+	state->cfa_register = cursor_uint(expression, 1) - DW_OP_breg0;
+	cursor_bytes(expression, sizeof(after));
+	return true;
+}
+
+/* Knows each enum cfa_kind. */
 static enum cfa_kind read_cfa_expression(struct cfi_state *state, struct cursor expression)
 {
 	state->cfa_register = cursor_uint(&expression, 1) - DW_OP_breg0;
@@ -67,24 +82,30 @@ static enum cfa_kind read_cfa_expression(struct cfi_state *state, struct cursor 
 		return expression.overrun ? CFA_UNKNOWN : CFA_PLAIN;
 	if (read_plt_expression(state, expression))
 		return CFA_IN_PLT;
+
+	enum cfa_kind kind = read_index(state, &expression) ? CFA_INDEXED : CFA_STORED;
+
 	if (cursor_uint(&expression, 1) != DW_OP_deref)
 		return CFA_UNKNOWN;
 	if (expression.left && *expression.at == DW_OP_plus_uconst) {
 		cursor_bytes(&expression, 1);
 		state->cfa_addend = (int64_t)cursor_uleb(&expression);
 	}
-	return expression.left || expression.overrun ? CFA_UNKNOWN : CFA_STORED;
+	return expression.left || expression.overrun ? CFA_UNKNOWN : kind;
 }
 
-/* Knows FP + N, which functions that realign their stack use. */
+/* Knows REGISTER + N. The CFA is on the stack at first, and some expressions drop it. */
 static struct cfi_place read_place_expression(struct cursor expression)
 {
-	bool is_by_fp = cursor_uint(&expression, 1) == DW_OP_breg0 + REGISTER_FP;
+	if (expression.left && *expression.at == DW_OP_drop)
+		cursor_bytes(&expression, 1);
+
+	uint64_t base = cursor_uint(&expression, 1) - DW_OP_breg0;
 	int64_t offset = cursor_sleb(&expression);
 
-	return (struct cfi_place){ .kind = is_by_fp && !expression.left ? PLACE_BY_FP
-		                                                        : PLACE_UNKNOWN,
-		                   .value = offset };
+	if (base >= REGISTER_COUNT || expression.left || expression.overrun)
+		return (struct cfi_place){ .kind = PLACE_UNKNOWN };
+	return (struct cfi_place){ .kind = PLACE_BY_REGISTER, .base = base, .offset = offset };
 }
 
 static struct cursor read_block(struct cursor *program)
@@ -99,9 +120,10 @@ static struct cursor read_block(struct cursor *program)
  */
 static void distrust_realigned_epilogue(struct cfi_state *state)
 {
-	for (int i = 0; state->cfa_kind == CFA_STORED && i < FOLLOWED_COUNT; i++)
-		if (state->followed[i].kind == PLACE_BY_FP)
-			state->followed[i].kind = PLACE_UNKNOWN;
+	for (size_t i = 0; state->cfa_kind == CFA_STORED && i < ARRAY_LEN(state->saved); i++)
+		if (state->saved[i].kind == PLACE_BY_REGISTER &&
+		    state->saved[i].base == REGISTER_FP)
+			state->saved[i].kind = PLACE_STALE;
 }
 
 static bool define_cfa(struct machine *machine, uint64_t opcode, struct cursor *program)
@@ -114,8 +136,11 @@ static bool define_cfa(struct machine *machine, uint64_t opcode, struct cursor *
 		state->cfa_kind = read_cfa_expression(state, read_block(program));
 		return true;
 	case DW_CFA_def_cfa_register:
+		/* After an expression, libgcrypt means the offset from before it, as libgcc does.
+		 */
 		state->cfa_register = cursor_uleb(program);
-		state->cfa_kind = state->cfa_kind == CFA_PLAIN ? CFA_PLAIN : CFA_UNKNOWN;
+		state->cfa_kind = CFA_PLAIN;
+		state->cfa_offset = state->plain_offset;
 		return true;
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
@@ -132,6 +157,7 @@ static bool define_cfa(struct machine *machine, uint64_t opcode, struct cursor *
 	}
 	state->cfa_offset =
 		is_signed ? scaled(machine, cursor_sleb(program)) : (int64_t)cursor_uleb(program);
+	state->plain_offset = state->cfa_offset;
 	return true;
 }
 
@@ -146,7 +172,7 @@ static bool define_place(struct machine *machine, uint64_t opcode, struct cursor
 		uint64_t factored = cursor_leb(program, opcode == DW_CFA_offset_extended_sf);
 
 		*place = (struct cfi_place){ .kind = PLACE_BY_CFA,
-			                     .value = scaled(machine, factored) };
+			                     .offset = scaled(machine, factored) };
 		return true;
 	}
 	case DW_CFA_undefined:
@@ -155,10 +181,14 @@ static bool define_place(struct machine *machine, uint64_t opcode, struct cursor
 	case DW_CFA_same_value:
 		place->kind = PLACE_UNCHANGED;
 		return true;
-	case DW_CFA_register:
-		*place = (struct cfi_place){ .kind = PLACE_IN_REGISTER,
-			                     .value = (int64_t)cursor_uleb(program) };
+	case DW_CFA_register: {
+		uint64_t number = cursor_uleb(program);
+
+		*place = (struct cfi_place){ .kind = number < REGISTER_COUNT ? PLACE_IN_REGISTER
+			                                                     : PLACE_UNKNOWN,
+			                     .base = number };
 		return true;
+	}
 	case DW_CFA_expression:
 		*place = read_place_expression(read_block(program));
 		return true;
@@ -197,7 +227,7 @@ static bool run_instruction(struct machine *machine, struct cursor *program, uin
 	case DW_CFA_offset:
 		*place_in(&machine->state, machine->common, operand, &machine->ignored) =
 			(struct cfi_place){ .kind = PLACE_BY_CFA,
-			                    .value = scaled(machine, cursor_uleb(program)) };
+			                    .offset = scaled(machine, cursor_uleb(program)) };
 		return true;
 	case DW_CFA_restore:
 	case DW_CFA_restore_extended:
@@ -222,62 +252,11 @@ static bool run_instruction(struct machine *machine, struct cursor *program, uin
 	}
 }
 
-static bool fits_16(int64_t value)
-{
-	return value > SAVED_LOST && value < SAVED_UNCHANGED;
-}
-
-/* The offset of a place that counts from the CFA, for a rule that counts from `lower` below it. */
-static int64_t offset_of(const struct cfi_place *place, int32_t lower)
-{
-	return place->kind == PLACE_BY_CFA ? (int64_t)((uint64_t)place->value + lower)
-	                                   : place->value;
-}
-
-static struct unwind_rule rule_of(const struct cfi_state *state, uint64_t return_column)
-{
-	struct cfi_place back = state->return_address;
-	struct unwind_rule rule = rule_from(state->cfa_register, (int32_t)state->cfa_offset);
-	/* gcc for arm64 saves registers at the bottom of a frame, however large. */
-	int32_t lower = state->cfa_kind == CFA_PLAIN && !fits_16(back.value) ? rule.cfa_offset : 0;
-
-	if (back.kind == PLACE_UNDEFINED)
-		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
-	if (back.kind == PLACE_UNCHANGED && return_column < REGISTER_COUNT) {
-		back = (struct cfi_place){ .kind = PLACE_IN_REGISTER,
-			                   .value = (int64_t)return_column };
-		lower = 0;
-	}
-	if (state->cfa_kind == CFA_UNKNOWN || state->cfa_register >= REGISTER_COUNT ||
-	    rule.cfa_offset != state->cfa_offset || state->sp.kind != PLACE_UNCHANGED ||
-	    (back.kind != PLACE_BY_CFA && back.kind != PLACE_IN_REGISTER) ||
-	    !fits_16(offset_of(&back, lower)) ||
-	    (state->cfa_kind == CFA_STORED && !fits_16(state->cfa_addend)))
-		return (struct unwind_rule){ .kind = RULE_UNKNOWN };
-	rule.return_at = (int16_t)offset_of(&back, lower);
-	rule.flags = (back.kind == PLACE_IN_REGISTER ? RULE_RETURN_IN_REGISTER : 0) |
-	             (lower ? RULE_SAVED_LOW : 0);
-	if (state->cfa_kind == CFA_STORED) {
-		rule.flags |= RULE_CFA_IS_STORED;
-		rule.cfa_addend = (int16_t)state->cfa_addend;
-	}
-	for (int i = 0; i < FOLLOWED_COUNT; i++) {
-		const struct cfi_place *place = &state->followed[i];
-		bool is_saved = place->kind == PLACE_BY_CFA || place->kind == PLACE_BY_FP;
-		int64_t offset = offset_of(place, lower);
-
-		if (place->kind != PLACE_UNCHANGED)
-			rule.saved[i] = is_saved && fits_16(offset) ? offset : SAVED_LOST;
-		rule.flags |= place->kind == PLACE_BY_FP ? RULE_SAVED_BY_FP << i : 0;
-	}
-	return rule;
-}
-
 static void add_rules(const struct machine *machine, uint64_t from, uint64_t to,
                       struct unwind_builder *builder)
 {
 	const struct cfi_state *state = &machine->state;
-	struct unwind_rule rule = rule_of(state, machine->common->return_column), deeper = rule;
+	struct unwind_rule rule = cfi_rule_of(state, machine->common->return_column), deeper = rule;
 
 	if (state->cfa_kind != CFA_IN_PLT || rule.kind != RULE_CFA) {
 		unwind_builder_add(builder, from, rule);

@@ -1,0 +1,62 @@
+/*
+ * A fiber's first frame is made by hand, by makecontext or its like. Its return address leads to
+ * code in a file, but no call comes before it. The stack ends there.
+ */
+#pragma once
+
+#include "unwind/stack.bpf.h"
+
+#define FUNCTION_ALIGNMENT 16
+
+/* Whether the rule could be that of a function in the middle of a call. */
+static __always_inline bool describes_frame(const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_CFA && (rule->cfa_register != REGISTER_SP ||
+	                                  rule->cfa_offset != CALL_DEPTH || rule->cfa_addend);
+}
+
+VERIFIED_ONCE int check_return_address(struct stack *stack, __u64 frame)
+{
+	struct unwind_rule rule = { 0 };
+
+	if (!stack)
+		return false;
+
+	struct unwinder *unwinder = &stack->unwinder;
+	__u64 ip = unwinder->registers.ip, top = stack->depth - 1;
+
+	if (follows_call(ip) && !is_context_start(ip))
+		return false;
+
+	__u64 code = code_at(ip);
+	bool is_signal = is_signal_return(ip, code);
+
+	if (!code || !AT_MOST(top, MAX_FRAMES - 1) ||
+	    (!is_signal && (!find_rule(&stack->rules, frame + 1, &rule) || describes_frame(&rule))))
+		return false;
+	/* The byte before belongs to other code. Its rule must not take the fast path next time. */
+	stack->frames[top] = frame + 1;
+	cached_rule_for(&stack->rules, frame)->frame = 0;
+	if (is_signal)
+		unwinder->rule.kind = RULE_SIGNAL;
+	return !is_signal;
+}
+
+/*
+ * For the frame that was just added, whose rule has been found. A signal trampoline is entered in
+ * the same way, and gets its rule here if it has none.
+ *
+ * Reading the code is slow, so it is done only where the rule is not one for a call, or where the
+ * address could be the start of a function.
+ */
+static __always_inline bool ends_at_fiber_entry(struct stack *stack, __u64 frame)
+{
+	const struct unwinder *unwinder = &stack->unwinder;
+
+	if (unwinder->arrival != BY_RULE || !unwinder->after_call || (frame & FRAME_ANONYMOUS) ||
+	    unwinder->rule.kind == RULE_OUTERMOST || unwinder->rule.kind == RULE_SIGNAL)
+		return false;
+	return (!describes_frame(&unwinder->rule) ||
+	        unwinder->registers.ip % FUNCTION_ALIGNMENT == 0) &&
+	       check_return_address(stack, frame);
+}

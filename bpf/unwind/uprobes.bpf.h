@@ -1,0 +1,87 @@
+/*
+ * The kernel gives a process that has uprobes a page of code. A uretprobe replaces a function's
+ * return address by that page's, and keeps the true one in a list. A probed instruction runs as a
+ * copy further on in the page.
+ */
+#pragma once
+
+#include "unwind/cfi.bpf.h"
+
+#define MAX_URETPROBE_DEPTH 64 /* the kernel's own limit */
+#define LARGEST_PAGE (64 << 10)
+#define LONGEST_INSTRUCTION 15
+/* On x86 the trampoline may push three registers, and make a system call that ends here. */
+#define TRAMPOLINE_SIZE (IS_ARM64 ? 0 : 13)
+#define TRAMPOLINE_DEPTH (IS_ARM64 ? 0 : 24)
+
+static __always_inline void find_uprobes(struct unwinder *unwinder, struct task_struct *task)
+{
+	struct mm_struct *mm = task->mm;
+
+	unwinder->uprobe_page = unwinder->return_instance = 0;
+	if (!bpf_core_field_exists(mm->uprobes_state.xol_area) || !mm ||
+	    !mm->uprobes_state.xol_area)
+		return;
+	unwinder->uprobe_page = mm->uprobes_state.xol_area->vaddr;
+	if (task->utask)
+		unwinder->return_instance = (__u64)task->utask->return_instances;
+}
+
+/*
+ * Moves to where the innermost probed function returns whose CFA is from `low` to `high`. The list
+ * also has functions that were left by a long jump, so its order alone does not tell.
+ */
+VERIFIED_ONCE int return_past_uretprobe(struct unwinder *unwinder, __u64 low, __u64 high)
+{
+	if (!unwinder || !bpf_core_type_exists(struct return_instance))
+		return false;
+	for (int i = 0; i < MAX_URETPROBE_DEPTH && unwinder->return_instance; i++) {
+		struct return_instance *instance = (void *)unwinder->return_instance;
+		__u64 cfa = BPF_CORE_READ(instance, stack) + CALL_DEPTH;
+
+		unwinder->return_instance = (__u64)BPF_CORE_READ(instance, next);
+		if (cfa - low <= high - low) {
+			unwinder->registers.ip = BPF_CORE_READ(instance, orig_ret_vaddr);
+			unwinder->registers.value[REGISTER_SP] = cfa;
+			unwinder->after_call = true;
+			unwinder->is_interrupted = false;
+			return true;
+		}
+	}
+	return false;
+}
+
+VERIFIED_ONCE int leave_copied_instruction(struct unwinder *unwinder)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!unwinder || !bpf_core_field_exists(task->utask) || !task->utask)
+		return 0;
+
+	__u64 inside = unwinder->registers.ip - task->utask->xol_vaddr;
+
+	if (inside <= LONGEST_INSTRUCTION)
+		unwinder->registers.ip = task->utask->vaddr + inside;
+	return 0;
+}
+
+/* If the frame is in that page, moves it to the code that it stands for. Gives STEP_TAKEN or a cut.
+ */
+static __always_inline int resolve_address(struct unwinder *unwinder)
+{
+	__u64 inside = unwinder->registers.ip - unwinder->uprobe_page;
+	__u64 sp = unwinder->registers.value[REGISTER_SP];
+
+	if (!unwinder->uprobe_page || inside >= LARGEST_PAGE)
+		return STEP_TAKEN;
+	if (inside > TRAMPOLINE_SIZE) {
+		leave_copied_instruction(unwinder);
+		return STEP_TAKEN;
+	}
+	/* A sample in the trampoline itself keeps that as its leaf, if the list says nothing. */
+	if (unwinder->is_interrupted) {
+		return_past_uretprobe(unwinder, sp, sp + TRAMPOLINE_DEPTH);
+		return STEP_TAKEN;
+	}
+	return return_past_uretprobe(unwinder, sp, sp) ? STEP_TAKEN : CUT_NO_RULE;
+}
