@@ -18,8 +18,10 @@ expected() {
 		llvm-strip-19 -o stripped full
 		expected 3 >wanted
 		between 40 "$(wc -l <wanted)" 60
-		names_at full <wanted | diff wanted -
+		names_at full <wanted >got
+		diff wanted got
 		expected 4 >wanted
-		names_at stripped <wanted | diff wanted -
+		names_at stripped <wanted >got
+		diff wanted got
 	done
 }
