@@ -81,12 +81,17 @@ struct file_event {
 	char path[MAX_PATH]; /* components from the file up to the root, each ended by a NUL */
 };
 
-/* Sent when a process is first seen to run code that has no file. */
+/*
+ * Sent when a process is first seen to run code that has no file. Also sent for each mapping of a
+ * file that its perf map may have names for; see bpf/jit.bpf.h.
+ */
 struct jit_event {
 	__u64 started_ns; /* on CLOCK_BOOTTIME */
 	__u32 pid;
 	__u32 own_pid; /* in its own namespace */
 	__u32 uid, unused;
+	__u64 map_start, map_size; /* the size is 0 unless it is about such a mapping */
+	__u64 map_frame;           /* of map_start */
 };
 
 enum label_event_kind {

@@ -2,16 +2,31 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/budget.h"
 #include "base/passing_fault.h"
 #include "symbolize/perf_map_file.h"
-#include "symbolize/source_lines.h"
 
 /* All perf maps together get this part of the memory limit. */
 #define PARTS_OF_BUDGET 4
 /* What a map is taken to need: twice its file's size, and this much to grow into. */
 #define SPARE_BYTES (64 * KIB)
+/* Of one process. Past that, the oldest are forgotten. */
+#define MAX_MAPPINGS 1024
+
+/* Where a process has a part of a file. */
+struct file_mapping {
+	uint64_t offset, size, start;
+	uint32_t file_id;
+	bool is_remapped;
+	uint32_t binary; /* of its unnamed code, or NOT_FOUND */
+};
+
+struct unnamed_code {
+	uint64_t address;
+	uint32_t location;
+};
 
 struct process {
 	uint64_t pid;
@@ -21,8 +36,10 @@ struct process {
 	bool is_expected;           /* the coming drain has samples of it */
 	bool is_current;            /* its map has been read since those were taken */
 	bool has_ended;
-	uint32_t binary; /* of its unnamed code, or NOT_FOUND */
-	location_list unnamed;
+	bool has_generated_code; /* else there may well be no map to miss */
+	uint32_t binary;         /* of its unnamed code that has no file, or NOT_FOUND */
+	VEC(struct unnamed_code) unnamed;
+	VEC(struct file_mapping) mappings; /* the oldest first */
 };
 
 struct jit_names {
@@ -37,6 +54,7 @@ struct map_job {
 	uint64_t drain;
 	struct perf_map_file *file;
 	uint64_t limit; /* 0 to find the file, and not read it yet */
+	bool keeps_folder;
 	const char *fault;
 };
 
@@ -58,6 +76,7 @@ static void process_free(struct process *process)
 {
 	free_file_later(process->file);
 	vec_free(&process->unnamed);
+	vec_free(&process->mappings);
 }
 
 static void close_names(void *state)
@@ -85,6 +104,9 @@ static void read_map(void *argument)
 		perf_map_file_update(job->file, job->limit);
 	else
 		perf_map_file_look(job->file);
+	/* Until a process generates code, it may yet enter a container, and get another /tmp. */
+	if (!job->keeps_folder && job->file->folder >= 0)
+		close(take_fd(&job->file->folder));
 	job->fault = passing_fault_take();
 }
 
@@ -93,10 +115,12 @@ static void take_map(void *argument)
 	struct map_job *job = argument;
 	const struct jit_process *who = &job->file->who;
 	struct process *process = process_of(job->names, who->pid);
-	struct notes *notes = job->names->setup->notes;
 
 	if (!process || process->file || process->who.started_ns != who->started_ns)
 		return;
+
+	struct notes *notes = process->has_generated_code ? job->names->setup->notes : NULL;
+
 	if (job->fault || job->file->refusal)
 		notes_add(notes, "/tmp/perf-%u.map is not used for process %u: %s", who->own_pid,
 		          who->pid, job->fault ? job->fault : job->file->refusal);
@@ -128,9 +152,12 @@ static void start_job(struct jit_names *names, struct process *process, uint64_t
 {
 	struct map_job *job = must_calloc(1, sizeof(*job));
 
-	*job = (struct map_job){
-		.names = names, .drain = names->drains, .file = take(process->file), .limit = limit
-	};
+	*job = (struct map_job){ .names = names,
+		                 .drain = names->drains,
+		                 .file = take(process->file),
+		                 .limit = limit,
+		                 .keeps_folder = process->has_generated_code };
+	job->file->who = process->who;
 	/* Which file system its /tmp is on cannot be asked safely, so each has a lane of its own.
 	 */
 	if (!file_jobs_submit(
@@ -142,22 +169,63 @@ static void start_job(struct jit_names *names, struct process *process, uint64_t
 		process->file = perf_map_file_new(&process->who);
 }
 
-void jit_add_process(struct symbolizers *all, const struct jit_process *who)
+static struct process *enter_process(struct jit_names *names, const struct jit_process *who)
 {
-	struct jit_names *names = all->states[FRAME_KIND_JIT];
 	struct process *earlier = process_of(names, who->pid);
+
+	if (earlier && earlier->who.started_ns == who->started_ns) {
+		earlier->who.uid = who->uid;
+		return earlier;
+	}
+
 	struct process process = {
 		.pid = who->pid, .who = *who, .file = perf_map_file_new(who), .binary = NOT_FOUND
 	};
 
-	start_job(names, &process, 0);
 	if (earlier) {
 		process_free(earlier);
 		*earlier = process;
-		return;
+		return earlier;
 	}
 	vec_push(&names->processes, process);
 	vec_sort(&names->processes, compare_leading_u64);
+	return process_of(names, who->pid);
+}
+
+void jit_add_process(struct symbolizers *all, const struct jit_process *who)
+{
+	struct jit_names *names = all->states[FRAME_KIND_JIT];
+	struct process *process = enter_process(names, who);
+
+	process->has_generated_code = true;
+	if (process->file)
+		start_job(names, process, 0);
+}
+
+void jit_add_mapping(struct symbolizers *all, const struct jit_process *who,
+                     const struct raw_frame *first, uint64_t start, uint64_t size)
+{
+	struct process *process = enter_process(all->states[FRAME_KIND_JIT], who);
+	struct file_mapping mapping = { .offset = first->address,
+		                        .size = size,
+		                        .start = start,
+		                        .file_id = first->file_id,
+		                        .is_remapped = first->is_remapped,
+		                        .binary = NOT_FOUND };
+	size_t kept = 0;
+
+	vec_each (old, &process->mappings) {
+		bool is_same = old->file_id == mapping.file_id && old->offset == mapping.offset &&
+		               old->is_remapped == mapping.is_remapped && old->size <= size;
+
+		if (is_same && old->start == start)
+			mapping.binary = old->binary;
+		if (!is_same &&
+		    (old > process->mappings.at || process->mappings.len < MAX_MAPPINGS))
+			process->mappings.at[kept++] = *old;
+	}
+	process->mappings.len = kept;
+	vec_push(&process->mappings, mapping);
 }
 
 void jit_expect_frames(struct symbolizers *all, uint32_t pid)
@@ -211,7 +279,7 @@ void jit_update_maps(struct symbolizers *all)
 	}
 	file_jobs_await(names->setup->jobs);
 	vec_each (process, &names->processes)
-		if (process->is_expected && !process->file)
+		if (process->is_expected && !process->file && process->has_generated_code)
 			notes_add(names->setup->notes,
 			          "/tmp of process %u does not answer, so its generated code is "
 			          "unnamed",
@@ -229,13 +297,13 @@ static void name_from_later_lines(struct jit_names *names, struct process *proce
 {
 	size_t kept = 0;
 
-	vec_each (index, &process->unnamed) {
-		struct location *location = &names->profile->locations.at[*index];
+	vec_each (code, &process->unnamed) {
+		struct location *location = &names->profile->locations.at[code->location];
 
 		location->site =
-			profile_symbol_site(names->profile, name_at(process, location->offset));
+			profile_symbol_site(names->profile, name_at(process, code->address));
 		if (!location->site)
-			process->unnamed.at[kept++] = *index;
+			process->unnamed.at[kept++] = *code;
 	}
 	process->unnamed.len = kept;
 }
@@ -257,14 +325,39 @@ uint32_t jit_locate_by_address(struct profile *profile, uint32_t binary, uint64_
 	                    { .offset = address, .binary = binary, .kind = LOCATION_ANONYMOUS });
 }
 
-static uint32_t locate_unnamed(struct jit_names *names, struct process *process, uint64_t address)
+static uint32_t add_unnamed(struct jit_names *names, struct process *process,
+                            struct location location, uint64_t address)
 {
 	uint32_t known = names->profile->locations.len;
-	uint32_t index = jit_locate_by_address(names->profile, process->binary, address);
+	uint32_t index = table_intern(&names->profile->locations, location);
 
 	if (index == known)
-		vec_push(&process->unnamed, index);
+		vec_push(&process->unnamed, { .address = address, .location = index });
 	return index;
+}
+
+/* In a binary of the process's own, which has this path and is made if *binary is NOT_FOUND. */
+static uint32_t locate_unnamed(struct jit_names *names, struct process *process, uint32_t *binary,
+                               const char *path, struct location location, uint64_t address)
+{
+	bool is_first = *binary == NOT_FOUND;
+
+	location.binary = *binary;
+
+	uint32_t index = is_first ? 0 : add_unnamed(names, process, location, address);
+
+	/* If a later line has named that location, its code may since have been replaced. */
+	if (!is_first && !names->profile->locations.at[index].site)
+		return index;
+
+	auto_buffer struct buffer id = { 0 };
+
+	buffer_printf(&id, "process %u at %" PRIu64 ", from drain %" PRIu64, process->who.pid,
+	              process->who.started_ns, is_first ? 0 : names->drains);
+	if (location.kind == LOCATION_NATIVE)
+		buffer_printf(&id, ", with %s at %" PRIx64, path, address - location.offset);
+	location.binary = *binary = profile_add_local(names->profile, id.data, path, 0);
+	return add_unnamed(names, process, location, address);
 }
 
 static uint32_t locate(void *state, const struct raw_frame *frame)
@@ -285,19 +378,54 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 
 	if (name)
 		return jit_locate_by_name(profile, name);
-	bool is_first = process->binary == NOT_FOUND;
-	uint32_t index = is_first ? 0 : locate_unnamed(names, process, address);
+	return locate_unnamed(names, process, &process->binary, "[anonymous]",
+	                      (struct location){ .offset = address, .kind = LOCATION_ANONYMOUS },
+	                      address);
+}
 
-	/* If a later line has named that location, its code may since have been replaced. */
-	if (!is_first && !profile->locations.at[index].site)
-		return index;
+/* The same bytes of a file are the same code wherever they are mapped, so the newest will do. */
+static struct file_mapping *mapping_of(const struct process *process, const struct raw_frame *frame)
+{
+	for (size_t i = process->mappings.len; i-- > 0;) {
+		struct file_mapping *mapping = &process->mappings.at[i];
 
-	auto_free char *id =
-		must_asprintf("process %u at %" PRIu64 ", from drain %" PRIu64, frame->pid,
-	                      process->who.started_ns, is_first ? 0 : names->drains);
+		if (mapping->file_id == frame->file_id &&
+		    mapping->is_remapped == frame->is_remapped &&
+		    frame->address - mapping->offset < mapping->size)
+			return mapping;
+	}
+	return NULL;
+}
 
-	process->binary = profile_add_local(profile, id, "[anonymous]", 0);
-	return locate_unnamed(names, process, address);
+bool jit_may_name_files(struct symbolizers *all, uint32_t pid)
+{
+	const struct process *process = process_of(all->states[FRAME_KIND_JIT], pid);
+
+	return process && process->wanted_bytes && process->mappings.len;
+}
+
+uint32_t jit_locate_in_file(struct symbolizers *all, const struct raw_frame *frame,
+                            const char *foreign_path)
+{
+	struct jit_names *names = all->states[FRAME_KIND_JIT];
+	struct process *process = process_of(names, frame->pid);
+	struct file_mapping *mapping = process && (process->wanted_bytes || foreign_path)
+	                                       ? mapping_of(process, frame)
+	                                       : NULL;
+
+	if (!mapping)
+		return NOT_FOUND;
+
+	uint64_t address = frame->address - mapping->offset + mapping->start;
+	const char *name = name_at(process, address);
+
+	if (name)
+		return jit_locate_by_name(names->profile, name);
+	if (!foreign_path)
+		return NOT_FOUND;
+	return locate_unnamed(
+		names, process, &mapping->binary, foreign_path,
+		(struct location){ .offset = frame->address, .kind = LOCATION_NATIVE }, address);
 }
 
 static void end_drain(void *state)
@@ -329,6 +457,8 @@ static void restart(void *state, const struct profile *old)
 
 	vec_each (process, &names->processes) {
 		process->binary = NOT_FOUND;
+		vec_each (mapping, &process->mappings)
+			mapping->binary = NOT_FOUND;
 		vec_free(&process->unnamed);
 	}
 }

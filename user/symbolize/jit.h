@@ -1,4 +1,7 @@
-/* The symbolizer for code that has no file, which is named from each process's perf map. */
+/*
+ * The symbolizer for code that has no file, which is named from each process's perf map. That also
+ * serves for the code in files that have no symbol for it.
+ */
 #pragma once
 
 #include "symbolize/symbolizer.h"
@@ -12,10 +15,23 @@ struct jit_process {
 };
 
 void jit_add_process(struct symbolizers *all, const struct jit_process *who);
+/* Says that a process has `size` bytes of a file, from the frame `first` on, at `start`. */
+void jit_add_mapping(struct symbolizers *all, const struct jit_process *who,
+                     const struct raw_frame *first, uint64_t start, uint64_t size);
 /* Before a drain's frames are located: call it for each process that has samples, of any kind. */
 void jit_expect_frames(struct symbolizers *all, uint32_t pid);
 /* Then call this, which returns when their perf maps are up to date or late. */
 void jit_update_maps(struct symbolizers *all);
+
+/* Whether the process's native frames may get other locations than the same frames of another. */
+bool jit_may_name_files(struct symbolizers *all, uint32_t pid);
+/*
+ * For a native frame that has no symbol: its location by its process's perf map, or NOT_FOUND. Give
+ * the path of a file that is not ELF. Its frames are then the process's own even while they have no
+ * name, so that a later line can give them one.
+ */
+uint32_t jit_locate_in_file(struct symbolizers *all, const struct raw_frame *frame,
+                            const char *foreign_path);
 
 /* A runtime reuses addresses, so a named location is known by its name and not by its address. */
 uint32_t jit_locate_by_name(struct profile *profile, const char *name);
