@@ -92,3 +92,5 @@ void decode_x86(struct cursor bytes, uint64_t address, struct table_scan *scan,
                 instruction_list *out);
 void decode_arm64(struct cursor bytes, uint64_t address, struct table_scan *scan,
                   instruction_list *out);
+/* One instruction, without its jump table. */
+struct instruction decode_arm64_word(uint32_t word, uint64_t address);

@@ -32,7 +32,7 @@ static const struct pattern {
 	{ 0, 0, TRANSFER_NONE, WORK_SIMPLE },
 };
 
-static struct instruction decode_word(uint32_t word, uint64_t address)
+struct instruction decode_arm64_word(uint32_t word, uint64_t address)
 {
 	const struct pattern *pattern = patterns;
 
@@ -54,7 +54,7 @@ uint64_t arm64_jump_target(uint32_t word, uint64_t address)
 	if ((word & 0x1c000000) != 0x14000000) /* the group of branches and system instructions */
 		return 0;
 
-	struct instruction instruction = decode_word(word, address);
+	struct instruction instruction = decode_arm64_word(word, address);
 
 	return instruction_jumps(&instruction) ? instruction.target : 0;
 }
@@ -123,7 +123,7 @@ void decode_arm64(struct cursor bytes, uint64_t address, struct table_scan *scan
 {
 	for (; bytes.left >= 4; address += 4) {
 		uint32_t word = cursor_uint(&bytes, 4);
-		struct instruction instruction = decode_word(word, address);
+		struct instruction instruction = decode_arm64_word(word, address);
 
 		scan_for_table(scan, word, &instruction);
 		vec_push(out, instruction);

@@ -1,9 +1,8 @@
-#include <Zydis/Zydis.h>
+#include "isa/decode_x86.h"
+
 #include <string.h>
 
-#include "isa/decode.h"
-
-static enum transfer_kind transfer_of(const ZydisDecodedInstruction *decoded)
+enum transfer_kind x86_transfer_of(const ZydisDecodedInstruction *decoded)
 {
 	switch (decoded->meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
@@ -23,6 +22,13 @@ static enum transfer_kind transfer_of(const ZydisDecodedInstruction *decoded)
 	}
 }
 
+bool x86_is_padding(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->meta.category == ZYDIS_CATEGORY_NOP ||
+	       decoded->meta.category == ZYDIS_CATEGORY_WIDENOP ||
+	       decoded->mnemonic == ZYDIS_MNEMONIC_INT3;
+}
+
 static bool name_has(const ZydisDecodedInstruction *decoded, const char *part)
 {
 	return strstr(ZydisMnemonicGetString(decoded->mnemonic), part);
@@ -34,8 +40,7 @@ static enum work_kind work_of(const ZydisDecodedInstruction *decoded,
 	ZydisInstructionCategory category = decoded->meta.category;
 	enum work_kind work = WORK_SIMPLE;
 
-	if (category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
-	    decoded->mnemonic == ZYDIS_MNEMONIC_INT3)
+	if (x86_is_padding(decoded))
 		return WORK_PADDING;
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_STI || decoded->mnemonic == ZYDIS_MNEMONIC_POPFQ)
 		return WORK_UNTIMED;
@@ -129,7 +134,7 @@ void decode_x86(struct cursor bytes, uint64_t address, struct table_scan *scan,
 	                                                         &decoded, operands))) {
 		struct instruction instruction = { .address = address,
 			                           .size = decoded.length,
-			                           .transfer = transfer_of(&decoded),
+			                           .transfer = x86_transfer_of(&decoded),
 			                           .work = work_of(&decoded, operands) };
 
 		/* Interrupts come in only after the instruction that follows sti. It may be hlt. */

@@ -9,8 +9,9 @@
 #define MAX_ROWS (32U << 20)
 #define FREE_ROWS 65536
 #define ROWS_PER_CHARGE 4096
-/* The header comes before the rules, and the first of them is for code that has none. */
+/* The header comes before the rules, of which the first two are RULE_NONE and RULE_UNKNOWN. */
 #define NO_RULE_BLOCK 1
+#define UNKNOWN_BLOCK 2
 
 struct row {
 	uint32_t inside; /* from the start of the function */
@@ -39,6 +40,7 @@ struct unwind_builder *unwind_builder_new(const struct identity *code, uint64_t 
 	builder->room = file_size < MAX_ROWS - FREE_ROWS ? FREE_ROWS + file_size : MAX_ROWS;
 	table_init_set(&builder->rules);
 	table_intern(&builder->rules, { .kind = RULE_NONE });
+	table_intern(&builder->rules, { .kind = RULE_UNKNOWN });
 	return builder;
 }
 
@@ -92,18 +94,22 @@ bool unwind_builder_begin(struct unwind_builder *builder, uint64_t start, uint64
 	return true;
 }
 
-void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct unwind_rule rule)
+static uint32_t block_of(struct unwind_builder *builder, struct unwind_rule rule)
 {
-	struct function *function = &builder->fresh.at[builder->fresh.len - 1];
+	return NO_RULE_BLOCK + table_intern(&builder->rules, rule);
+}
 
+/* The function's rows must be the last of all. */
+static void add_row(struct unwind_builder *builder, struct function *function, uint64_t address,
+                    uint32_t block)
+{
 	if (!builder->room)
 		return;
 	use_room(builder);
 	if (address < function->start || address >= function->end)
 		return;
 
-	struct row row = { .inside = address - function->start,
-		           .block = NO_RULE_BLOCK + table_intern(&builder->rules, rule) };
+	struct row row = { .inside = address - function->start, .block = block };
 	struct row *last = function->rows ? &builder->rows.at[builder->rows.len - 1] : NULL;
 
 	if (last && row.inside <= last->inside) {
@@ -112,6 +118,13 @@ void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct
 		vec_push(&builder->rows, row);
 		function->rows++;
 	}
+}
+
+void unwind_builder_add(struct unwind_builder *builder, uint64_t address, struct unwind_rule rule)
+{
+	if (builder->room)
+		add_row(builder, &builder->fresh.at[builder->fresh.len - 1], address,
+		        block_of(builder, rule));
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -147,6 +160,82 @@ uint64_t unwind_builder_coverage(const struct unwind_builder *builder)
 	vec_each (function, &builder->settled)
 		bytes += function->end - function->start;
 	return bytes;
+}
+
+bool unwind_builder_function(const struct unwind_builder *builder, size_t index,
+                             struct symbol_extent *out)
+{
+	if (index >= builder->settled.len)
+		return false;
+	out->start = builder->settled.at[index].start;
+	out->size = builder->settled.at[index].end - out->start;
+	return true;
+}
+
+static uint32_t block_at(const struct unwind_builder *builder, const struct function *function,
+                         uint64_t address)
+{
+	if (!function || address >= function->end)
+		return NO_RULE_BLOCK;
+
+	const struct row *rows = builder->rows.at + function->first_row;
+	size_t low = 0, high = function->rows;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (function->start + rows[middle].inside <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? rows[low - 1].block : NO_RULE_BLOCK;
+}
+
+struct unwind_rule unwind_builder_rule_at(const struct unwind_builder *builder, uint64_t address)
+{
+	return builder->rules.at[block_at(builder, vec_floor(&builder->settled, address), address) -
+	                         NO_RULE_BLOCK];
+}
+
+void unwind_builder_list_outermost(const struct unwind_builder *builder, address_list *out)
+{
+	uint32_t index = table_find(&builder->rules, { .kind = RULE_OUTERMOST });
+
+	if (index == NOT_FOUND)
+		return;
+	vec_each (function, &builder->settled) {
+		const struct row *rows = builder->rows.at + function->first_row;
+
+		for (size_t i = 0; i < function->rows; i++)
+			if (rows[i].block == NO_RULE_BLOCK + index)
+				vec_push(out, function->start + rows[i].inside);
+	}
+}
+
+/* The function gets a new copy of its rows. That uses room, which so limits the time too. */
+void unwind_builder_amend(struct unwind_builder *builder, uint64_t start, uint64_t size,
+                          struct unwind_rule rule)
+{
+	struct function *function = vec_floor(&builder->settled, start);
+
+	if (!function || start >= function->end || !builder->room)
+		return;
+
+	const struct function old = *function;
+	uint32_t next = old.first_row, last = old.first_row + old.rows;
+
+	function->first_row = builder->rows.len;
+	function->rows = 0;
+	for (; next < last && old.start + builder->rows.at[next].inside < start; next++)
+		add_row(builder, function, old.start + builder->rows.at[next].inside,
+		        builder->rows.at[next].block);
+	add_row(builder, function, start, block_of(builder, rule));
+	add_row(builder, function, start + size, block_at(builder, &old, start + size));
+	for (; next < last; next++)
+		if (old.start + builder->rows.at[next].inside > start + size)
+			add_row(builder, function, old.start + builder->rows.at[next].inside,
+			        builder->rows.at[next].block);
 }
 
 struct packer {
@@ -198,7 +287,9 @@ static void pack_functions(const struct unwind_builder *builder, struct packer *
 
 		for (size_t i = 0; i < function->rows; i++)
 			pack_row(packer, function->start + rows[i].inside, rows[i].block);
-		pack_row(packer, function->end, NO_RULE_BLOCK);
+		pack_row(packer, function->end,
+		         function + 1 < builder->settled.at + builder->settled.len ? UNKNOWN_BLOCK
+		                                                                   : NO_RULE_BLOCK);
 	}
 }
 

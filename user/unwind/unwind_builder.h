@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "elf/identity.h"
+#include "elf/symtab.h"
 #include "unwind_abi.h"
 
 struct unwind_builder;
@@ -25,7 +26,17 @@ void unwind_builder_settle(struct unwind_builder *builder);
 bool unwind_builder_is_full(const struct unwind_builder *builder);
 /* Bytes of code in settled functions. */
 uint64_t unwind_builder_coverage(const struct unwind_builder *builder);
-/* Appends the table that unwind_abi.h describes. */
+/* The settled function of this index, in the order of addresses. False if there are no more. */
+bool unwind_builder_function(const struct unwind_builder *builder, size_t index,
+                             struct symbol_extent *out);
+/* RULE_NONE outside the settled functions. */
+struct unwind_rule unwind_builder_rule_at(const struct unwind_builder *builder, uint64_t address);
+/* Appends each address at which RULE_OUTERMOST begins in a settled function. */
+void unwind_builder_list_outermost(const struct unwind_builder *builder, address_list *out);
+/* Overrides the rule for a part of one settled function. Do not call it amid another function. */
+void unwind_builder_amend(struct unwind_builder *builder, uint64_t start, uint64_t size,
+                          struct unwind_rule rule);
+/* Appends the table that unwind_abi.h describes. Code between its functions is RULE_UNKNOWN. */
 struct error *unwind_builder_pack(struct unwind_builder *builder, struct buffer *out);
 
 /* The return address is just below base + offset, and no register has been saved. */

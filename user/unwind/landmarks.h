@@ -1,0 +1,10 @@
+/*
+ * Marks where instructions, functions and labels seem to begin: by the file's symbols, by the
+ * pointers in its data, and by reading the code in the order of addresses.
+ */
+#pragma once
+
+#include "unwind/bare_code.h"
+
+/* `holder` has the symbols. It is the code's own file, or its debug file. */
+void landmarks_find(struct bare_code *code, const struct elf_file *holder);
