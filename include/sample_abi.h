@@ -12,6 +12,7 @@ enum stack_cut {
 	CUT_NO_RULE,      /* code with neither a usable rule nor a frame pointer */
 	CUT_UNREADABLE,   /* the stack's memory could not be read */
 	CUT_32_BIT,       /* only the innermost user frame of such a process is taken */
+	CUT_RUNTIME,      /* a Python or Java frame could not be followed */
 	CUT_REASONS,
 };
 

@@ -12,6 +12,8 @@ int main(int argc, char **argv)
 		[LOCATION_KERNEL_FUNCTION] = "kernel-function",
 		[LOCATION_JIT] = "jit",
 		[LOCATION_ANONYMOUS] = "anonymous",
+		[LOCATION_PYTHON] = "python",
+		[LOCATION_JAVA] = "java",
 	};
 	AUTO(profile) profile = NULL;
 

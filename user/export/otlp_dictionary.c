@@ -194,6 +194,10 @@ static const char *frame_type(const struct otlp_dictionary *dictionary,
 
 	if (location_is_in_kernel(location))
 		return "kernel";
+	if (location->kind == LOCATION_PYTHON)
+		return "cpython";
+	if (location->kind == LOCATION_JAVA)
+		return "jvm";
 	if (location->kind != LOCATION_NATIVE)
 		return "";
 	if (name_is_rust(name))
@@ -244,8 +248,10 @@ uint32_t otlp_dictionary_stack(struct otlp_dictionary *dictionary, const struct 
 	auto_vec frame_list markers = { 0 };
 
 	for (uint32_t node = sample->node; node; node = profile->nodes.at[node].caller)
-		buffer_add_uleb(&locations,
-		                location_index(dictionary, profile->nodes.at[node].location));
+		if (!profile_hides_node(profile, node))
+			buffer_add_uleb(
+				&locations,
+				location_index(dictionary, profile->nodes.at[node].location));
 	frames_add_markers(dictionary->frames, sample, &markers);
 	vec_each (marker, &markers)
 		buffer_add_uleb(&locations, marker_index(dictionary, marker));

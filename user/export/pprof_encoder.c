@@ -170,8 +170,9 @@ static void add_sample(struct writer *writer, const struct sample *sample)
 	auto_vec frame_list markers = { 0 };
 
 	for (uint32_t node = sample->node; node; node = profile->nodes.at[node].caller)
-		if (node == sample->node ||
-		    !is_only_go_wrappers(profile, profile->nodes.at[node].location))
+		if (!profile_hides_node(profile, node) &&
+		    (node == sample->node ||
+		     !is_only_go_wrappers(profile, profile->nodes.at[node].location)))
 			buffer_add_uleb(&numbers,
 			                location_id(writer, profile->nodes.at[node].location));
 	frames_add_markers(writer->frames, sample, &markers);

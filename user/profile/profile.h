@@ -55,6 +55,8 @@ enum location_kind {
 	LOCATION_KERNEL_FUNCTION, /* from the start of key_site's function, such as a BPF program */
 	LOCATION_JIT,             /* 0: a runtime moves its code, so key_site alone identifies it */
 	LOCATION_ANONYMOUS,       /* an address in memory that has no file; 0 if unknown */
+	LOCATION_PYTHON,          /* 0: key_site, a line of a function, identifies it */
+	LOCATION_JAVA,            /* the same for a method, or for one of the JVM's stubs */
 };
 
 /* One place in code. All but `site` is its key, since a better name may replace that later. */
@@ -257,6 +259,19 @@ static inline const struct location *profile_leaf(const struct profile *profile,
                                                   const struct sample *sample)
 {
 	return &profile->locations.at[profile->nodes.at[sample->node].location];
+}
+
+/*
+ * Whether views leave out a node's own frame. The native frame right inside a Python frame is the
+ * interpreter's loop, whose time is the Python function's own. Profiles for compilers need it.
+ */
+static inline bool profile_hides_node(const struct profile *profile, uint32_t node)
+{
+	const struct node *own = &profile->nodes.at[node];
+	const struct location *locations = profile->locations.at;
+
+	return own->caller && locations[own->location].kind == LOCATION_NATIVE &&
+	       locations[profile->nodes.at[own->caller].location].kind == LOCATION_PYTHON;
 }
 
 static inline bool location_is_in_kernel(const struct location *location)

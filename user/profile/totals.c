@@ -9,7 +9,8 @@ struct totals profile_totals(const struct profile *profile)
 			continue;
 		totals.samples += sample->sums.count;
 		totals.cut[sample->cut] += sample->sums.count;
-		if (profile_leaf(profile, sample)->site)
+		if (profile_leaf(profile, sample)->site ||
+		    profile_hides_node(profile, sample->node))
 			totals.named_leaves += sample->sums.count;
 	}
 	vec_each (loss, &profile->losses)
@@ -86,6 +87,7 @@ const char *cut_name(enum stack_cut cut)
 		[CUT_NO_RULE] = "no_rule",
 		[CUT_UNREADABLE] = "unreadable",
 		[CUT_32_BIT] = "32_bit",
+		[CUT_RUNTIME] = "runtime",
 	};
 
 	return names[cut];

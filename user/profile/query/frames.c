@@ -76,6 +76,8 @@ void frames_of_sample(struct frames *frames, const struct sample *sample, frame_
 		uint32_t location = profile->nodes.at[node].location;
 		uint32_t site = profile->locations.at[location].site;
 
+		if (profile_hides_node(profile, node))
+			continue;
 		do {
 			vec_push(out, { .name = frames_name_at(frames, location, site),
 			                .location = location,
