@@ -4,7 +4,7 @@
 set -euo pipefail
 
 layers='cli fleet fleet/sinks collect report export import/perf import fdo symbolize
-	profile/query profile/capture profile unwind dwarf isa elf os base'
+	profile/query profile/capture profile runtime unwind dwarf isa elf os base'
 
 cd "${1:-user}"
 grep -rnE --include='*.[ch]' '^\s*#\s*include' . | awk -F'[:"<>]' -v layers="$layers" '
