@@ -17,7 +17,7 @@ for goal in "${goals[@]}"; do
 	static) packages+=(libbz2-dev) ;;
 	demo) packages+=(duktape-dev) ;;
 	test | test-full)
-		[[ $goal == test ]] || packages+=("${arm64_guest[@]}" clang-tidy-19 clang-22 llvm-22)
+		[[ $goal == test ]] || packages+=("${arm64_guest[@]}" clang-tidy-19 clang-22 llvm-22 mold)
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 libclang-rt-19-dev bolt-19 autofdo duktape-dev
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
 			libdebuginfod1 zstd iproute2 python3-venv chromium curl openssl systemd dpkg-dev libbz2-dev groff-base
