@@ -57,7 +57,7 @@ int replay_stack(void *ctx)
 
 	begin_stack(stack, task, state->pid, state->is_root);
 	if (take_saved_registers(stack, task))
-		push_native_frames(stack, task->mm, false);
+		push_native_frames(stack, false);
 	result->depth = stack->depth;
 	result->cut = stack->cut;
 	bpf_probe_read_kernel(result->frames, sizeof(result->frames), stack->frames);

@@ -5,6 +5,7 @@
 #include "load.bpf.h"
 #include "lookahead/trace.bpf.h"
 #include "replay.bpf.h"
+#include "runtimes/runtimes.bpf.h"
 #include "scratch.bpf.h"
 #include "symbols.bpf.h"
 #include "unwind/frame_pointers.bpf.h"
@@ -34,21 +35,23 @@ static __always_inline void fill_key(struct count_key *key, const struct stack *
 }
 
 static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struct stack *stack,
-                                          struct task_struct *task, struct task_state *state)
+                                          struct task_struct *task, struct task_state *state,
+                                          bool with_runtimes)
 {
 	bool in_kernel = ctx->regs.ip & FRAME_KERNEL;
 
 	begin_stack(stack, task, state->pid, state->is_root);
 	if (in_kernel) {
-		push_kernel_frames(ctx, stack, ctx->regs.ip);
-		if (!take_saved_registers(stack, task))
+		if (!push_kernel_frames(ctx, stack, ctx->regs.ip) ||
+		    !take_saved_registers(stack, task))
 			return;
 	} else {
 		copy_words(&stack->user_regs, &ctx->regs, sizeof(ctx->regs));
 	}
-	if (settings.use_tables)
-		push_native_frames(stack, task->mm,
-		                   in_kernel && is_in_system_call(&stack->user_regs));
+	if (with_runtimes)
+		push_mixed_frames(stack, in_kernel && is_in_system_call(&stack->user_regs));
+	else if (settings.use_tables)
+		push_native_frames(stack, in_kernel && is_in_system_call(&stack->user_regs));
 	else
 		push_frame_pointer_frames(ctx, stack);
 	if (stack->space.met_anonymous_code)
@@ -56,8 +59,7 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 }
 
 /* Returns 0, which tells perf to write no sample of its own. */
-SEC("perf_event")
-int on_sample(struct bpf_perf_event_data *ctx)
+static __always_inline int take_sample(struct bpf_perf_event_data *ctx, bool with_runtimes)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_state *state = state_of(task);
@@ -83,7 +85,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 			make_up_switch();
 		load = read_load(task, state);
 	}
-	collect_stack(ctx, &scratch->stack, task, state);
+	collect_stack(ctx, &scratch->stack, task, state, with_runtimes);
 	fill_context(&scratch->key.context, state->pid, load.is_init);
 	fill_label_sources(&scratch->key.context, &scratch->cgroup);
 	fill_key(&scratch->key, &scratch->stack, load.running);
@@ -112,4 +114,25 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (settings.look_ahead && !(ctx->regs.ip & FRAME_KERNEL))
 		bpf_tail_call(ctx, &after_sample, 0);
 	return 0;
+}
+
+/* Its one element is on_runtime_sample, once that is loaded. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} runtime_sampler SEC(".maps");
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *ctx)
+{
+	bpf_tail_call(ctx, &runtime_sampler, 0);
+	return take_sample(ctx, false);
+}
+
+SEC("perf_event")
+int on_runtime_sample(struct bpf_perf_event_data *ctx)
+{
+	return take_sample(ctx, true);
 }

@@ -21,6 +21,7 @@ struct task_state {
 	__u64 shown;         /* the activity that the timeline has */
 	__u64 judged_cgroup; /* twice its id, plus 1 if it is selected; one word, so never torn */
 	__u64 announced_cgroup; /* see labels.bpf.h */
+	__u64 python_thread;    /* where its PyThreadState was last found */
 	struct exec_state exec; /* the leader's counts, for as long as there is one */
 	/* Used in a group leader only: */
 	__u64 process_load;

@@ -5,6 +5,7 @@
 #include <linux/types.h>
 #endif
 
+#include "runtime_abi.h"
 #include "sample_abi.h"
 
 #define MAX_KERNEL_FRAMES 128
@@ -29,6 +30,7 @@
  *
  *   1...   a kernel address, whole
  *   01..   a user address in memory with no file behind it, or that could not be looked up
+ *   0101   but with these bits, Python or Java code; see runtime_abi.h
  *   00..   a 22-bit file id and a 40-bit offset in that file
  */
 #define FRAME_KERNEL (1ULL << 63)

@@ -7,34 +7,25 @@
 #pragma once
 
 #include "unwind/stack.bpf.h"
-#include "unwind/undescribed.bpf.h"
-
-/* unwinder->rule must be that of the current frame. */
-static __always_inline int step_to_caller(struct unwinder *unwinder)
-{
-	switch (unwinder->rule.kind) {
-	case RULE_CFA:
-		return step_by_rule(unwinder);
-	case RULE_OUTERMOST:
-		return CUT_NONE;
-	case RULE_SIGNAL:
-		return step_over_signal(unwinder);
-	default:
-		return step_undescribed(unwinder);
-	}
-}
+#include "unwind/steps.bpf.h"
 
 static __always_inline int unwind_frame(struct stack *stack)
 {
 	struct unwinder *unwinder = &stack->unwinder;
+	int outcome = resolve_address(unwinder);
+
+	if (outcome != STEP_TAKEN)
+		return outcome;
+
 	__u64 frame = push_user_frame(stack, unwinder->registers.ip - unwinder->after_call);
 
 	if (!frame)
 		return CUT_BAD_ADDRESS;
 	if (is_32_bit(&stack->user_regs))
 		return CUT_32_BIT;
-	return find_rule(&stack->rules, frame, &unwinder->rule) ? step_to_caller(unwinder)
-	                                                        : CUT_NO_TABLE;
+	if (!find_rule(&stack->rules, frame, &unwinder->rule))
+		return CUT_NO_TABLE;
+	return ends_at_fiber_entry(stack, frame) ? CUT_NONE : step_to_caller(unwinder);
 }
 
 /* The fast path, with no call: the mapping is that of the frame before, and the rule is cached. */
@@ -52,28 +43,32 @@ static __always_inline bool unwind_plain_frame(struct stack *stack)
 	return true;
 }
 
+/* `index` counts the steps of the walk. */
+static __always_inline int unwind_native_frame(struct stack *stack, __u32 index)
+{
+	return index && unwind_plain_frame(stack) ? STEP_TAKEN : unwind_frame(stack);
+}
+
+/* Gives what the walk's bpf_loop callback returns. */
+static __always_inline long end_step(struct stack *stack, int outcome)
+{
+	stack->cut = outcome == STEP_TAKEN ? CUT_DEPTH : outcome;
+	return outcome == STEP_TAKEN ? LOOP_CONTINUE : LOOP_STOP;
+}
+
 static long unwind_next(__u32 index, struct stack **context)
 {
-	int outcome = index && unwind_plain_frame(*context) ? STEP_TAKEN : unwind_frame(*context);
-
-	(*context)->cut = outcome == STEP_TAKEN ? CUT_DEPTH : outcome;
-	return outcome == STEP_TAKEN ? LOOP_CONTINUE : LOOP_STOP;
+	return end_step(*context, unwind_native_frame(*context, index));
 }
 
 /*
  * Starts from stack->user_regs. With after_call, their ip follows the instruction that the task is
  * in, as during a system call.
  */
-static __always_inline void push_native_frames(struct stack *stack, struct mm_struct *mm,
-                                               bool after_call)
+static __always_inline void push_native_frames(struct stack *stack, bool after_call)
 {
-	struct unwinder *unwinder = &stack->unwinder;
 	struct stack *context = stack;
 
-	take_registers(&unwinder->registers, &stack->user_regs);
-	start_interrupted(unwinder);
-	unwinder->after_call = after_call;
-	set_initial_sp(unwinder, mm ? mm->start_stack : 0);
-	unwinder->window_size = 0;
+	begin_unwinding(&stack->unwinder, &stack->user_regs, after_call);
 	bpf_loop(MAX_USER_FRAMES, unwind_next, &context, 0);
 }

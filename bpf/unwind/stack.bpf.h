@@ -50,6 +50,23 @@ static __always_inline void push_frame(struct stack *stack, __u64 frame)
 	}
 }
 
+/* The stack as it was at some point. */
+struct stack_mark {
+	__u64 depth, callers_hash;
+};
+
+static __always_inline void mark_stack(const struct stack *stack, struct stack_mark *mark)
+{
+	*mark = (struct stack_mark){ .depth = stack->depth, .callers_hash = stack->callers_hash };
+}
+
+/* Takes back the frames that have been added since. */
+static __always_inline void rewind_stack(struct stack *stack, const struct stack_mark *mark)
+{
+	stack->depth = mark->depth;
+	stack->callers_hash = mark->callers_hash;
+}
+
 /* Adds the frame of a user address, and gives it. Gives 0 if the address is not in code. */
 static __always_inline __u64 push_user_frame(struct stack *stack, __u64 address)
 {

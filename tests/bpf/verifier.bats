@@ -18,7 +18,7 @@ setup_file() {
 			END { print most[1], most[2], most[3] }' $costs)
 		echo "# $costs: $instructions instructions, $calls nested calls, $stack bytes of stack" >&3
 		between 1000 "$instructions" 250000
-		between 2 "$calls" 5
+		between 2 "$calls" 6
 		between 64 "$stack" 384
 	done
 }

@@ -123,8 +123,16 @@ static struct error *load(int frames, int edges, int counting, int target)
 	};
 
 	TRY(error_about(options, programs_load(settings, generation->fd, NULL, &bpf)));
-	bpf_object__for_each_program(program, bpf->obj) if (bpf_program__autoload(program))
-		add_cost(&most, program);
+	bpf_object__for_each_program (program, bpf->obj)
+		if (bpf_program__autoload(program))
+			add_cost(&most, program);
+	/* The walk depends on no option, so the extremes are enough. */
+	if (!frames && counting == target && counting != 1) {
+		AUTO(tallyprof_bpf) runtimes = NULL;
+
+		TRY(error_about(options, programs_load_runtimes(bpf, &runtimes)));
+		add_cost(&most, runtimes->progs.on_runtime_sample);
+	}
 	printf("%u %u %u%s\n", most.instructions, most.calls, most.stack, options);
 	return NULL;
 }

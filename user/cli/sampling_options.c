@@ -53,6 +53,8 @@ const struct option_spec limit_option_specs[] = {
 	  256 * MIB },
 	{ OPTION_FLAG, 0, "frame-pointers", NULL, AT(frame_pointers),
 	  "follow frame pointers, and build no unwind tables" },
+	{ OPTION_FLAG, 0, "no-runtimes", NULL, AT(collector.no_runtimes),
+	  "take native frames only, and none of Python or Java" },
 	{ OPTION_FLAG, 0, "no-load", NULL, AT(no_load),
 	  "keep the scheduler hooks off, and count no load" },
 	{ 0 },

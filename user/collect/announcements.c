@@ -8,18 +8,22 @@
 
 struct announcements {
 	struct symbolizers *symbolizers;
+	struct runtimes *runtimes;
 	struct file_listener *files; /* reads its ring on a thread of its own */
 	struct ring_buffer *rings;   /* the other two */
 };
 
-static int on_jit_event(void *symbolizers, void *data, size_t size)
+static int on_jit_event(void *context, void *data, size_t size)
 {
+	const struct announcements *announcements = context;
 	const struct jit_event *event = data;
 
-	jit_add_process(symbolizers, &(struct jit_process){ .started_ns = event->started_ns,
-	                                                    .pid = event->pid,
-	                                                    .own_pid = event->own_pid,
-	                                                    .uid = event->uid });
+	runtimes_examine(announcements->runtimes, (pid_t)event->pid);
+	jit_add_process(announcements->symbolizers,
+	                &(struct jit_process){ .started_ns = event->started_ns,
+	                                       .pid = event->pid,
+	                                       .own_pid = event->own_pid,
+	                                       .uid = event->uid });
 	return 0;
 }
 
@@ -30,14 +34,16 @@ static int on_drain_request(void *context, void *request, size_t size)
 }
 
 struct error *announcements_open(struct tallyprof_bpf *bpf, struct unwind_store *unwind,
-                                 struct symbolizers *symbolizers, struct announcements **out)
+                                 struct runtimes *runtimes, struct symbolizers *symbolizers,
+                                 struct announcements **out)
 {
 	AUTO(announcements) announcements = must_calloc(1, sizeof(*announcements));
 
 	announcements->symbolizers = symbolizers;
+	announcements->runtimes = runtimes;
 	TRY(file_listener_start(bpf, unwind, symbolizers, &announcements->files));
 	announcements->rings = ring_buffer__new(bpf_map__fd(bpf->maps.jit_events), on_jit_event,
-	                                        symbolizers, NULL);
+	                                        announcements, NULL);
 	if (!announcements->rings ||
 	    ring_buffer__add(announcements->rings, bpf_map__fd(bpf->maps.drain_requests),
 	                     on_drain_request, NULL))
@@ -84,5 +90,6 @@ struct error *announcements_await(struct announcements *announcements,
 		if (slots[i].hash)
 			jit_expect_frames(announcements->symbolizers, slots[i].key.context.pid);
 	jit_update_maps(announcements->symbolizers);
+	runtimes_await(announcements->runtimes, announcements->symbolizers->setup.notes);
 	return NULL;
 }

@@ -10,7 +10,8 @@
 struct announcements;
 
 struct error *announcements_open(struct tallyprof_bpf *bpf, struct unwind_store *unwind,
-                                 struct symbolizers *symbolizers, struct announcements **out);
+                                 struct runtimes *runtimes, struct symbolizers *symbolizers,
+                                 struct announcements **out);
 void announcements_close(struct announcements *announcements);
 DEFINE_AUTO(announcements, announcements_close)
 

@@ -35,9 +35,11 @@ struct collector {
 	struct generation_pair generations;
 	struct sampler *sampler;
 	struct unwind_store *unwind;
+	struct runtimes *runtimes; /* NULL if only native frames are wanted */
 
 	/* From there to the profile: */
 	struct service_provider provider;
+	struct code_store *codes;
 	struct symbolizers *symbolizers;
 	struct announcements *announcements;
 	struct origins *origins;
@@ -78,8 +80,18 @@ static struct error *open_kernel_side(struct collector *collector, const struct 
 	TRY(sampler_open(bpf_program__fd(collector->bpf->progs.on_sample), &collector->event,
 	                 &collector->sampler));
 
+	bool uses_tables = collector->bpf->rodata->settings.use_tables;
+
+	if (uses_tables && !options->no_runtimes)
+		TRY(runtimes_open(&(struct runtime_options){ .bpf = collector->bpf,
+		                                             .codes = collector->codes,
+		                                             .patience_ns = collector->patience_ns,
+		                                             .waiter = options->waiter },
+		                  &collector->runtimes));
+
 	struct unwind_options unwinding = {
-		.budget = collector->bpf->rodata->settings.use_tables ? options->unwind_memory : 0,
+		.budget = uses_tables ? options->unwind_memory : 0,
+		.runtimes = collector->runtimes,
 		.search = collector->search,
 		.patience_ns = collector->patience_ns,
 		.waiter = options->waiter,
@@ -88,7 +100,8 @@ static struct error *open_kernel_side(struct collector *collector, const struct 
 	TRY(unwind_store_open(collector->bpf, &unwinding, &collector->unwind));
 	if (unwinding.budget)
 		preload_target(collector->jobs, timer_every(collector->patience_ns).due,
-		               collector->bpf, collector->unwind, &options->target);
+		               collector->bpf, collector->unwind, collector->runtimes,
+		               &options->target);
 	return NULL;
 }
 
@@ -104,6 +117,7 @@ static struct error *open_user_side(struct collector *collector)
 		.notes = collector->notes,
 		.search = collector->search,
 		.naming = options->naming,
+		.codes = collector->codes,
 		.jobs = collector->jobs,
 		.patience_ns = collector->patience_ns,
 		.dwarf_patience_ns = options->patience_ns,
@@ -116,8 +130,8 @@ static struct error *open_user_side(struct collector *collector)
 		                             .max_bytes = options->timeline_size };
 	collector->monitor.sampler = collector->sampler;
 	TRY(host_monitor_open(&collector->monitor, &collector->event));
-	TRY(announcements_open(collector->bpf, collector->unwind, collector->symbolizers,
-	                       &collector->announcements));
+	TRY(announcements_open(collector->bpf, collector->unwind, collector->runtimes,
+	                       collector->symbolizers, &collector->announcements));
 	collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (collector->epoll_fd < 0 ||
 	    !epoll_add_reader(collector->epoll_fd, collector->monitor.timer))
@@ -138,6 +152,7 @@ struct error *collector_open_after(const struct collector *earlier,
 		.notes = notes,
 		.event = options->event,
 		.epoll_fd = -1,
+		.codes = code_store_new(),
 		.search = debug_search_keep(options->search),
 		.patience_ns = options->patience_ns ? options->patience_ns : DEFAULT_PATIENCE_NS,
 		.monitor = { .timer = -1, .recording = &profile->recording, .notes = notes },
@@ -151,6 +166,7 @@ struct error *collector_open_after(const struct collector *earlier,
 	TRY(tasks_follow(collector->bpf, &options->target.pids));
 	file_jobs_await(collector->jobs);
 	unwind_store_wait(collector->unwind);
+	runtimes_await(collector->runtimes, notes);
 	collector->tracks.start_ns = profile->recording.start_ns = steady_time(collector);
 	*out = take(collector);
 	return NULL;
@@ -173,6 +189,8 @@ void collector_close(struct collector *collector)
 	origins_close(collector->origins);
 	symbolizers_close(collector->symbolizers);
 	unwind_store_free(collector->unwind);
+	runtimes_close(collector->runtimes);
+	code_store_free(collector->codes);
 	host_monitor_close(&collector->monitor);
 	cleanup_close(&collector->epoll_fd);
 	programs_unload(collector->bpf);

@@ -73,6 +73,8 @@ static struct raw_frame decode_frame(uint32_t pid, uint64_t word)
 {
 	if (word & FRAME_KERNEL)
 		return (struct raw_frame){ .kind = FRAME_KIND_KERNEL, .address = word };
+	if ((word & FRAME_RUNTIME) == FRAME_RUNTIME)
+		return (struct raw_frame){ .kind = FRAME_KIND_RUNTIME, .address = word };
 	if (word & FRAME_ANONYMOUS)
 		return (struct raw_frame){ .kind = FRAME_KIND_JIT,
 			                   .pid = pid,

@@ -1,7 +1,6 @@
 #include "collect/preload.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,10 +8,10 @@
 #include "collect/file_finder.h"
 #include "elf/libraries.h"
 #include "os/input.h"
+#include "os/mappings.h"
 
 /* A tree larger than this would delay the start for longer than it is worth. */
 #define MAX_PROCESSES 1024
-#define MAX_MAPS_SIZE (16 * MIB)
 /* Few, since processes that are looked at together open the same libraries. */
 #define PROCESSES_AT_ONCE 2
 
@@ -26,7 +25,9 @@ struct used_file {
 struct preload {
 	struct tallyprof_bpf *bpf;
 	struct unwind_store *store;
+	struct runtimes *runtimes;
 	pid_t pid;
+	bool is_jvm;
 	char *command;
 	int root;
 	VEC(struct used_file) files;
@@ -63,36 +64,21 @@ static void preload_command(struct preload *preload)
 	strings_free(&paths);
 }
 
-/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static void preload_mapping(struct preload *preload, const char *line)
-{
-	char *rest;
-	uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + (*rest != 0), &rest, 16);
-	const char *path = strchr(rest, '/');
-
-	if (!path || strlen(rest) < 5 || rest[3] != 'x')
-		return;
-
-	auto_free char *link =
-		must_asprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, preload->pid, start, end);
-	int fd = -1;
-
-	if (!failed(open_regular(OWN_ROOT, link, &fd)) ||
-	    !failed(open_regular(preload->root, path, &fd)))
-		add_file(preload, fd, path);
-}
-
 static void preload_process(struct preload *preload)
 {
-	auto_free char *root_path = must_asprintf("/proc/%d/root", preload->pid);
-	auto_free char *maps_path = must_asprintf("/proc/%d/maps", preload->pid);
 	auto_buffer struct buffer maps = { 0 };
+	struct process_mapping mapping;
+	int fd = -1;
 
-	preload->root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (failed(read_file(maps_path, MAX_MAPS_SIZE, &maps)))
+	preload->root = process_open_root(preload->pid);
+	if (failed(process_read_mappings(preload->pid, &maps)))
 		return;
-	for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));)
-		preload_mapping(preload, line);
+	for (char *rest = maps.data; process_next_mapping(&rest, &mapping);) {
+		preload->is_jvm |= is_jvm_library(mapping.path);
+		if (mapping.is_executable &&
+		    !failed(process_open_mapped(preload->pid, preload->root, &mapping, &fd)))
+			add_file(preload, fd, mapping.path);
+	}
 }
 
 static void open_files(void *argument)
@@ -109,6 +95,8 @@ static void ask_for_tables(void *argument)
 {
 	const struct preload *preload = argument;
 
+	if (preload->is_jvm)
+		runtimes_examine(preload->runtimes, preload->pid);
 	vec_each (file, &preload->files)
 		unwind_store_preload(
 			preload->store, &file->key, file->fd,
@@ -160,7 +148,8 @@ static void list_children(pid_t pid, pid_list *out)
 }
 
 void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_bpf *bpf,
-                    struct unwind_store *store, const struct target *target)
+                    struct unwind_store *store, struct runtimes *runtimes,
+                    const struct target *target)
 {
 	auto_vec pid_list tree = { 0 };
 
@@ -172,6 +161,7 @@ void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_
 		*preload =
 			(struct preload){ .bpf = bpf,
 			                  .store = store,
+			                  .runtimes = runtimes,
 			                  .pid = tree.at[i],
 			                  .command = target->command ? must_strdup(target->command)
 			                                             : NULL,

@@ -6,7 +6,9 @@
 
 /*
  * Starts jobs that ask for the tables of the files that the target is known to use. Any other file
- * gets its table when the sampler meets it. The jobs' owner must keep bpf and store.
+ * gets its table when the sampler meets it. They also have the JVMs among it examined. The jobs'
+ * owner must keep bpf, store and runtimes.
  */
 void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_bpf *bpf,
-                    struct unwind_store *store, const struct target *target);
+                    struct unwind_store *store, struct runtimes *runtimes,
+                    const struct target *target);

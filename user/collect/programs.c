@@ -11,6 +11,7 @@
 #include "collect/scripts.h"
 #include "os/clock.h"
 #include "os/input.h"
+#include "os/kernel_version.h"
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -82,13 +83,22 @@ static struct error *check_against_ourselves(struct tallyprof_bpf *bpf)
 	return (off_t)key.size == lseek(fd, 0, SEEK_END) ? NULL : misread("files");
 }
 
+static bool is_runtime_map(const struct tallyprof_bpf *bpf, const struct bpf_map *map)
+{
+	return map == bpf->maps.code_slots || map == bpf->maps.code_events ||
+	       map == bpf->maps.python_files || map == bpf->maps.python_events ||
+	       map == bpf->maps.hotspot_vms || map == bpf->maps.runtime_scratches;
+}
+
 static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 {
 	struct bpf_program *scheduler_programs[] = { bpf->progs.on_switch, bpf->progs.on_wakeup,
 		                                     bpf->progs.on_first_wakeup,
 		                                     bpf->progs.seed_cpu };
 	uint32_t cpus = libbpf_num_possible_cpus();
+	struct utsname system = { 0 };
 	long max_stack = read_number("/proc/sys/kernel/perf_event_max_stack", 127);
+	struct bpf_map *map;
 
 	/* A program cannot aim for a hash collision if it does not know the seed. */
 	if (getrandom(&settings.hash_seed, sizeof(settings.hash_seed), GRND_NONBLOCK) < 0)
@@ -109,7 +119,13 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 	bpf_program__set_autoload(bpf->progs.look_ahead, settings.look_ahead);
 	bpf_map__set_autocreate(bpf->maps.after_sample, settings.look_ahead);
 	bpf_map__set_autocreate(bpf->maps.tracers, settings.look_ahead);
+	bpf_program__set_autoload(bpf->progs.on_runtime_sample, false);
+	bpf_object__for_each_map (map, bpf->obj)
+		if (is_runtime_map(bpf, map))
+			bpf_map__set_autocreate(map, false);
 	bpf->rodata->page_shift = __builtin_ctz(getpagesize());
+	uname(&system);
+	bpf->rodata->may_read_user = !kernel_may_freeze(kernel_version_of(&system));
 	bpf->rodata->max_helper_frames = max_stack < MAX_USER_FRAMES ? max_stack : MAX_USER_FRAMES;
 	for (size_t i = 0; i < ARRAY_LEN(scheduler_programs); i++)
 		bpf_program__set_autoload(scheduler_programs[i], settings.count_load);
@@ -123,50 +139,93 @@ static struct error *take_over(struct tallyprof_bpf *bpf, const struct tallyprof
 	return NULL;
 }
 
-static struct error *chain_look_ahead(struct tallyprof_bpf *bpf)
+/* Makes `program` the target of the tail call through `map`. */
+static struct error *chain(const struct bpf_map *map, const struct bpf_program *program)
 {
-	int program = bpf_program__fd(bpf->progs.look_ahead);
+	int fd = bpf_program__fd(program);
 
-	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.after_sample), &(uint32_t){ 0 }, &program,
-	                        BPF_ANY))
-		return error_os(errno, "have the sampler go on to look ahead");
+	if (bpf_map_update_elem(bpf_map__fd(map), &(uint32_t){ 0 }, &fd, BPF_ANY))
+		return error_os(errno, "have the sampler go on to %s", bpf_program__name(program));
 	return NULL;
+}
+
+/* *types must stay open until the object is loaded. */
+static struct error *open_object(int *types, struct tallyprof_bpf **out)
+{
+	/*
+	 * Given a custom BTF file, libbpf also skips the modules' BTF, which only CAP_SYS_ADMIN may
+	 * read.
+	 */
+	*types = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
+	if (*types < 0)
+		return error_os(errno, "open " BTF_PATH);
+
+	auto_free char *types_path = must_asprintf("/proc/self/fd/%d", *types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
+
+	*out = tallyprof_bpf__open_opts(&options);
+	if (!*out)
+		return error_os(errno, "open the BPF object");
+	kernel_types_narrow(*types, types_path, bpf_object__btf((*out)->obj));
+	return NULL;
+}
+
+static struct error *failure_to_load(void)
+{
+	return error_advise(error_os(errno, "load the BPF programs"),
+	                    "TALLYPROF_DEBUG=1 shows the kernel's reasons");
 }
 
 struct error *programs_load(struct settings settings, int generation,
                             const struct tallyprof_bpf *earlier, struct tallyprof_bpf **out)
 {
+	auto_close int types = -1;
+	AUTO(tallyprof_bpf) bpf = NULL;
+
 	libbpf_set_print(print_if_debugging);
-
-	/*
-	 * Given a custom BTF file, libbpf also skips the modules' BTF, which only CAP_SYS_ADMIN may
-	 * read.
-	 */
-	auto_close int types = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
-
-	if (types < 0)
-		return error_os(errno, "open " BTF_PATH);
-
-	auto_free char *types_path = must_asprintf("/proc/self/fd/%d", types);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
-	AUTO(tallyprof_bpf) bpf = tallyprof_bpf__open_opts(&options);
-
-	if (!bpf)
-		return error_os(errno, "open the BPF object");
-	kernel_types_narrow(types, types_path, bpf_object__btf(bpf->obj));
+	TRY(open_object(&types, &bpf));
 	settings.has_earlier = earlier != NULL;
 	configure(bpf, settings);
 	if (earlier)
 		TRY(take_over(bpf, earlier));
 	if (bpf_map__set_inner_map_fd(bpf->maps.generations, generation) ||
 	    tallyprof_bpf__load(bpf))
-		return error_advise(error_os(errno, "load the BPF programs"),
-		                    "TALLYPROF_DEBUG=1 shows the kernel's reasons");
+		return failure_to_load();
 	if (settings.look_ahead)
-		TRY(chain_look_ahead(bpf));
+		TRY(chain(bpf->maps.after_sample, bpf->progs.look_ahead));
 	TRY(check_against_ourselves(bpf));
 	*out = take(bpf);
 	return NULL;
+}
+
+struct error *programs_load_runtimes(const struct tallyprof_bpf *base, struct tallyprof_bpf **out)
+{
+	auto_close int types = -1;
+	AUTO(tallyprof_bpf) bpf = NULL;
+	const struct bpf_map *shared = NULL;
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	TRY(open_object(&types, &bpf));
+	bpf_object__for_each_program (program, bpf->obj)
+		bpf_program__set_autoload(program, program == bpf->progs.on_runtime_sample);
+	/* The global variables and the settings are maps too. */
+	bpf_object__for_each_map (map, bpf->obj) {
+		shared = bpf_object__next_map(base->obj, shared);
+		if (!bpf_map__autocreate(shared))
+			bpf_map__set_autocreate(map, is_runtime_map(bpf, map));
+		else if (bpf_map__reuse_fd(map, bpf_map__fd(shared)))
+			return error_os(errno, "share BPF map %s", bpf_map__name(map));
+	}
+	if (tallyprof_bpf__load(bpf))
+		return failure_to_load();
+	*out = take(bpf);
+	return NULL;
+}
+
+struct error *programs_switch_to_runtimes(struct tallyprof_bpf *runtimes)
+{
+	return chain(runtimes->maps.runtime_sampler, runtimes->progs.on_runtime_sample);
 }
 
 void programs_unload(struct tallyprof_bpf *bpf)

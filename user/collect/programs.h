@@ -18,6 +18,13 @@
  */
 struct error *programs_load(struct settings settings, int generation,
                             const struct tallyprof_bpf *earlier, struct tallyprof_bpf **out);
+/*
+ * Loads on_runtime_sample and the maps that only it uses, as a second object that shares the other
+ * maps of `base`. That must outlive it.
+ */
+struct error *programs_load_runtimes(const struct tallyprof_bpf *base, struct tallyprof_bpf **out);
+/* For such an object: from now on its program takes every sample. */
+struct error *programs_switch_to_runtimes(struct tallyprof_bpf *runtimes);
 void programs_unload(struct tallyprof_bpf *bpf);
 DEFINE_AUTO(tallyprof_bpf, programs_unload)
 

@@ -66,7 +66,10 @@ struct job {
 	int fd, root;
 	char *path;
 	const struct debug_search *search;
+	bool looks_for_runtime;
 	/* What the build gave: */
+	struct runtime_file runtime;
+	struct error *runtime_refusal;
 	struct buffer table;
 	struct error *error;
 	const char *fault;
@@ -121,6 +124,7 @@ static void job_free(void *argument)
 	file_close_later(&job->root);
 	buffer_free(&job->table);
 	error_free(job->error);
+	error_free(job->runtime_refusal);
 	free(job->path);
 	free(job);
 }
@@ -146,6 +150,7 @@ static void forget(struct unwind_store *store, struct entry *entry)
 	bpf_map_delete_elem(bpf_map__fd(store->bpf->maps.files), &entry->key);
 	store->bpf->bss->files_are_full = false;
 	outdate_caches(store);
+	runtimes_forget_file(store->options.runtimes, entry->id);
 	if (entry->state == STATE_LOADED) {
 		charge_set(&store->charge, store->charge.bytes - entry->bytes);
 		workers_submit(store->updates, remove_table, new_job(store, entry->id));
@@ -301,6 +306,8 @@ static void build_table(void *argument)
 	auto_close int fd = take_fd(&job->fd), root = take_fd(&job->root);
 	uint64_t started = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+	if (job->looks_for_runtime)
+		job->runtime_refusal = runtime_file_identify(fd, job->path, &job->runtime);
 	job->error = unwind_table_build(fd, &(struct file_place){ .root = root, .path = job->path },
 	                                job->search, &job->table);
 	job->fault = passing_fault_take();
@@ -317,6 +324,9 @@ static void start_insertion(void *argument)
 {
 	struct job *built = argument;
 
+	if (!built->fault)
+		runtimes_add_file(built->store->options.runtimes, built->id, &built->runtime,
+		                  take(built->runtime_refusal));
 	if (!is_to_be_inserted(built))
 		return;
 
@@ -344,6 +354,7 @@ static void start_build(struct unwind_store *store, uint32_t id, const struct fi
 	job->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	job->root = place->root < 0 ? place->root : fcntl(place->root, F_DUPFD_CLOEXEC, 0);
 	job->path = must_strdup(place->path);
+	job->looks_for_runtime = store->options.runtimes;
 	asked.ops = &build_ops;
 	asked.argument = job;
 	if (job->fd < 0 || (job->root < 0 && place->root >= 0)) {

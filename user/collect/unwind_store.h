@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "collect/programs.h"
+#include "collect/runtimes.h"
 #include "elf/debug_file.h"
 #include "symbolize/symbolizer.h"
 
@@ -16,6 +16,7 @@ struct unwind_options {
 	const struct debug_search *search; /* never freed, since a job that hangs keeps it */
 	uint64_t patience_ns;              /* how long unwind_store_wait waits for a file */
 	struct waiter waiter;
+	struct runtimes *runtimes; /* is told which files hold one; may be NULL */
 };
 
 /* The lane for a job on that file, and its deadline. Add the ops and the argument. */

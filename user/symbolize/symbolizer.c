@@ -1,11 +1,13 @@
 #include "symbolize/symbolizer.h"
 
-extern const struct symbolizer_ops native_symbolizer, kernel_symbolizer, jit_symbolizer;
+extern const struct symbolizer_ops native_symbolizer, kernel_symbolizer, jit_symbolizer,
+	runtime_symbolizer;
 
 static const struct symbolizer_ops *const ops[FRAME_KINDS] = {
 	[FRAME_KIND_NATIVE] = &native_symbolizer,
 	[FRAME_KIND_KERNEL] = &kernel_symbolizer,
 	[FRAME_KIND_JIT] = &jit_symbolizer,
+	[FRAME_KIND_RUNTIME] = &runtime_symbolizer,
 };
 
 struct symbolizers *symbolizers_open(const struct symbolizer_setup *setup)

@@ -8,11 +8,13 @@
 #include "elf/debug_file.h"
 #include "os/file_jobs.h"
 #include "profile/profile.h"
+#include "runtime/code_store.h"
 
 enum frame_kind {
 	FRAME_KIND_NATIVE, /* code in a file */
 	FRAME_KIND_KERNEL,
-	FRAME_KIND_JIT, /* code in memory that has no file */
+	FRAME_KIND_JIT,     /* code in memory that has no file */
+	FRAME_KIND_RUNTIME, /* Python or Java */
 	FRAME_KINDS,
 };
 
@@ -21,7 +23,9 @@ struct raw_frame {
 	uint32_t pid;
 	uint32_t file_id; /* native: the sampler's handle for the file */
 	bool is_remapped; /* native: `address` counts from the first executable segment */
-	uint64_t address; /* native: a file offset. JIT: 0 if the address was not mapped. */
+	/* Native: a file offset. JIT: 0 if it was not mapped. Runtime: the sampler's whole frame.
+	 */
+	uint64_t address;
 };
 
 /* How much is read to name native frames. */
@@ -61,6 +65,7 @@ struct symbolizer_setup {
 	const struct debug_search *search;
 	enum naming naming;
 	struct sampler_services sampler;
+	struct code_store *codes;
 	/* All work on files goes to these jobs. Cancel them before the symbolizers are closed. */
 	struct file_jobs *jobs;
 	uint64_t patience_ns;       /* how long a drain waits for a file */

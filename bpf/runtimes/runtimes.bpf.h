@@ -1,0 +1,149 @@
+/*
+ * Walks user frames with those of Python and Java among them. Only on_runtime_sample does, which is
+ * loaded, with the maps of this folder, once the loader has met such a runtime.
+ */
+#pragma once
+
+#include "runtimes/hotspot.bpf.h"
+#include "runtimes/python_merge.bpf.h"
+#include "tasks.bpf.h"
+#include "unwind/native.bpf.h"
+
+/* The loader puts one with the leader of each JVM. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct hotspot_vm);
+} hotspot_vms SEC(".maps");
+
+struct runtime_scratch {
+	__u64 address, sp; /* of the frame from which the last step was taken */
+	struct hotspot_walk java;
+	struct python_merge python;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct runtime_scratch);
+} runtime_scratches SEC(".maps");
+
+struct mixed_walk {
+	struct stack *stack;
+	struct runtime_scratch *runtimes;
+};
+
+/* Notes the frames that one step has added. */
+VERIFIED_ONCE int note_native_frames(struct runtime_scratch *runtimes, struct stack *stack)
+{
+	if (!runtimes || !stack)
+		return 0;
+
+	struct python_merge *python = &runtimes->python;
+	struct native_frames *natives = &python->natives;
+	__u64 count = stack->depth - natives->start.depth;
+
+	/* A step adds up to two. A walk through Java may also have taken some back. */
+	for (int i = 0; i < 2 && natives->count < count; i++) {
+		__u64 index = natives->count, depth = natives->start.depth + index;
+
+		if (!AT_MOST(index, MAX_USER_FRAMES - 1) || !AT_MOST(depth, MAX_FRAMES - 1))
+			return 0;
+
+		__u64 frame = stack->frames[depth];
+
+		natives->frames[index] = frame;
+		natives->sp[index] = runtimes->sp;
+		natives->sp[index + 1] = stack->unwinder.registers.value[REGISTER_SP];
+		natives->count = index + 1;
+		if (!python->file && !(frame & FRAME_ANONYMOUS) &&
+		    frame >> FRAME_OFFSET_BITS != python->last_file)
+			look_for_python(python, frame, runtimes->address);
+		python->last_file = frame >> FRAME_OFFSET_BITS;
+	}
+	natives->count = count < natives->count ? count : natives->count;
+	return 0;
+}
+
+static long unwind_next_mixed(__u32 index, struct mixed_walk *walk)
+{
+	struct stack *stack = walk->stack;
+	struct runtime_scratch *runtimes = walk->runtimes;
+
+	runtimes->address = stack->unwinder.registers.ip - stack->unwinder.after_call;
+	runtimes->sp = stack->unwinder.registers.value[REGISTER_SP];
+
+	int outcome = !IS_ARM64 && is_in_code_cache(&runtimes->java.reader.vm, runtimes->address)
+	                      ? unwind_java_frame(&runtimes->java, stack)
+	                      : unwind_native_frame(stack, index);
+
+	note_native_frames(runtimes, stack);
+	return end_step(stack, outcome);
+}
+
+/* Inlined, the variables of this and the next would use stack during the whole walk. */
+VERIFIED_ONCE int begin_mixed_walk(struct runtime_scratch *runtimes, struct stack *stack)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = state_of(task);
+
+	if (!runtimes || !stack || !state)
+		return 0;
+
+	struct hotspot_walk *java = &runtimes->java;
+	struct python_merge *python = &runtimes->python;
+	struct hotspot_vm *vm =
+		process_of(task, state)
+			? bpf_task_storage_get(&hotspot_vms, task->group_leader, NULL, 0)
+			: NULL;
+
+	java->is_in_java = java->was_interpreted = false;
+	java->reader.vm.code_start = java->reader.vm.code_end = 0;
+	if (vm)
+		copy_words(&java->reader.vm, vm, sizeof(*vm));
+	python->file = python->last_file = python->natives.count = 0;
+	mark_stack(stack, &python->natives.start);
+	return 0;
+}
+
+/* For a stack that has frames of the interpreter. */
+VERIFIED_ONCE int add_python_frames(struct python_merge *python, struct stack *stack)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = state_of(task);
+
+	if (!python || !stack || !state)
+		return 0;
+
+	struct python_walk *walk = &python->walk;
+	__u64 process = hash_word(settings.hash_seed + task->self_exec_id,
+	                          task->group_leader->start_boottime);
+
+	walk->thread.state = state->python_thread;
+	if (!find_thread_state(&walk->thread, &walk->reader.layout, python->runtime))
+		return 0;
+	begin_python_reader(&walk->reader, hash_word(process, state->pid));
+	list_python_frames(walk);
+	merge_python_frames(python, stack);
+	/* If that failed, the state may have been freed, and only look like this thread's. */
+	state->python_thread = walk->cut == CUT_RUNTIME ? 0 : walk->thread.state;
+	return 0;
+}
+
+/* As push_native_frames. */
+static __always_inline void push_mixed_frames(struct stack *stack, bool after_call)
+{
+	__u32 zero = 0;
+	struct mixed_walk walk = { .stack = stack,
+		                   .runtimes = bpf_map_lookup_elem(&runtime_scratches, &zero) };
+
+	if (!walk.runtimes)
+		return;
+	begin_mixed_walk(walk.runtimes, stack);
+	begin_unwinding(&stack->unwinder, &stack->user_regs, after_call);
+	bpf_loop(MAX_USER_FRAMES, unwind_next_mixed, &walk, 0);
+	if (walk.runtimes->python.file)
+		add_python_frames(&walk.runtimes->python, stack);
+}
