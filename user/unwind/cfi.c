@@ -23,6 +23,7 @@ struct reader {
 	uint64_t address;
 	bool is_eh_frame;
 	TABLE(struct cie) cies;
+	struct callees callees;
 	extent_list *functions; /* if set, they are only listed here, and there is no builder */
 };
 
@@ -147,7 +148,7 @@ static void read_fde(struct reader *reader, struct entry *entry, struct unwind_b
 	if (reader->functions)
 		vec_push(reader->functions, { .start = start, .size = size });
 	else if (unwind_builder_begin(builder, start, size))
-		cfi_run(&cie->common, *body, start, size, builder);
+		cfi_run(&cie->common, *body, start, size, &reader->callees, builder);
 }
 
 static void read_section(struct reader *reader, struct unwind_builder *builder)
@@ -164,20 +165,14 @@ static void read_section(struct reader *reader, struct unwind_builder *builder)
 		unwind_builder_settle(builder);
 }
 
-void cfi_read_eh_frame(struct cursor section, uint64_t address, struct unwind_builder *builder)
-{
-	read_section(
-		&(struct reader){ .section = section, .address = address, .is_eh_frame = true },
-		builder);
-}
-
 void cfi_read_debug_frame(struct cursor section, struct unwind_builder *builder)
 {
 	read_section(&(struct reader){ .section = section, .address = 0, .is_eh_frame = false },
 	             builder);
 }
 
-uint64_t cfi_locate_eh_frame(struct cursor header, uint64_t address)
+/* Where .eh_frame is, by the .eh_frame_hdr at address; 0 if that does not say. */
+static uint64_t locate_eh_frame(struct cursor header, uint64_t address)
 {
 	uint64_t version = cursor_uint(&header, 1), encoding = cursor_uint(&header, 3) & 0xff;
 	uint64_t found = read_pointer(&header, encoding, address + 4);
@@ -198,8 +193,8 @@ struct cursor cfi_find_eh_frame(struct elf_file *file, uint64_t *address)
 	/* The section headers may have been stripped. */
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
 		if (segment.p_type == PT_GNU_EH_FRAME) {
-			*address = cfi_locate_eh_frame(elf_file_at(file, segment.p_vaddr, 16),
-			                               segment.p_vaddr);
+			*address = locate_eh_frame(elf_file_at(file, segment.p_vaddr, 16),
+			                           segment.p_vaddr);
 			break;
 		}
 	}
@@ -208,10 +203,11 @@ struct cursor cfi_find_eh_frame(struct elf_file *file, uint64_t *address)
 
 void cfi_add_eh_frame(struct elf_file *file, struct unwind_builder *builder)
 {
-	uint64_t address;
-	struct cursor section = cfi_find_eh_frame(file, &address);
+	struct reader reader = { .is_eh_frame = true,
+		                 .callees = { .file = file, .allowance = CALLEES_ALLOWANCE } };
 
-	cfi_read_eh_frame(section, address, builder);
+	reader.section = cfi_find_eh_frame(file, &reader.address);
+	read_section(&reader, builder);
 }
 
 void cfi_list_functions(struct cursor section, uint64_t address, extent_list *out)

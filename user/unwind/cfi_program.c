@@ -4,11 +4,21 @@
 #include <string.h>
 
 #define MAX_REMEMBERED 16
+#define MAX_PROLOGUE_SIZE 48
 #define PLT_ENTRY_SIZE 16
 #define DW_CFA_AARCH64_NEGATE_RA_STATE_WITH_PC 0x2c
 
+struct row {
+	uint64_t start;
+	struct unwind_rule rule;
+};
+
 struct machine {
 	const struct cfi_common *common;
+	struct callees *callees;
+	struct unwind_builder *builder;
+	struct row held[2]; /* the last ones, which the builder has yet to get */
+	size_t held_count;
 	struct cfi_state state, remembered[MAX_REMEMBERED];
 	size_t remembered_count;
 	struct cfi_place ignored;
@@ -252,16 +262,64 @@ static bool run_instruction(struct machine *machine, struct cursor *program, uin
 	}
 }
 
-static void add_rules(const struct machine *machine, uint64_t from, uint64_t to,
-                      struct unwind_builder *builder)
+/* Whether the sampler could not find the rule's CFA register in a caller's frame. */
+static bool may_lose_cfa(const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_CFA && rule->cfa_register != REGISTER_SP &&
+	       rule->cfa_register != REGISTER_FP && rule->cfa_register != REGISTER_BASE &&
+	       !(IS_ARM64 && rule->cfa_register == REGISTER_LINK);
+}
+
+static void flush_rows(struct machine *machine)
+{
+	for (size_t i = 0; i < machine->held_count; i++)
+		unwind_builder_add(machine->builder, machine->held[i].start, machine->held[i].rule);
+	machine->held_count = 0;
+}
+
+static bool differ_only_in_pushed(struct unwind_rule one, struct unwind_rule other)
+{
+	one.pushed = other.pushed;
+	return !memcmp(&one, &other, sizeof(one));
+}
+
+/*
+ * In a function with a frame pointer, the pushes of r12 to r15 would each need a row of their own,
+ * which makes such tables an eighth larger. So where two short rows differ only in that, and more
+ * saves follow, they become one in which those registers are lost.
+ */
+static void add_row(struct machine *machine, uint64_t start, struct unwind_rule rule)
+{
+	struct row *held = machine->held;
+
+	if (machine->held_count == ARRAY_LEN(machine->held)) {
+		if (start - held[0].start <= MAX_PROLOGUE_SIZE &&
+		    rule.cfa_register == REGISTER_FP &&
+		    differ_only_in_pushed(held[0].rule, held[1].rule)) {
+			held[0].rule.pushed = SLOT_LOST;
+		} else {
+			unwind_builder_add(machine->builder, held[0].start, held[0].rule);
+			held[0] = held[1];
+		}
+		machine->held_count--;
+	}
+	held[machine->held_count++] = (struct row){ .start = start, .rule = rule };
+}
+
+static void add_rules(struct machine *machine, uint64_t from, uint64_t to)
 {
 	const struct cfi_state *state = &machine->state;
+	struct unwind_builder *builder = machine->builder;
 	struct unwind_rule rule = cfi_rule_of(state, machine->common->return_column), deeper = rule;
 
 	if (state->cfa_kind != CFA_IN_PLT || rule.kind != RULE_CFA) {
-		unwind_builder_add(builder, from, rule);
+		if (may_lose_cfa(&rule) &&
+		    callees_leave_alone(machine->callees, from, to, rule.cfa_register))
+			rule.flags |= RULE_REGISTER_SURVIVES;
+		add_row(machine, from, rule);
 		return;
 	}
+	flush_rows(machine);
 	deeper.cfa_offset = (int32_t)((uint32_t)rule.cfa_offset + 8);
 	for (uint64_t entry = from; entry < to && !unwind_builder_is_full(builder);
 	     entry += PLT_ENTRY_SIZE) {
@@ -284,7 +342,7 @@ void cfi_run_initial(struct cfi_common *common, struct cursor program)
 }
 
 void cfi_run(const struct cfi_common *common, struct cursor program, uint64_t start, uint64_t size,
-             struct unwind_builder *builder)
+             struct callees *callees, struct unwind_builder *builder)
 {
 	struct machine machine; /* too large to clear for every function */
 	uint64_t address = start, end = start + size;
@@ -295,7 +353,9 @@ void cfi_run(const struct cfi_common *common, struct cursor program, uint64_t st
 	}
 	machine.common = common;
 	machine.state = common->initial;
-	machine.remembered_count = 0;
+	machine.callees = callees;
+	machine.builder = builder;
+	machine.remembered_count = machine.held_count = 0;
 	machine.ignored = (struct cfi_place){ 0 };
 	while (program.left) {
 		uint64_t advance = 0;
@@ -308,8 +368,9 @@ void cfi_run(const struct cfi_common *common, struct cursor program, uint64_t st
 		if (advance >= end - address)
 			break;
 		if (advance)
-			add_rules(&machine, address, address + advance, builder);
+			add_rules(&machine, address, address + advance);
 		address += advance;
 	}
-	add_rules(&machine, address, end, builder);
+	add_rules(&machine, address, end);
+	flush_rows(&machine);
 }

@@ -1,6 +1,7 @@
 /* Runs the call frame instructions of one function, and turns each state into an unwind rule. */
 #pragma once
 
+#include "unwind/callees.h"
 #include "unwind/cfi_rule.h"
 
 /* What a CIE says about the functions that refer to it. */
@@ -15,4 +16,4 @@ struct cfi_common {
 void cfi_run_initial(struct cfi_common *common, struct cursor program);
 /* Adds the rules of the function that the builder has just begun. */
 void cfi_run(const struct cfi_common *common, struct cursor program, uint64_t start, uint64_t size,
-             struct unwind_builder *builder);
+             struct callees *callees, struct unwind_builder *builder);
