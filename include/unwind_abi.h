@@ -49,6 +49,7 @@ enum {
  * The other registers that a callee must preserve on x86, r12 to r15, are followed if they are
  * pushed. unwind_rule.pushed has a slot for each, r12's in the lowest bits. Slot N is the Nth word
  * below the return address; or below the frame pointer, in a rule with RULE_SAVED_BY_FP.
+ * Following x20 to x28 would make arm64's tables two thirds larger.
  */
 enum {
 	FIRST_PUSHED = 12,
@@ -71,7 +72,7 @@ enum rule_kind {
 	RULE_GO_CGOCALL,     /* calls C on the system stack */
 	RULE_GO_SYSTEMSTACK, /* calls Go there, and keeps no frame pointer */
 	RULE_GO_MORESTACK,   /* goes there to grow the goroutine's stack, or to preempt it */
-	RULE_GO_EXECUTE,     /* gives the thread another goroutine */
+	RULE_GO_PREEMPT,     /* takes the goroutine off its thread */
 };
 
 enum rule_flag {

@@ -155,6 +155,19 @@ walks_rightly() {
 	return 1
 }
 
+# crosses_go_stacks NAME: for profile.tally, with every page fault of a build of parts/switches.go. A
+# first touch of the code may add a fault to the 100 of each function.
+crosses_go_stacks() {
+	local in_c="^$1;runtime.goexit;runtime.main;main.main;[^[]*;runtime.asmcgocall;call_back"
+	local in_go="$in_c;fromC;crosscall2;runtime.cgocallback;[^[]*;main.fromC"
+	fold
+	between 100 "$(count "$in_c;touch_in_c\$")" 102 &&
+		between 100 "$(count "$in_go;main.touch\$")" 102 &&
+		between 100 "$(count "^$1;[^[]*;c_thread;fromThread;crosscall2;[^[]*;main.touch\$")" 102 &&
+		between 5 "$(count "$in_go(;main.grow)+;runtime.morestack;runtime.newstack;runtime.copystack")" 10000 &&
+		between 0 "$(count "^$1;(runtime.morestack|\\[cut).*;runtime.copystack")" 0
+}
+
 # foresees LEAST EVERY STEPS PROGRAM...: asserts that at least LEAST traces were taken, that every
 # instruction in them then ran, and that each was counted. See tools/replay_traces.c.
 foresees() {

@@ -50,7 +50,7 @@ struct unwinder {
 	__u64 proven_fp;         /* frame records up to this one are known to form a chain */
 	__u64 uprobe_page;       /* the process's, or 0 */
 	__u64 return_instance;   /* the next of the thread's pending uretprobes, or 0 */
-	__u64 left_goroutine;    /* the thread's goroutine may not be the one that led here */
+	__u64 left_goroutine;    /* a frame has taken Go's goroutine off the thread */
 	struct unwind_rule rule; /* for the current frame */
 	__u64 window_start, window_size;
 	__u64 window[WINDOW_SIZE / sizeof(__u64)]; /* the part of the stack that was last read */

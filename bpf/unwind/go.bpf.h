@@ -13,6 +13,8 @@
 #define CURG_AT_BEFORE_1_25 192
 /* Where runtime.g has sched.lr, which moved for the same reason. */
 #define LINK_AT 88
+/* On x86, older versions leave room for Windows' arguments below asmcgocall's two words. */
+#define OLD_WORDS_AT 40
 
 /* The start of runtime.g, which is the same from Go 1.18 on. */
 struct goroutine {
@@ -44,17 +46,18 @@ static __always_inline void move_to_stack(struct unwinder *unwinder, __u64 sp)
  * asmcgocall leaves two words under the C function: the goroutine, and how deep its stack is. If it
  * was on the system stack already, they are 0 and its earlier stack pointer.
  */
-static __always_inline bool leave_c_call(struct unwinder *unwinder, struct goroutine *g)
+static __always_inline bool leave_c_call(struct unwinder *unwinder, struct goroutine *g,
+                                         __u64 words_at)
 {
-	__u64 sp = unwinder->registers.value[REGISTER_SP], words[2];
+	__u64 above = unwinder->registers.value[REGISTER_SP] + words_at, words[2];
 
-	if (unwinder->is_interrupted || !read_user(words, sizeof(words), sp))
+	if (unwinder->is_interrupted || !read_user(words, sizeof(words), above))
 		return false;
 
 	__u64 address = words[!IS_ARM64], depth = words[IS_ARM64];
 
 	if (address ? !read_goroutine(g, address) || !is_on_stack_of(g, g->stack_high - depth)
-	            : depth - sp >= 2 * sizeof(words))
+	            : depth - above - sizeof(words) >= 2 * sizeof(words))
 		return false;
 	move_to_stack(unwinder, address ? g->stack_high - depth : depth);
 	return true;
@@ -98,14 +101,12 @@ static __always_inline int step_over_morestack(struct unwinder *unwinder, struct
 {
 	__u64 *value = unwinder->registers.value;
 
-	if (!is_at_switch(unwinder, g))
-		return CUT_NO_RULE;
-
-	__u64 curg_at = unwinder->left_goroutine ? 0 : read_curg(g);
-
-	if (!curg_at)
+	if (unwinder->left_goroutine)
 		return CUT_NONE;
-	if (!is_on_stack_of(g, g->sp) || !follows_call(g->pc))
+
+	__u64 curg_at = is_at_switch(unwinder, g) ? read_curg(g) : 0;
+
+	if (!curg_at || !is_on_stack_of(g, g->sp) || !follows_call(g->pc))
 		return CUT_NO_RULE;
 	return_to(unwinder, g->pc, g->sp);
 	forget_saved_registers(unwinder);
@@ -142,11 +143,14 @@ VERIFIED_ONCE int follow_go_switch(struct unwinder *unwinder)
 
 	struct unwind_rule *rule = &unwinder->rule;
 
-	if (rule->kind == RULE_GO_EXECUTE) {
+	if (rule->kind == RULE_GO_PREEMPT) {
 		unwinder->left_goroutine = true;
 		rule->kind = RULE_CFA;
 	} else if (rule->kind == RULE_GO_CGOCALL) {
-		rule->kind = leave_c_call(unwinder, &g) ? RULE_CFA : kind_before_switch(unwinder);
+		rule->kind = leave_c_call(unwinder, &g, 0) ||
+		                             (!IS_ARM64 && leave_c_call(unwinder, &g, OLD_WORDS_AT))
+		                     ? RULE_CFA
+		                     : kind_before_switch(unwinder);
 	} else if (rule->kind == RULE_GO_SYSTEMSTACK) {
 		rule->kind = RULE_FRAMELESS;
 		if (is_at_switch(unwinder, &g) && read_curg(&g) && is_on_stack_of(&g, g.sp)) {

@@ -7,10 +7,10 @@ static bool is_named(const struct go_function *function, const char *name)
 	return !strcmp(function->name, name);
 }
 
-/* These two leave a goroutine for the scheduler's stack, from which nothing returns. */
+/* mcall leaves a goroutine for the scheduler's stack, from which nothing returns. */
 static bool begins_a_stack(const struct go_function *function)
 {
-	return is_named(function, "runtime.mcall") || is_named(function, "runtime.morestack") ||
+	return is_named(function, "runtime.mcall") ||
 	       ((function->flags & GO_IS_OUTERMOST) && !is_named(function, "runtime.sigtramp"));
 }
 
@@ -37,13 +37,29 @@ static struct unwind_rule frame_on_arm64(uint32_t depth, bool is_by_fp)
 	return depth ? rule : rule_by_link(0);
 }
 
+/* RULE_CFA for a function that the sampler need not know. */
+static enum rule_kind special_kind(const struct go_function *function, uint32_t depth)
+{
+	if (is_named(function, "runtime.asmcgocall"))
+		return RULE_GO_CGOCALL;
+	if (is_named(function, "runtime.morestack"))
+		return RULE_GO_MORESTACK;
+	if (is_named(function, "runtime.goschedImpl") || is_named(function, "runtime.preemptPark"))
+		return RULE_GO_PREEMPT;
+	if (is_named(function, "runtime.sigreturn") ||
+	    is_named(function, "runtime.sigreturn__sigaction"))
+		return RULE_SIGNAL;
+	return !depth && is_named(function, "runtime.systemstack") ? RULE_GO_SYSTEMSTACK : RULE_CFA;
+}
+
 static struct unwind_rule rule_at_depth(const struct go_function *function, uint32_t depth)
 {
+	enum rule_kind kind = special_kind(function, depth);
 	/*
 	 * A function that writes the stack pointer may be on another stack by now. Only its frame
 	 * pointer, if it has one, leads to its caller.
 	 */
-	bool is_by_fp = function->flags & GO_WRITES_SP;
+	bool is_by_fp = (function->flags & GO_WRITES_SP) && kind == RULE_CFA;
 	struct unwind_rule rule = (IS_ARM64 ? frame_on_arm64 : frame_on_x86)(depth, is_by_fp);
 
 	if (begins_a_stack(function))
@@ -54,6 +70,7 @@ static struct unwind_rule rule_at_depth(const struct go_function *function, uint
 		rule.flags |= RULE_FP_IF_FRAMED;
 	if (is_named(function, "runtime.asyncPreempt"))
 		rule.flags |= RULE_INTERRUPTS;
+	rule.kind = kind;
 	return rule;
 }
 

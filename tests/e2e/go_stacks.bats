@@ -1,0 +1,16 @@
+#!/usr/bin/env bats
+# Stacks that cross between a goroutine's stack and its thread's.
+# bats file_tags=slow
+
+load ../helpers
+load ../exact
+
+setup_file() {
+	need_bpf
+}
+
+@test "Go calls C, which calls Go, which grows its stack; and a C thread calls Go" {
+	GOCACHE=$BUILD/go-cache GOFLAGS='' GOTOOLCHAIN=local go build -o switches "$TESTS/parts/switches.go"
+	record_faults -- ./switches
+	crosses_go_stacks switches
+}
