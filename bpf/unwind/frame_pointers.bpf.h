@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "unwind/fibers.bpf.h"
 #include "unwind/kernel.bpf.h"
 #include "unwind/records.bpf.h"
 #include "unwind/start.bpf.h"
@@ -46,9 +47,8 @@ static long look_for_thread_exit(__u32 index, struct record_search *search)
 	__u64 word = 0;
 
 	read_return_address(search->unwinder, search->at + index * sizeof(word), &word);
-	/* Small numbers and addresses on the stack are not code. */
-	search->has_failed = word < LARGEST_PAGE ||
-	                     word - search->at + MAX_FRAME_SIZE < 2 * MAX_FRAME_SIZE ||
+	/* Small numbers and addresses in this frame are not code. */
+	search->has_failed = word < LARGEST_PAGE || word - search->at < START_UP_SIZE ||
 	                     !is_thread_exit(without_signature(search->unwinder, word));
 	return search->has_failed ? LOOP_CONTINUE : LOOP_STOP;
 }
@@ -74,8 +74,6 @@ VERIFIED_ONCE int is_at_entry(struct stack *stack)
 	if (!value[REGISTER_FP] &&
 	    (!((last ^ callee) >> FRAME_OFFSET_BITS) || !follows_call(unwinder->registers.ip)))
 		return true;
-	if (is_context_start(unwinder->registers.ip))
-		return true;
 	bpf_loop(START_UP_SIZE / sizeof(__u64), look_for_thread_exit, &search, 0);
 	return !search.has_failed;
 }
@@ -100,6 +98,12 @@ static long push_listed_frame(__u32 index, struct stack **context)
 		ip = pass_record(unwinder, ip) ? unwinder->registers.ip : unwinder->uprobe_page;
 	if (ip == unwinder->uprobe_page) {
 		stack->cut = CUT_NO_RULE;
+		return LOOP_STOP;
+	}
+	/* makecontext leaves the frame pointer of the stack that made the fiber. */
+	if (can_follow_chain(stack) && ip % FUNCTION_ALIGNMENT == 0 && is_context_start(ip)) {
+		push_user_frame(stack, ip);
+		unwinder->initial_sp = unwinder->registers.value[REGISTER_SP];
 		return LOOP_STOP;
 	}
 	return push_user_frame(stack, ip - 1) ? LOOP_CONTINUE : LOOP_STOP;

@@ -72,6 +72,17 @@ serve_in_cgroup() {
 	[[ $output != *'gives no source lines'* ]]
 }
 
+@test "a kernel stack that perf_event_max_stack cuts is marked, and gets no false callers" {
+	usual=$(</proc/sys/kernel/perf_event_max_stack)
+	echo 3 >/proc/sys/kernel/perf_event_max_stack
+	run record_faults -- "$FAULTS" a=20 as=reading kernel=50
+	echo "$usual" >/proc/sys/kernel/perf_event_max_stack
+	((status == 0))
+	fold
+	counts_a_and_b 20 0
+	counts_only 50 '\[cut:too_deep\](;[^;]*_\[k\]){3}' reading
+}
+
 # agent_with CAPABILITIES: as an ordinary user, profiles another user's deleted program.
 agent_with() {
 	local set=-all,+${1// /,+}

@@ -44,18 +44,24 @@ static const unsigned char careless[] = {
 };
 #endif
 
-/* A careless loop keeps other data in the frame pointer. */
-static inline loop_fn *generate_loop(bool is_careless)
+/* At most a page of it. */
+static inline void *copy_to_code(const void *bytes, size_t size)
 {
 	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 	                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (code == MAP_FAILED)
 		exit(1);
-	memcpy(code, is_careless ? careless : framed,
-	       is_careless ? sizeof(careless) : sizeof(framed));
+	memcpy(code, bytes, size);
 	__builtin___clear_cache(code, code + 4096);
-	return (loop_fn *)code;
+	return code;
+}
+
+/* A careless loop keeps other data in the frame pointer. */
+static inline loop_fn *generate_loop(bool is_careless)
+{
+	return (loop_fn *)(is_careless ? copy_to_code(careless, sizeof(careless))
+	                               : copy_to_code(framed, sizeof(framed)));
 }
 
 /* page may be NULL. */
