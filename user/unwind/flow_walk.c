@@ -556,7 +556,7 @@ static bool is_accepted(const struct walk *walk)
 	if (walk->evidence == EVIDENCE_APART)
 		return walk->outcome == OUTCOME_RETURNS && walk->rows.len <= MAX_WRAPPER_SIZE;
 	return !needs_proof(walk) || walk->is_proven ||
-	       (walk->evidence == EVIDENCE_TAKEN && walk->makes_proper_call);
+	       (walk->evidence != EVIDENCE_NEIGHBOUR && walk->makes_proper_call);
 }
 
 static void give_rules(struct walk *walk, bool are_sound)
