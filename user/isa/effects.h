@@ -13,6 +13,7 @@
 /* As a term of a sum it is 0, and as a value to store it is unknown. */
 #define NO_REGISTER 0xff
 #define MAX_OPERATIONS 4
+#define MIN_INSTRUCTION_SIZE (IS_ARM64 ? 4 : 1)
 #define MAX_INSTRUCTION_SIZE 15
 
 /* "The sum" is base + (index << shift) + offset. */

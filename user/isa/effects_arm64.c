@@ -363,11 +363,18 @@ static void describe_control(uint32_t word, struct effects *out)
 	}
 }
 
+/* Only by the widest groups, which is enough to tell a table from code. */
+static bool is_unallocated(uint32_t word)
+{
+	return matches(word, 0x1a000000, 0x02000000) ||
+	       (matches(word, 0x9e000000, 0) && word >> 16);
+}
+
 bool effects_of_arm64(struct cursor bytes, uint64_t address, struct effects *out)
 {
 	uint32_t word = cursor_uint(&bytes, 4);
 
-	if (bytes.overrun || address % 4)
+	if (bytes.overrun || address % 4 || is_unallocated(word))
 		return false;
 
 	struct instruction instruction = decode_arm64_word(word, address);

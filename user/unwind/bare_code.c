@@ -11,7 +11,7 @@
 #define STEPS_PER_BYTE 6
 #define MAX_STEPS (48 << 20)
 /* For a byte of code: its copy, its marks and rule, and its share of the lists. */
-#define BYTES_PER_BYTE 10
+#define BYTES_PER_BYTE 8
 #define MAX_HELD (32 * MIB)
 #define UNKNOWN_RULE 1
 
@@ -38,6 +38,7 @@ void bare_code_free(struct bare_code *code)
 		free(region->bytes);
 	}
 	vec_free(&code->regions);
+	free(code->decoded);
 	table_free(&code->rules);
 	table_free(&code->callees);
 	vec_free(&code->references);
@@ -54,9 +55,11 @@ static bool charge_for(struct bare_code *code, uint64_t size, uint64_t held)
 	return needed <= code->charge.bytes || charge_await(&code->charge, needed + 64 * KIB);
 }
 
+/* Memory that could never be had is not waited for, so that the rest of the file gets its table. */
 bool bare_code_has_room(const struct bare_code *code, uint64_t size)
 {
-	return size <= MAX_SIZE - code->size && code->regions.len < MAX_REGIONS;
+	return size <= MAX_SIZE - code->size && code->regions.len < MAX_REGIONS &&
+	       (code->size + size) * BYTES_PER_BYTE <= budget_limit() / 4;
 }
 
 bool bare_code_add(struct bare_code *code, uint64_t address, struct cursor bytes)
@@ -119,6 +122,14 @@ uint64_t bare_code_skip_padding(struct bare_code *code, uint64_t address)
 	       bare_code_spend(code, 1))
 		address++;
 	return address;
+}
+
+bool bare_code_decode(struct bare_code *code, const struct code_region *region, uint64_t address,
+                      struct effects *out)
+{
+	if (!code->decoded)
+		code->decoded = effects_cache_new(code->size);
+	return effects_cache_decode(code->decoded, code_region_from(region, address), address, out);
 }
 
 uint16_t bare_code_intern(struct bare_code *code, struct unwind_rule rule)

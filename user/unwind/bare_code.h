@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "isa/effects.h"
+#include "unwind/effects_cache.h"
 #include "unwind/unwind_builder.h"
 
 enum mark {
@@ -60,6 +60,7 @@ struct bare_code {
 	bool has_cfi;                    /* the regions have rules, which may be false in places */
 	VEC(struct code_region) regions; /* in order */
 	uint64_t size;                   /* of them all */
+	struct effects_cache *decoded;
 	TABLE(struct unwind_rule) rules;
 	TABLE(struct callee) callees; /* also stubs and GOT slots of imports that never return */
 	address_list references;      /* sorted: addresses that the regions' instructions name */
@@ -95,6 +96,10 @@ static inline struct cursor code_region_from(const struct code_region *region, u
 {
 	return cursor_over(region->code + (address - region->start), region->end - address);
 }
+
+/* The instruction at an address in the region. False if there is none. */
+bool bare_code_decode(struct bare_code *code, const struct code_region *region, uint64_t address,
+                      struct effects *out);
 
 /* The index for a rule. It is that of RULE_UNKNOWN when there are too many. */
 uint16_t bare_code_intern(struct bare_code *code, struct unwind_rule rule);

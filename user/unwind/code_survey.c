@@ -13,6 +13,7 @@
 #define FUNCTION_ALIGNMENT 16
 #define MIN_INTERPRETER_SIZE (4 * KIB)
 #define MAX_HOST_SIZE MIB
+#define LOOK_BACK 48
 #define MIN_V8_FRAMES 100
 
 struct survey {
@@ -24,6 +25,8 @@ struct survey {
 	uint64_t window_at;
 	struct cursor window;
 	size_t next_function;
+	uint8_t paddings[FUNCTION_ALIGNMENT]
+			[FUNCTION_ALIGNMENT]; /* the last that was seen of each size */
 };
 
 /* Empty unless all of it can be read. It lasts until the next call. */
@@ -58,6 +61,20 @@ static bool is_all_padding(struct cursor code, uint64_t address)
 		address += is_filler ? 1 : effects.size;
 		cursor_bytes(&code, is_filler ? 1 : effects.size);
 	}
+	return true;
+}
+
+/* Nearly every function is followed by padding, and a file has few kinds of it. */
+static bool is_known_padding(struct survey *survey, struct cursor code, uint64_t address)
+{
+	uint8_t *last = code.left < FUNCTION_ALIGNMENT ? survey->paddings[code.left] : NULL;
+
+	if (last && !memcmp(last, code.at, code.left))
+		return true;
+	if (!is_all_padding(code, address))
+		return false;
+	if (last)
+		memcpy(last, code.at, code.left);
 	return true;
 }
 
@@ -100,7 +117,7 @@ static void survey_gap(struct survey *survey, uint64_t start, uint64_t end)
 	struct cursor code = bare_code_has_room(survey->gaps, size) ? read_code(survey, start, size)
 	                                                            : cursor_over(NULL, 0);
 
-	if (code.left && is_all_padding(code, start))
+	if (code.left && is_known_padding(survey, code, start))
 		return;
 	if (is_v8_code(code))
 		give_rule(survey, start, size, RULE_NONE);
@@ -117,7 +134,8 @@ static bool has_entry_rule(const struct survey *survey, uint64_t address)
 	       FIT_CONTRADICTS;
 }
 
-/* Moves past the next bytes that look like a direct call, and gives its distance from there. */
+/* Moves past the opcode of what may be the next direct call. The distance is from the end of that.
+ */
 static bool next_call(struct cursor *code, int64_t *distance)
 {
 	while (IS_ARM64 && code->left >= 4) {
@@ -135,23 +153,27 @@ static bool next_call(struct cursor *code, int64_t *distance)
 		return false;
 	memcpy(&operand, opcode + 1, sizeof(operand));
 	cursor_bytes(code, opcode + 1 - code->at);
-	*distance = (int64_t)sizeof(operand) + operand;
+	*distance = operand;
 	return true;
 }
 
-/* Whether an instruction can be read that ends there, from a little before it. */
-static bool may_begin_routine(struct cursor code, uint64_t start, uint64_t inside)
+/*
+ * How the instruction that ends at this offset leaves, or -1 if none ends there. Padding counts as
+ * a trap. x86 code that is read from any byte falls into step within a few instructions.
+ */
+static int transfer_before(struct cursor code, uint64_t start, uint64_t inside)
 {
+	uint64_t at = inside > LOOK_BACK ? inside - LOOK_BACK : 0;
 	struct effects effects;
 
-	for (uint64_t size = 1; size <= MAX_INSTRUCTION_SIZE && size <= inside; size++)
-		if (effects_of(cursor_from(code, inside - size), start + inside - size, true,
-		               &effects) &&
-		    effects.size == size &&
-		    (effects.is_padding ||
-		     (effects.transfer && effects.transfer != TRANSFER_BRANCH)))
-			return true;
-	return false;
+	while (at < inside) {
+		bool is_valid = effects_of(cursor_from(code, at), start + at, true, &effects);
+
+		at += is_valid ? effects.size : MIN_INSTRUCTION_SIZE;
+		if (is_valid && at == inside)
+			return effects.is_padding ? TRANSFER_TRAP : effects.transfer;
+	}
+	return -1;
 }
 
 static void survey_function(struct survey *survey, struct symbol_extent function)
@@ -166,10 +188,14 @@ static void survey_function(struct survey *survey, struct symbol_extent function
 	struct cursor rest = code;
 
 	for (int64_t distance; next_call(&rest, &distance);) {
-		uint64_t inside = function.size - rest.left + distance;
+		uint64_t end = function.size - rest.left + (IS_ARM64 ? 0 : 4),
+			 inside = end + distance;
 
-		if (inside < function.size && !has_entry_rule(survey, function.start + inside) &&
-		    may_begin_routine(code, function.start, inside)) {
+		if (inside >= function.size || inside == end || !bare_code_spend(survey->hosts, 1))
+			continue;
+		if (!has_entry_rule(survey, function.start + inside) &&
+		    transfer_before(code, function.start, end) == TRANSFER_CALL &&
+		    transfer_before(code, function.start, inside) > TRANSFER_BRANCH) {
 			bare_code_add(survey->hosts, function.start, code);
 			return;
 		}

@@ -16,7 +16,14 @@ static bool try_rule(struct bare_code *code, uint64_t address, struct unwind_rul
 {
 	struct frame_state state;
 
-	return state_of_rule(rule, &state) && flow_walk_from(code, address, &state, evidence, met);
+	if (!state_of_rule(rule, &state))
+		return false;
+	/* CFI that agrees is left as it is. */
+	if (code->has_cfi &&
+	    state_fits_rule(&state, unwind_builder_rule_at(code->builder, address)) !=
+	            FIT_CONTRADICTS)
+		return false;
+	return flow_walk_from(code, address, &state, evidence, met);
 }
 
 static void walk_marked(struct bare_code *code, enum mark mark, enum evidence evidence)

@@ -15,6 +15,8 @@
 #define STEPS_PER_EDGE 1
 /* By the ABI: rax, rdx, rcx, rsi, rdi and r8 to r11; or x0 to x18, and x30. */
 #define CALLER_SAVED (IS_ARM64 ? UINT64_C(0x4007ffff) : UINT64_C(0xf37))
+#define FIRST_TEMPORARY 9
+#define LAST_TEMPORARY 15
 #define MARKS_OF_BLOCK (MARKS_OF_ENTRY | MARK_JUMPED_TO | MARK_NEW_THREAD)
 
 /* A call that a path has passed. If the path then makes no sense, one of them did not return. */
@@ -71,7 +73,7 @@ struct walk {
 
 	enum walk_status status;
 	struct unwind_rule met;
-	bool is_proven, makes_proper_call, has_dispatch, has_read_tables, needs_abi;
+	bool is_proven, looks_like_function, has_dispatch, has_read_tables, needs_abi;
 	enum outcome outcome;
 	uint64_t written; /* a bit for each register */
 	uint64_t lost;    /* tracked registers that it does not restore */
@@ -265,6 +267,14 @@ static void follow_table(struct walk *walk, const struct path *path, struct valu
 	}
 }
 
+/* Nothing else saves the link register, or several of its caller's registers. */
+static bool has_run_prologue(const struct frame_state *state)
+{
+	return rule_of_state(state).kind == RULE_CFA &&
+	       (IS_ARM64 ? frame_state_count_saved(state, VALUE_RETURN_ADDRESS) > 0
+	                 : frame_state_count_saved(state, VALUE_CALLERS) > 1);
+}
+
 static void follow_indirect_jump(struct walk *walk, const struct path *path,
                                  const struct effects *effects, struct value target)
 {
@@ -279,6 +289,7 @@ static void follow_indirect_jump(struct walk *walk, const struct path *path,
 		return;
 	}
 	walk->has_dispatch = true;
+	walk->looks_like_function |= has_run_prologue(&path->state);
 	walk->rows.at[walk->rows.len - 1].is_dispatch = fit < FIT_FRAME;
 	note_exit(walk, path, fit >= FIT_FRAME ? OUTCOME_RETURNS : OUTCOME_MAYBE, CALLER_SAVED);
 	if (target.kind == VALUE_ENTRY)
@@ -305,7 +316,7 @@ static bool may_run_on(struct walk *walk, const struct path *path, uint64_t end,
 {
 	uint64_t next = bare_code_skip_padding(walk->code, end);
 	uint16_t marks = bare_code_marks(walk->code, next);
-	bool is_padded = next - end > (IS_ARM64 ? 4 : 1) && !(marks & MARK_JUMPED_TO);
+	bool is_padded = next - end > MIN_INSTRUCTION_SIZE && !(marks & MARK_JUMPED_TO);
 
 	if (outcome == OUTCOME_NEVER ||
 	    (bare_code_marks(walk->code, path->address) & MARK_NO_RETURN))
@@ -330,7 +341,7 @@ static bool follow_call(struct walk *walk, struct path *path, const struct effec
 	bool is_ready = is_ready_to_call(&path->state), is_sure = callee.outcome == OUTCOME_RETURNS;
 
 	walk->written |= callee.clobbered;
-	walk->makes_proper_call |= is_ready;
+	walk->looks_like_function |= is_ready;
 	walk->needs_abi |= is_ready && callee.needs_abi;
 	if (!is_ready && callee.needs_abi && !blame_last_call(walk, path) && needs_proof(walk))
 		walk->status = WALK_FAILED;
@@ -361,11 +372,31 @@ struct run {
 	bool has_spent_link;     /* the link register is as a call left it */
 	struct unwind_rule rule; /* of the last row */
 	uint16_t rule_index;
+	bool is_rule_current; /* the state has not changed since */
 };
 
-static void add_row(struct walk *walk, struct run *run, const struct effects *effects)
+/* Whether a rule needs a register of these, which the sampler does not follow through a callee. */
+static bool needs_any(struct unwind_rule rule, uint64_t registers)
 {
-	struct unwind_rule rule = rule_of_state(&run->path.state);
+	return rule.kind == RULE_CFA &&
+	       (registers >> rule.cfa_register & 1 ||
+	        ((rule.flags & RULE_RETURN_IN_REGISTER) && registers >> rule.return_at & 1));
+}
+
+/* `clobbered` is for the callee, if the instruction is a call. */
+static void add_row(struct walk *walk, struct run *run, const struct effects *effects,
+                    uint64_t clobbered)
+{
+	bool is_call = effects->transfer == TRANSFER_CALL;
+	struct unwind_rule rule = run->is_rule_current && !is_call && !effects->is_system_call
+	                                  ? run->rule
+	                                  : rule_of_state(&run->path.state);
+
+	if (is_call && needs_any(rule, CALLER_SAVED) &&
+	    !needs_any(rule, clobbered | ~(CALLER_SAVED | UINT64_C(1) << REGISTER_SP |
+	                                   UINT64_C(1) << REGISTER_FP)))
+		rule.flags |= RULE_REGISTER_SURVIVES;
+	run->is_rule_current = !effects->count && !effects->clobbered && !effects->transfer;
 
 	if (!run->rule_index || memcmp(&rule, &run->rule, sizeof(rule)) != 0)
 		run->rule_index = bare_code_intern(walk->code, run->rule = rule);
@@ -424,6 +455,20 @@ static bool follow_system_call(struct walk *walk, const struct run *run)
 	return !system_call_never_returns(&run->path.state);
 }
 
+/*
+ * arm64 assembly moves its return address to a temporary register that it knows its callees to
+ * leave alone. Gives a bit for that register, if no other place has the address.
+ */
+static uint64_t link_keeper(const struct frame_state *state)
+{
+	if (!IS_ARM64 || frame_state_count_saved(state, VALUE_RETURN_ADDRESS))
+		return 0;
+	for (int i = FIRST_TEMPORARY; i <= LAST_TEMPORARY && i < REGISTER_COUNT; i++)
+		if (state->registers[i].kind == VALUE_RETURN_ADDRESS)
+			return UINT64_C(1) << i;
+	return 0;
+}
+
 /* False if the path does not go on to the next instruction. */
 static bool run_instruction(struct walk *walk, struct run *run, const struct effects *effects)
 {
@@ -437,11 +482,11 @@ static bool run_instruction(struct walk *walk, struct run *run, const struct eff
 		callee = callee_at(walk->code,
 		                   effects->is_relative ? effects->reference : effects->target,
 		                   walk->depth + 1);
-		frame_state_call(&path->state, callee.clobbered);
+		frame_state_call(&path->state, callee.clobbered & ~link_keeper(&path->state));
 	} else if (effects->is_system_call) {
 		frame_state_call(&path->state, effects->clobbered);
 	}
-	add_row(walk, run, effects);
+	add_row(walk, run, effects, callee.clobbered);
 
 	uint64_t written = frame_state_run(&path->state, effects, path->address);
 	struct value target = { .kind = VALUE_UNKNOWN };
@@ -486,8 +531,7 @@ static void run_block(struct walk *walk, uint32_t index)
 	run.region = bare_code_region(walk->code, run.path.address);
 	walk->blocks.at[index].is_queued = false;
 	while (afford(walk, 1, sizeof(struct row))) {
-		if (!effects_of(code_region_from(run.region, run.path.address), run.path.address,
-		                false, &effects)) {
+		if (!bare_code_decode(walk->code, run.region, run.path.address, &effects)) {
 			note_exit(walk, &run.path, OUTCOME_MAYBE, CALLER_SAVED);
 			if (needs_proof(walk) && !run.path.is_after_call)
 				walk->status = WALK_FAILED;
@@ -556,7 +600,7 @@ static bool is_accepted(const struct walk *walk)
 	if (walk->evidence == EVIDENCE_APART)
 		return walk->outcome == OUTCOME_RETURNS && walk->rows.len <= MAX_WRAPPER_SIZE;
 	return !needs_proof(walk) || walk->is_proven ||
-	       (walk->evidence != EVIDENCE_NEIGHBOUR && walk->makes_proper_call);
+	       (walk->evidence != EVIDENCE_NEIGHBOUR && walk->looks_like_function);
 }
 
 static void give_rules(struct walk *walk, bool are_sound)

@@ -110,6 +110,15 @@ bool frame_state_has_record(const struct frame_state *state)
 	       values_are_equal(frame_state_load(state, fp), callers_value(FOLLOWED_FP));
 }
 
+int frame_state_count_saved(const struct frame_state *state, enum value_kind kind)
+{
+	int count = 0;
+
+	for (int i = 0; i < MAX_SLOTS; i++)
+		count += state->slots[i].value.kind == kind && (int32_t)state->slots[i].offset < 0;
+	return count;
+}
+
 /* A load by an index from a constant address may be from a jump table. */
 static struct value load(const struct frame_state *state, const struct operation *operation)
 {

@@ -76,6 +76,9 @@ void frame_state_store(struct frame_state *state, struct value address, uint32_t
 /* Whether the frame pointer points at the caller's, and is a known distance from the CFA. */
 bool frame_state_has_record(const struct frame_state *state);
 
+/* How many slots of its own frame hold a value of this kind. */
+int frame_state_count_saved(const struct frame_state *state, enum value_kind kind);
+
 /* Runs the instruction at address. Gives a bit for each register that it writes. */
 uint64_t frame_state_run(struct frame_state *state, const struct effects *effects,
                          uint64_t address);

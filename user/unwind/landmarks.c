@@ -8,8 +8,11 @@
 #include "isa/plt.h"
 
 /* Data is searched for pointers only if that costs little beside following the code. */
-#define DATA_PER_CODE_BYTE 64
+#define DATA_PER_INSTRUCTION 256
 #define DATA_WINDOW (256 * KIB)
+/* Tables among the code are probed at this distance, for so many instructions. */
+#define DATA_STRIDE 512
+#define DATA_PROBE 96
 #define LOWEST_ADDRESS 256
 
 static bool mark_symbol(const GElf_Sym *symbol, const char *name, void *code)
@@ -72,13 +75,17 @@ static bool mark_relocation(const GElf_Rela *relocation, const char *symbol, voi
 
 static void mark_words(struct bare_code *code, const GElf_Phdr *segment)
 {
+	uint64_t lowest = code->regions.at[0].start,
+		 highest = code->regions.at[code->regions.len - 1].end;
+
 	for (uint64_t done = -segment->p_vaddr % 8; done < segment->p_filesz; done += DATA_WINDOW) {
 		struct cursor data = elf_file_at(code->file, segment->p_vaddr + done, DATA_WINDOW);
 		uint64_t word;
 
 		for (size_t at = 0; at + sizeof(word) <= data.left; at += sizeof(word)) {
 			memcpy(&word, data.at + at, sizeof(word));
-			if (bare_code_marks(code, word) & MARK_INSTRUCTION)
+			if (word >= lowest && word < highest &&
+			    (bare_code_marks(code, word) & MARK_INSTRUCTION))
 				bare_code_mark(code, word, MARK_TAKEN);
 		}
 		elf_file_drop_copies(code->file);
@@ -86,9 +93,8 @@ static void mark_words(struct bare_code *code, const GElf_Phdr *segment)
 }
 
 /* A pointer is in a relocation, or in place: where relocations are packed, or none is needed. */
-static void mark_pointers(struct bare_code *code)
+static void mark_pointers(struct bare_code *code, uint64_t allowance)
 {
-	uint64_t allowance = DATA_PER_CODE_BYTE * code->size;
 	GElf_Phdr segment;
 
 	if (code->file->tables_size <= allowance) {
@@ -108,6 +114,7 @@ static void mark_pointers(struct bare_code *code)
 struct sweep {
 	struct bare_code *code;
 	jump_list jumps;
+	uint64_t instructions;
 	uint64_t addresses[32]; /* that arm64 has half made in its registers */
 };
 
@@ -133,13 +140,40 @@ static void note_instruction(struct sweep *sweep, struct cursor bytes, uint64_t 
 	}
 }
 
-/* The size of the instruction, or less if it runs into a function that has a symbol. */
+/* The size, or less if that would run into a function that has a symbol. */
 static size_t size_before_symbol(const struct code_byte *bytes, size_t size)
 {
 	for (size_t i = 1; i < size; i++)
 		if (bytes[i].marks & MARK_NAMED)
 			return i;
 	return size;
+}
+
+/* Random bytes soon hold something that is no instruction, and code never does. */
+static bool looks_like_data(const struct code_region *region, uint64_t address)
+{
+	struct effects effects;
+	int faults = 0;
+
+	for (int i = 0; i < DATA_PROBE && address < region->end && faults < 2; i++) {
+		bool is_valid =
+			effects_of(code_region_from(region, address), address, true, &effects);
+
+		faults += !is_valid;
+		address += is_valid ? effects.size : MIN_INSTRUCTION_SIZE;
+	}
+	return faults == 2;
+}
+
+/* For how many bytes to pass over what is no instruction. Assembly keeps tables among its code. */
+static uint64_t size_of_data(const struct code_region *region, uint64_t start)
+{
+	uint64_t end = start - start % MIN_INSTRUCTION_SIZE;
+
+	while (region->end - end > DATA_STRIDE && looks_like_data(region, end + DATA_STRIDE))
+		end += DATA_STRIDE;
+	return size_before_symbol(&region->bytes[start - region->start],
+	                          end > start ? end - start : end + MIN_INSTRUCTION_SIZE - start);
 }
 
 static void sweep_region(struct sweep *sweep, const struct code_region *region)
@@ -153,12 +187,13 @@ static void sweep_region(struct sweep *sweep, const struct code_region *region)
 
 		/* Zeros between functions may be of any number. */
 		if ((IS_ARM64 || *code.at || !is_after_break) &&
-		    !effects_of(code, address, true, &effects)) {
-			size = 1;
+		    !bare_code_decode(sweep->code, region, address, &effects)) {
+			size = size_of_data(region, address);
 			is_after_break = true;
 			continue;
 		}
 		size = size_before_symbol(bytes, effects.size);
+		sweep->instructions += !effects.is_padding;
 		bytes->marks |= MARK_INSTRUCTION | (is_after_break ? MARK_AFTER_BREAK : 0);
 		for (size_t i = 0; effects.is_padding && i < size; i++)
 			bytes[i].marks |= MARK_PADDING;
@@ -193,5 +228,5 @@ void landmarks_find(struct bare_code *code, const struct elf_file *holder)
 	mark_far_jumps(code, &sweep.jumps);
 	vec_free(&sweep.jumps);
 	vec_sort(&code->references, compare_leading_u64);
-	mark_pointers(code);
+	mark_pointers(code, DATA_PER_INSTRUCTION * sweep.instructions);
 }

@@ -4,7 +4,8 @@
 
 #define SAVED_BY_FP_FLAGS ((RULE_SAVED_BY_FP << FOLLOWED_COUNT) - RULE_SAVED_BY_FP)
 #define DERIVED_FLAGS                                                                              \
-	(SAVED_BY_FP_FLAGS | RULE_CFA_IS_STORED | RULE_RETURN_IN_REGISTER | RULE_SAVED_LOW)
+	(SAVED_BY_FP_FLAGS | RULE_CFA_IS_STORED | RULE_RETURN_IN_REGISTER | RULE_SAVED_LOW |       \
+	 RULE_REGISTER_SURVIVES)
 /* No instruction makes it, since theirs are odd. */
 #define ANCHOR_OF_RULE 2
 
@@ -126,7 +127,8 @@ static void locate_saved(const struct frame_state *state, int followed, struct u
 /* Whether its slots of pushed registers count from a return address that is in its usual place. */
 static bool has_plain_slots(const struct unwind_rule *rule)
 {
-	return !(rule->flags & ~RULE_CFA_IS_STORED) && rule->return_at == -8;
+	return !(rule->flags & ~(RULE_CFA_IS_STORED | RULE_REGISTER_SURVIVES)) &&
+	       rule->return_at == -8;
 }
 
 static uint32_t pushed_slot(const struct frame_state *state, int tracked,

@@ -50,7 +50,7 @@ void table_targets_list(struct bare_code *code, uint64_t jump, struct value entr
 		 * at the end of the function, which is the padding before the next.
 		 */
 		if (bare_code_marks(code, beyond) & MARKS_OF_ENTRY ||
-		    (beyond - target > (IS_ARM64 ? 4 : 1) && !(beyond % 16)))
+		    (beyond - target > MIN_INSTRUCTION_SIZE && !(beyond % 16)))
 			continue;
 		if (bare_code_marks(code, target) & MARK_INSTRUCTION)
 			vec_push(out, target);

@@ -135,6 +135,27 @@ static int compare_functions(const void *left, const void *right)
 	                            : COMPARE(a->first_row, b->first_row);
 }
 
+/* From the end, so that it needs no third list. */
+static void merge_fresh(struct unwind_builder *builder)
+{
+	__auto_type all = &builder->settled;
+	__auto_type fresh = &builder->fresh;
+	size_t old = all->len;
+
+	vec_sort(fresh, compare_functions);
+	vec_each (function, fresh)
+		vec_push(all, *function);
+	while (fresh->len) {
+		struct function *place = &all->at[old + fresh->len - 1];
+
+		if (old && compare_functions(&all->at[old - 1], &fresh->at[fresh->len - 1]) > 0)
+			*place = all->at[--old];
+		else
+			*place = fresh->at[--fresh->len];
+	}
+	vec_free(fresh);
+}
+
 void unwind_builder_settle(struct unwind_builder *builder)
 {
 	__auto_type all = &builder->settled;
@@ -142,13 +163,9 @@ void unwind_builder_settle(struct unwind_builder *builder)
 
 	if (!builder->fresh.len)
 		return;
-	vec_each (function, &builder->fresh)
-		if (function->rows)
-			vec_push(all, *function);
-	vec_free(&builder->fresh);
-	vec_sort(all, compare_functions);
+	merge_fresh(builder);
 	vec_each (function, all)
-		if (!kept || function->start >= all->at[kept - 1].end)
+		if (function->rows && (!kept || function->start >= all->at[kept - 1].end))
 			all->at[kept++] = *function;
 	all->len = kept;
 }
