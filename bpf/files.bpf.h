@@ -24,6 +24,9 @@ struct {
 __u64 file_ids_given;
 /* While it is set, no id is spent on a file that would find no room. The loader clears it. */
 __u32 files_are_full;
+/* Rises whenever files or mappings are to be announced again, and when the loader forgets a file.
+ */
+__u32 files_version;
 
 /* The file that the loader is to be told of next. */
 struct announcement {
@@ -67,6 +70,7 @@ static __always_inline void read_file_key(struct file *file, struct file_key *ke
 	key->size = BPF_CORE_READ(inode, i_size);
 	key->device = BPF_CORE_READ(inode, i_sb, s_dev);
 	key->generation = BPF_CORE_READ(inode, i_generation);
+	key->part = 0;
 	read_file_times(inode, key);
 }
 

@@ -14,9 +14,6 @@ struct mapping {
 	__u64 frame_bias;
 };
 
-/* The loader adds 1 whenever it wants a file announced again, or forgets one. */
-__u32 files_version;
-
 /*
  * The state of the look-ups. A stack keeps returning to the same few mappings, so they are cached.
  * The cache also serves the next sample on this CPU, if the process and its mappings are the same.
@@ -25,9 +22,10 @@ struct address_space {
 	__u64 task, mm;
 	__u64 code_start, code_end; /* of the main program */
 	__u32 pid, is_root;
-	__u64 execs, version; /* version is 0 if the cache must not outlive this sample */
-	__u64 epoch;          /* rises whenever the cache is dropped */
-	__u64 met_anonymous_code;
+	__u64 execs, version;     /* version is 0 if the cache must not outlive this sample */
+	__u64 epoch;              /* rises whenever the cache is dropped */
+	__u64 met_anonymous_code; /* or code in a file that is not ELF */
+	__u64 found_is_foreign;   /* the last look-up met the latter */
 	__u64 mappings_seen;
 	struct mapping cache[CACHED_MAPPINGS];
 	struct mapping found; /* the result of find_mapping */
@@ -82,9 +80,9 @@ static __always_inline __u32 roles_of(const struct address_space *space)
 
 /*
  * The id of the file behind space->found. If the loader has yet to hear of it in this role, it
- * becomes the pending file. space->maple must be at a mapping of that file.
+ * becomes the pending file. space->maple must be at a mapping of that file, from `offset` on.
  */
-VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
+VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file, __u64 offset)
 {
 	struct file_key key; /* Linux 6.1 takes no map key from a global function's argument */
 
@@ -92,6 +90,12 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 
 	struct file_entry *entry = enter_file(&key);
 
+	/* Each member of an archive has an unwind table of its own, and so needs an id. */
+	if (entry && entry->contents.member_size &&
+	    offset - entry->contents.member_start >= entry->contents.member_size) {
+		key.part = offset + 1;
+		entry = enter_file(&key);
+	}
 	if (!space)
 		return FILE_ID_UNKNOWN;
 	if (!entry) {
@@ -101,6 +105,8 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 
 	struct file_event *event = &space->pending.event;
 
+	space->found_is_foreign = entry->contents.is_foreign;
+	space->met_anonymous_code |= entry->contents.is_foreign;
 	event->roles = roles_of(space) | entry->announced_roles;
 	if (event->roles != entry->announced_roles) {
 		event->key = key;
@@ -108,14 +114,16 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file)
 		event->pid = space->pid;
 		event->map_start = space->maple.vma_start;
 		event->map_end = space->maple.vma_end;
+		event->map_offset = offset;
 		space->pending.file = file;
 	}
 	return (int)entry->id;
 }
 
-static __always_inline __u64 first_frame_of(struct address_space *space, struct file *file)
+static __always_inline __u64 first_frame_of(struct address_space *space, struct file *file,
+                                            __u64 offset)
 {
-	return (__u64)identify_file(space, (__u64)file) << FRAME_OFFSET_BITS;
+	return (__u64)identify_file(space, (__u64)file, offset) << FRAME_OFFSET_BITS;
 }
 
 /*
@@ -139,7 +147,7 @@ static __always_inline bool find_remapped_text(struct address_space *space, stru
 		return false;
 	found->start = found->start > space->code_start ? found->start : space->code_start;
 	found->end = found->end < space->code_end ? found->end : space->code_end;
-	found->frame_bias = first_frame_of(space, file) + FRAME_REMAPPED - space->code_start;
+	found->frame_bias = first_frame_of(space, file, 0) + FRAME_REMAPPED - space->code_start;
 	return true;
 }
 
@@ -160,6 +168,7 @@ VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
 
 	if (!vma || !(BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
 		return false;
+	space->found_is_foreign = false;
 	found->start = space->maple.vma_start;
 	found->end = space->maple.vma_end;
 
@@ -170,7 +179,7 @@ VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
 		/* found is complete */
 	} else if (file && offset + (found->end - found->start) < FRAME_REMAPPED &&
 	           !is_jit_memory(file, BPF_CORE_READ(vma, vm_flags))) {
-		found->frame_bias = first_frame_of(space, file) + offset - found->start;
+		found->frame_bias = first_frame_of(space, file, offset) + offset - found->start;
 	} else if (found->start == (__u64)BPF_CORE_READ(mm, context.vdso) && found->start >> 32) {
 		/* Below 4 GiB it is the vDSO of 32-bit processes, which is another. */
 		found->frame_bias = ((__u64)FILE_ID_VDSO << FRAME_OFFSET_BITS) - found->start;

@@ -58,6 +58,8 @@ struct file_key {
 	__u64 inode, size;
 	__u64 modified_ns, changed_ns;
 	__u32 device, generation;
+	__u64 part; /* 0; or in an archive that has several members in use, 1 + a mapping's offset
+	             */
 };
 
 enum file_role {
@@ -66,15 +68,22 @@ enum file_role {
 	ROLE_LAUNCHED = 4,   /* the main program of a process that the user named */
 };
 
+/* What the loader has found out about a file that is not ELF. */
+struct file_contents {
+	__u64 member_start, member_size; /* of the ELF file inside it that the id stands for */
+	__u64 is_foreign;                /* there is none */
+};
+
 struct file_entry {
 	__u32 id;
 	__u32 announced_roles;
+	struct file_contents contents;
 };
 
 /* Sent when a file is first seen, and when it gains a role. */
 struct file_event {
 	struct file_key key;
-	__u64 map_start, map_end;
+	__u64 map_start, map_end, map_offset;
 	__u32 id, roles;
 	__u32 pid;
 	__u32 path_size;   /* 0 if the path is too long */
@@ -270,7 +279,7 @@ struct settings {
 	__u32 has_earlier; /* these programs take over from others, whose earlier_states they get */
 	__u32 selection;
 	__u32 count_load;
-	__u32 use_tables; /* else the kernel follows frame pointers, and we read no user memory */
+	__u32 use_tables; /* else the kernel follows frame pointers */
 	__u32 replay;
 	__u32 cpus_per_shard, shards;
 	__u32 look_ahead;     /* how many instructions to interpret at a sample; 0 for none */
@@ -280,7 +289,7 @@ struct settings {
 /* The host's busy CPUs, and a process's load, are counted in up to this many cache lines. */
 #define BUSY_SHARDS 16
 
-_Static_assert(sizeof(struct file_key) == 40, "no padding: it is hashed");
+_Static_assert(sizeof(struct file_key) == 48, "no padding: it is hashed");
 _Static_assert(sizeof(struct count_key) == 96, "no padding: it is hashed");
 _Static_assert(sizeof(struct generation_header) == 64, "one cache line");
 _Static_assert(sizeof(struct cpu_totals) % 64 == 0, "whole cache lines");

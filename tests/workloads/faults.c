@@ -20,6 +20,7 @@
  * These prepare for later ones:
  *   as=NAME    the thread name in place of "counted"
  *   from=PATH  what `kernel` reads in place of /dev/zero
+ *   map=OFFSET:PATH   maps the code at that offset for `generated`, and prints its address
  *   levels     for `deep`
  *   crowd, helpers, nudged   see spinners.h
  * After "-" it reads lines of orders from standard input, and answers each line with one. "exit"
@@ -162,6 +163,21 @@ static void generate(bool is_careless)
 	fclose(map);
 }
 
+static void map_code(const char *place)
+{
+	char *path;
+	long offset = strtol(place, &path, 0), inside = offset % getpagesize();
+	int fd = open(path + 1, O_RDONLY);
+	char *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_POPULATE, fd,
+	                  offset - inside);
+
+	if (code == MAP_FAILED)
+		exit(1);
+	close(fd);
+	generated = (loop_fn *)(code + inside);
+	printf("%lx", (unsigned long)generated);
+}
+
 KEEP void *thread_main(void *count)
 {
 	pin_thread(pthread_self()); /* the C library keeps it at the top of the stack */
@@ -232,6 +248,8 @@ static bool change_setting(const char *order, const char *value)
 		snprintf(counted_name, sizeof(counted_name), "%s", value);
 	else if (is_order(order, "from"))
 		snprintf(source, sizeof(source), "%s", value);
+	else if (is_order(order, "map"))
+		map_code(value);
 	else if (is_order(order, "levels"))
 		levels = strtol(value, NULL, 10);
 	else

@@ -65,6 +65,7 @@ static int open_verified(struct tallyprof_bpf *bpf, struct file_key wanted, int 
 	 */
 	if (root == OWN_ROOT)
 		wanted.changed_ns = key.changed_ns;
+	wanted.part = 0;
 	return memcmp(&key, &wanted, sizeof(key)) != 0 ? -1 : take_fd(&fd);
 }
 

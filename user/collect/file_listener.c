@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <xxhash.h>
 
 #include "base/passing_fault.h"
 #include "collect/file_finder.h"
@@ -39,6 +40,8 @@ struct reading {
 	struct file_event event;
 	char *path;
 	struct found_file found;
+	struct file_contents contents;
+	struct charge member_charge;
 	struct image *image;
 	const char *fault;
 	struct notes notes;
@@ -67,6 +70,7 @@ static void free_reading(void *argument)
 
 	file_close_later(&reading->found.fd);
 	file_close_later(&reading->found.root);
+	archive_discharge(&reading->member_charge);
 	image_release(reading->image);
 	notes_free(&reading->notes);
 	free(reading->path);
@@ -81,6 +85,10 @@ static void read_symbols(void *argument)
 	error_free(image_adopt(take_fd(&reading->found.fd),
 	                       &(struct file_place){ .root = root, .path = reading->path },
 	                       reading->search, &reading->notes, &reading->image));
+	if (reading->image) {
+		reading->image->member_charge = reading->member_charge;
+		reading->member_charge.bytes = 0;
+	}
 	if (reading->image && reading->closes_files)
 		image_close_files(reading->image);
 	reading->fault = passing_fault_take() ?: reading->fault;
@@ -118,11 +126,38 @@ static bool submit(const struct file_job_ops *ops, struct reading *reading)
 	return file_jobs_submit(reading->listener->symbolizers->setup.jobs, job);
 }
 
+/* If the mapping is of a member of the file, a copy of that takes the file's place. */
+static void look_inside(struct reading *reading)
+{
+	struct archive_member member =
+		archive_find_member(reading->found.fd, reading->event.map_offset);
+
+	reading->contents = (struct file_contents){ .member_start = member.start,
+		                                    .member_size = member.size,
+		                                    .is_foreign = !member.size };
+	if (!member.size)
+		return;
+
+	auto_close int archive = take_fd(&reading->found.fd);
+	auto_free char *archive_path = take(reading->path);
+
+	reading->path = archive_member_path(archive, archive_path, member);
+
+	AUTO(error)
+	err = archive_extract(archive, member, &reading->member_charge, &reading->found.fd);
+
+	if (err)
+		notes_add(&reading->notes, "%s cannot be read, so its frames are unnamed: %s",
+		          reading->path, err->message);
+}
+
 static void open_file(void *argument)
 {
 	struct reading *reading = argument;
 
 	reading->found = find_announced_file(reading->bpf, &reading->event);
+	if (reading->found.fd >= 0 && file_is_not_elf(reading->found.fd))
+		look_inside(reading);
 	reading->fault = passing_fault_take();
 }
 
@@ -135,14 +170,30 @@ static void give_up(struct file_listener *listener, uint32_t id, const char *fau
 	pending->file.fault = fault;
 }
 
+static void describe_file(struct mapped_file *file, const struct reading *opened)
+{
+	struct file_key archive = opened->event.key;
+
+	archive.part = 0;
+	free(file->path);
+	file->path = must_strdup(opened->path);
+	file->is_foreign = opened->contents.is_foreign;
+	file->member = (struct archive_member){ .start = opened->contents.member_start,
+		                                .size = opened->contents.member_size };
+	file->archive = XXH3_64bits(&archive, sizeof(archive));
+}
+
 static void start_reading(void *argument)
 {
 	struct reading *opened = argument;
 	struct file_listener *listener = opened->listener;
 
+	if (opened->contents.member_size || opened->contents.is_foreign)
+		unwind_store_describe(listener->store, &opened->event, &opened->contents);
 	unwind_store_add(listener->store, &opened->event, opened->found.fd,
 	                 &(struct file_place){ .root = opened->found.root, .path = opened->path });
 	LOCK_SCOPE(&listener->mutex);
+	describe_file(&find_pending(listener, opened->event.id)->file, opened);
 	if (opened->found.fd < 0) {
 		give_up(listener, opened->event.id, opened->fault);
 		return;
@@ -153,6 +204,7 @@ static void start_reading(void *argument)
 	*reading = *opened;
 	opened->found = (struct found_file){ .fd = -1, .root = -1 };
 	opened->path = NULL;
+	opened->member_charge.bytes = 0;
 	if (!submit(&reading_ops, reading))
 		give_up(listener, opened->event.id, FILE_SYSTEM_HANGS);
 }
@@ -168,9 +220,11 @@ static void deliver_missing(struct file_listener *listener)
 /* A file that could not be opened is asked for again at once, from another process that maps it. */
 static void finish_opening(void *argument)
 {
-	struct file_listener *listener = ((struct reading *)argument)->listener;
+	struct reading *opened = argument;
+	struct file_listener *listener = opened->listener;
 
 	LOCK_SCOPE(&listener->mutex);
+	notes_move(listener->symbolizers->setup.notes, &opened->notes);
 	deliver_missing(listener);
 }
 

@@ -7,6 +7,7 @@
 #include "base/budget.h"
 #include "base/passing_fault.h"
 #include "base/units.h"
+#include "elf/archive.h"
 #include "elf/vdso.h"
 #include "os/clock.h"
 #include "os/input.h"
@@ -39,6 +40,7 @@ enum state {
 struct entry {
 	uint64_t id;
 	struct file_key key;
+	struct file_contents contents;
 	enum state state;
 	uint64_t bytes;
 	uint64_t used_ns;
@@ -64,6 +66,7 @@ struct job {
 	struct unwind_store *store;
 	uint32_t id;
 	int fd, root;
+	struct file_contents contents;
 	char *path;
 	const struct debug_search *search;
 	bool looks_for_runtime;
@@ -73,6 +76,7 @@ struct job {
 	struct buffer table;
 	struct error *error;
 	const char *fault;
+	bool is_postponed;
 	uint64_t cpu_time_ns;
 };
 
@@ -300,6 +304,17 @@ static void insert_table(void *argument, bool is_cancelled)
 	}
 }
 
+/* Frames have offsets in the archive. A member begins at a page, so its rows stay as they are. */
+static struct error *move_to_member(struct buffer *table, uint64_t member_start)
+{
+	struct unwind_header *header = (struct unwind_header *)table->data;
+
+	if (member_start > UINT32_MAX - header->code_offset)
+		return error_new("it lies over 4 GiB into its archive");
+	header->code_offset += member_start;
+	return NULL;
+}
+
 static void build_table(void *argument)
 {
 	struct job *job = argument;
@@ -310,6 +325,10 @@ static void build_table(void *argument)
 		job->runtime_refusal = runtime_file_identify(fd, job->path, &job->runtime);
 	job->error = unwind_table_build(fd, &(struct file_place){ .root = root, .path = job->path },
 	                                job->search, &job->table);
+	if (!job->error)
+		job->error = move_to_member(&job->table, job->contents.member_start);
+	/* It may be an archive, and only the sampler's announcement says which member is in use. */
+	job->is_postponed = !job->contents.is_foreign && file_is_not_elf(fd);
 	job->fault = passing_fault_take();
 	job->cpu_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started;
 }
@@ -317,6 +336,14 @@ static void build_table(void *argument)
 static bool is_to_be_inserted(const struct job *job)
 {
 	LOCK_SCOPE(&job->store->mutex);
+	if (job->is_postponed) {
+		struct entry *entry = entry_of(job->store, job->id);
+
+		entry->state = STATE_UNOPENED;
+		entry->retry_at =
+			clock_ns(CLOCK_MONOTONIC); /* in case it was announced meanwhile */
+		return false;
+	}
 	return has_succeeded(job->store, job) && reserve_room(job->store, job);
 }
 
@@ -344,6 +371,12 @@ static const struct file_job_ops build_ops = {
 	.release = job_free,
 };
 
+static struct file_contents contents_of(struct unwind_store *store, uint32_t id)
+{
+	LOCK_SCOPE(&store->mutex);
+	return entry_of(store, id)->contents;
+}
+
 static void start_build(struct unwind_store *store, uint32_t id, const struct file_key *key, int fd,
                         const struct file_place *place)
 {
@@ -351,6 +384,7 @@ static void start_build(struct unwind_store *store, uint32_t id, const struct fi
 	struct job *job = new_job(store, id);
 	const char *fault = NULL;
 
+	job->contents = contents_of(store, id);
 	job->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	job->root = place->root < 0 ? place->root : fcntl(place->root, F_DUPFD_CLOEXEC, 0);
 	job->path = must_strdup(place->path);
@@ -460,12 +494,28 @@ void unwind_store_wait(struct unwind_store *store)
 	workers_wait(store->updates);
 }
 
-/* Called with the mutex held. */
-static void reannounce(struct unwind_store *store, const struct entry *entry)
+/* Called with the mutex held. With no roles, the file is announced again. */
+static void update_file(struct unwind_store *store, const struct entry *entry, uint32_t roles)
 {
-	bpf_map_update_elem(bpf_map__fd(store->bpf->maps.files), &entry->key,
-	                    &(struct file_entry){ .id = entry->id }, BPF_EXIST);
+	struct file_entry shared = { .id = entry->id,
+		                     .announced_roles = roles,
+		                     .contents = entry->contents };
+
+	bpf_map_update_elem(bpf_map__fd(store->bpf->maps.files), &entry->key, &shared, BPF_EXIST);
 	outdate_caches(store);
+}
+
+void unwind_store_describe(struct unwind_store *store, const struct file_event *event,
+                           const struct file_contents *contents)
+{
+	LOCK_SCOPE(&store->mutex);
+
+	struct entry *entry = entry_of(store, event->id);
+
+	if (entry) {
+		entry->contents = *contents;
+		update_file(store, entry, event->roles);
+	}
 }
 
 void unwind_store_reannounce(struct unwind_store *store, uint32_t id)
@@ -475,7 +525,7 @@ void unwind_store_reannounce(struct unwind_store *store, uint32_t id)
 	const struct entry *entry = entry_of(store, id);
 
 	if (entry)
-		reannounce(store, entry);
+		update_file(store, entry, 0);
 }
 
 void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids)
@@ -493,7 +543,7 @@ void unwind_store_note_use(struct unwind_store *store, const file_id_list *ids)
 		if (entry->retry_at && entry->retry_at <= now) {
 			/* It stays due, in case this does not lead to a build. */
 			entry->retry_at = now + passing_fault_pause_ns(++entry->faults);
-			reannounce(store, entry);
+			update_file(store, entry, 0);
 		}
 	}
 	store->round++;

@@ -29,6 +29,9 @@ void unwind_store_free(struct unwind_store *store);
 /* For a file that the sampler has announced. fd is -1 if it is not open; it is not kept. */
 void unwind_store_add(struct unwind_store *store, const struct file_event *event, int fd,
                       const struct file_place *place);
+/* Tells the sampler what is in an announced file that is not ELF. Call before it is added open. */
+void unwind_store_describe(struct unwind_store *store, const struct file_event *event,
+                           const struct file_contents *contents);
 /* Whether unwind_store_preload would do anything for that file. */
 bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key);
 /* For a file that the sampler has not met yet. Its table never evicts another. */

@@ -7,6 +7,7 @@
 #include "base/budget.h"
 #include "base/inflate.h"
 #include "base/passing_fault.h"
+#include "elf/archive.h"
 #include "elf/go_table.h"
 #include "elf/module.h"
 #include "elf/unpack.h"
@@ -312,6 +313,7 @@ void image_close_files(struct image *image)
 	cleanup_close(&image->root);
 	cleanup_close(&image->fd);
 	image->root = image->fd = -1;
+	archive_discharge(&image->member_charge);
 }
 
 static void free_names(struct image *image)

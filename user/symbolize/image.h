@@ -22,8 +22,9 @@ struct image {
 	struct inferred inferred;
 	/* In a kernel image or module, the address from which captures count offsets; else 0. */
 	uint64_t kernel_text;
-	bool is_module;      /* fd and debug.fd are then linked copies; see elf/module.h */
-	_Atomic int sharers; /* beyond its first user; each calls image_release */
+	bool is_module;              /* fd and debug.fd are then linked copies; see elf/module.h */
+	struct charge member_charge; /* if fd is a copy from an archive; see elf/archive.h */
+	_Atomic int sharers;         /* beyond its first user; each calls image_release */
 };
 
 /* The file may be compressed. search may be NULL, and must outlive the image. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/passing_fault.h"
+#include "symbolize/jit.h"
 #include "symbolize/line_jobs.h"
 
 /*
@@ -29,9 +30,13 @@ struct known_id {
 	uint64_t retry_at; /* when to ask for it again after one; or 0 */
 	bool is_held;      /* the sampler will not announce it again */
 	bool is_in_use;
+	bool is_foreign;
+	struct archive_member member; /* as in struct mapped_file */
+	uint64_t archive;
 };
 
 struct native_names {
+	struct symbolizers *all; /* from the first file on */
 	const struct sampler_services *sampler;
 	struct profile *profile;
 	struct notes *notes;
@@ -124,6 +129,7 @@ void native_add_file(struct symbolizers *all, struct mapped_file *file)
 {
 	struct native_names *names = all->states[FRAME_KIND_NATIVE];
 
+	names->all = all;
 	if (file->id == names->sampler->vdso_id) {
 		names->vdso = take(file->image);
 		return;
@@ -131,6 +137,10 @@ void native_add_file(struct symbolizers *all, struct mapped_file *file)
 
 	struct known_id *known = table_row(&names->ids, { .id = file->id, .binary = NOT_FOUND });
 
+	known->is_foreign |= file->is_foreign;
+	/* While it was late, it had the path of its archive. */
+	if (file->member.size && !known->member.size)
+		known->binary = NOT_FOUND;
 	if (file->image) {
 		known->binary = add_image(names, take(file->image));
 		note_trouble(names, file, known);
@@ -140,17 +150,21 @@ void native_add_file(struct symbolizers *all, struct mapped_file *file)
 			known->binary =
 				profile_add_local(names->profile, file->path, file->path, 0);
 		source_of(names, known->binary)->is_explained =
-			file->fault || file->state == FILE_LATE;
+			file->fault || file->state == FILE_LATE || known->is_foreign;
 		note_trouble(names, file, known);
 	}
 	source_of(names, known->binary)->is_wanted = true;
+	if (file->member.size) {
+		known->member = file->member;
+		known->archive = file->archive;
+	}
 	names->held += !known->is_held;
 	known->is_held = true;
 	known->idle_sweeps = 0;
 	names->profile->binaries.at[known->binary].flags |= file->flags;
 }
 
-static uint32_t binary_of(struct native_names *names, uint32_t id)
+static const struct known_id *use_id(struct native_names *names, uint32_t id)
 {
 	struct known_id *known = table_row(&names->ids, { .id = id, .binary = NOT_FOUND });
 
@@ -160,9 +174,23 @@ static uint32_t binary_of(struct native_names *names, uint32_t id)
 	known->idle_sweeps = 0;
 	if (id == names->sampler->vdso_id && names->vdso)
 		known->binary = add_image(names, take(names->vdso));
-	if (known->binary == NOT_FOUND)
-		return profile_add_local(names->profile, "[unknown file]", "[unknown file]", 0);
-	return known->binary;
+	return known;
+}
+
+/*
+ * The id of the member around an offset in an archive, or NULL. Until the sampler is told that a
+ * file is an archive, all its members share one id.
+ */
+static const struct known_id *member_at(const struct native_names *names,
+                                        const struct known_id *known, uint64_t offset)
+{
+	if (offset - known->member.start < known->member.size)
+		return known;
+	vec_each (other, &names->ids)
+		if (other->archive == known->archive &&
+		    offset - other->member.start < other->member.size)
+			return other;
+	return NULL;
 }
 
 static void report_use(void *state)
@@ -182,10 +210,11 @@ static void report_use(void *state)
 	names->in_use.len = 0;
 }
 
-/* The file offset of a frame. */
-static uint64_t offset_in(const struct image *image, const struct raw_frame *frame)
+/* A frame's offset in its binary. */
+static uint64_t offset_in(const struct image *image, const struct known_id *known,
+                          const struct raw_frame *frame)
 {
-	uint64_t offset = frame->address;
+	uint64_t offset = frame->address - known->member.start;
 
 	if (frame->is_remapped && image)
 		identity_offset_of(&image->identity, image->identity.code.at[0].address + offset,
@@ -193,35 +222,58 @@ static uint64_t offset_in(const struct image *image, const struct raw_frame *fra
 	return offset;
 }
 
-static uint32_t symbol_site(struct profile *profile, const struct image *image, uint64_t offset)
+static void name_by_symbols(struct profile *profile, const struct image *image,
+                            struct location *location)
 {
 	uint64_t address;
 
-	if (!segments_translate(image->identity.code.at, image->identity.code.len, offset,
-	                        &address))
-		return 0;
-	return profile_symbol_site(profile, image_name_at(image, address));
+	if (segments_translate(image->identity.code.at, image->identity.code.len, location->offset,
+	                       &address))
+		location->site = profile_symbol_site(profile, image_name_at(image, address));
+}
+
+static uint32_t locate_in(struct native_names *names, uint32_t binary, uint64_t offset)
+{
+	struct profile *profile = names->profile;
+	struct source *source = source_of(names, binary);
+	uint32_t known = profile->locations.len;
+	uint32_t index =
+		table_intern(&profile->locations,
+	                     { .offset = offset, .binary = binary, .kind = LOCATION_NATIVE });
+
+	if (index == known) {
+		vec_push(&source->unfinished, index);
+		if (source->image)
+			name_by_symbols(profile, source->image, &profile->locations.at[index]);
+	}
+	return index;
 }
 
 static uint32_t locate(void *state, const struct raw_frame *frame)
 {
 	struct native_names *names = state;
 	struct profile *profile = names->profile;
-	uint32_t binary = binary_of(names, frame->file_id);
-	struct source *source = source_of(names, binary);
-	struct location location = { .offset = offset_in(source->image, frame),
-		                     .binary = binary,
-		                     .kind = LOCATION_NATIVE };
-	uint32_t known = profile->locations.len,
-		 index = table_intern(&profile->locations, location);
+	const struct known_id *known = use_id(names, frame->file_id);
+	uint32_t index = NOT_FOUND;
 
-	if (index == known) {
-		vec_push(&source->unfinished, index);
-		if (source->image)
-			profile->locations.at[index].site =
-				symbol_site(profile, source->image, location.offset);
-	}
-	return index;
+	if (known->member.size)
+		known = member_at(names, known, frame->address);
+	if (!known || known->binary == NOT_FOUND)
+		return locate_in(names,
+		                 profile_add_local(profile, "[unknown file]", "[unknown file]", 0),
+		                 frame->address);
+	if (known->is_foreign)
+		index = jit_locate_in_file(names->all, frame, profile_path(profile, known->binary));
+	if (index != NOT_FOUND)
+		return index;
+	index = locate_in(names, known->binary,
+	                  offset_in(source_of(names, known->binary)->image, known, frame));
+
+	uint32_t by_map = profile->locations.at[index].site || !names->all
+	                          ? NOT_FOUND
+	                          : jit_locate_in_file(names->all, frame, NULL);
+
+	return by_map != NOT_FOUND ? by_map : index;
 }
 
 static void finish_source(struct native_names *names, struct source *source)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "elf/archive.h"
 #include "symbolize/image.h"
 #include "symbolize/symbolizer.h"
 
@@ -20,8 +21,12 @@ struct mapped_file {
 	uint32_t flags; /* enum binary_flag */
 	char *path;     /* as the process knew it */
 	enum file_state state;
+	bool is_foreign;     /* it is no ELF file, and has none inside */
 	struct image *image; /* NULL unless it was read, and is an ELF file */
-	const char *fault;   /* if not NULL, why another try may give more */
+	/* If the image is of a member of this file: which, and a number for this archive. */
+	struct archive_member member;
+	uint64_t archive;
+	const char *fault; /* if not NULL, why another try may give more */
 };
 
 /* Takes over file->image. */

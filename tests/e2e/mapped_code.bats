@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# Code that is mapped from inside an archive, or from a file that has no symbols for it.
+# shellcheck disable=SC2016,SC2154
+
+load ../helpers
+load ../exact
+
+TO_CODE="$TO_ORDER;take;in_generated;run_code"
+
+setup_file() {
+	need_bpf
+}
+
+# library NAME FLAG...: makes NAME.so, in which NAME_outer calls NAME_inner. Its addresses are its offsets.
+library() {
+	gcc -O2 -g -shared -nostdlib -Wl,--build-id "-DOUTER=$1_outer" "-DINNER=$1_inner" "${@:2}" -o "$1.so" "$TESTS/parts/mapped.c"
+}
+
+# address_of NAME PART
+address_of() {
+	echo $((0x$(nm "$1.so" | awk -v name="$1_$2" '$3 == name { print $1 }')))
+}
+
+# store ARCHIVE FILE...: makes a zip in which each begins at a page, and prints where.
+store() {
+	python3 - "$@" <<-'EOF'
+		import struct, sys, zipfile
+		with zipfile.ZipFile(sys.argv[1], "w") as archive:
+		    for name in sys.argv[2:]:
+		        member = zipfile.ZipInfo("lib/" + name)
+		        bare = archive.fp.tell() + 34 + len(member.filename)
+		        member.extra = struct.pack("<HH", 0xD935, -bare % 4096) + bytes(-bare % 4096)
+		        archive.writestr(member, open(name, "rb").read())
+		        print(bare + -bare % 4096, end=" ")
+		print()
+	EOF
+}
+
+reaches_entry() {
+	order app "as=$1" generated=1
+	[[ -e profile.tally ]] && fold && grep -q "^$1;_start" folded
+}
+
+# run_mapped THREAD OFFSET PATH: once its table is there, takes 20 faults in that code. Sets $address.
+run_mapped() {
+	order app "map=$2:$3"
+	address=$answer
+	eventually reaches_entry "probe-$1"
+	order app "as=$1" generated=20
+}
+
+@test "each library in a zip is named, and stacks pass through it" {
+	library one
+	library two -O0 -fomit-frame-pointer
+	read -r one two < <(store base.apk one.so two.so)
+	serve_recorded app -- "$FAULTS" -
+	run_mapped one $((one + $(address_of one outer))) base.apk
+	run_mapped two $((two + $(address_of two outer))) base.apk
+	finish_recorded app
+	counts_only 20 "$TO_CODE;one_outer;one_inner" one
+	counts_only 20 "$TO_CODE;two_outer;two_inner" two
+	# Offsets are the member's own, so a copy of it serves as the binary.
+	holds 'any(.binaries[]; .path == "'"$PWD"'/base.apk!/lib/two.so")'
+	"$TALLYPROF" export -f bolt --binary two.so -o - profile.tally | grep two_inner
+}
+
+# bats test_tags=slow
+@test "so is one in another kind of archive that a running process has mapped, from the first sample on" {
+	library one
+	library two
+	for part in "$FAULTS" one.so two.so; do gzip -c "$FAULTS" | head -c 4096 && dd if="$part" bs=64K conv=sync status=none; done >bundle
+	size=$(stat -c %s bundle)
+	serve app
+	order app "map=$((size - 2 * 65536 - 4096 + $(address_of one outer))):bundle"
+	start_counting profile.tally -p "$pid"
+	freeze "$recorder"
+	order app as=early-one generated=20 "map=$((size - 65536 + $(address_of two outer))):bundle" as=early-two generated=20
+	kill -CONT "$recorder"
+	eventually reaches_entry probe
+	order app as=counted generated=20
+	stop_counting
+	counts_only 20 '\[cut:no_table\];one_inner' early-one
+	counts 0 '.*;one_.*' early-two
+	counts_only 20 "$TO_CODE;two_outer;two_inner"
+}
