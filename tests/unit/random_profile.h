@@ -22,6 +22,7 @@ static inline uint32_t random_location(struct profile *profile, uint64_t *seed)
 		                     .binary = profile_add_file(profile, &identity, path),
 		                     .site = offset % 5 ? profile_symbol_site(profile, name) : 0 };
 
+	location.into_function = location.site ? 0 : offset % 3;
 	if (location.site && offset % 7 == 0) {
 		struct site inlined = profile->sites.at[location.site];
 

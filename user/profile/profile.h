@@ -59,13 +59,16 @@ enum location_kind {
 	LOCATION_JAVA,            /* the same for a method, or for one of the JVM's stubs */
 };
 
-/* One place in code. All but `site` is its key, since a better name may replace that later. */
+/* One place in code. Its key ends before `site`, since a better name may replace that later. */
 struct location {
 	uint64_t offset;
 	uint32_t binary;
 	uint32_t kind;     /* enum location_kind */
 	uint32_t key_site; /* equal to `site` where the name identifies the location; else 0 */
 	uint32_t site;     /* the innermost */
+	/* Where no symbol says so: 1 + how far it lies into the function of its unwind rule; or 0.
+	 */
+	uint64_t into_function;
 };
 
 /* Stacks share their callers: a node is a stack. Node 0 is the empty one. */
@@ -283,6 +286,12 @@ static inline bool location_is_in_kernel(const struct location *location)
 static inline bool location_has_address(const struct location *location)
 {
 	return location->kind == LOCATION_NATIVE || location->kind == LOCATION_KERNEL;
+}
+
+/* The offset by which views know unnamed code: that of its function, or failing that its own. */
+static inline uint64_t location_function_offset(const struct location *location)
+{
+	return location->offset - (location->into_function ? location->into_function - 1 : 0);
 }
 
 static inline bool edge_is_traced(const struct edge *edge)

@@ -229,7 +229,7 @@ static void name_by_symbols(struct profile *profile, const struct image *image,
 
 	if (segments_translate(image->identity.code.at, image->identity.code.len, location->offset,
 	                       &address))
-		location->site = profile_symbol_site(profile, image_name_at(image, address));
+		location_name_by_symbols(profile, location, image, address);
 }
 
 static uint32_t locate_in(struct native_names *names, uint32_t binary, uint64_t offset)

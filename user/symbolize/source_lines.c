@@ -72,13 +72,35 @@ static uint32_t go_site(struct profile *profile, const go_frame_list *frames)
 	return index;
 }
 
-/* The name from symbols; NULL if there is none, or if the location may have a better one. */
-static const char *plain_name(const struct image *image, const struct location *location,
-                              uint64_t address)
+/*
+ * In a debug file alone, a symbol with no size reaches to the next. The unwind rules that the
+ * capture was made with know better where the function begins, and any name from then is better
+ * too.
+ */
+static const char *name_without_code(const struct image *image, const struct location *location,
+                                     uint64_t address)
 {
-	if (image->inferred.has_code || !location->site)
-		return image_name_at(image, address);
-	return symtab_lookup(image->symbols, address, NULL);
+	const char *name = symtab_lookup(image->symbols, address, NULL);
+	uint64_t start = address - (location->offset - location_function_offset(location));
+	struct symbol_extent extent;
+
+	if (name || location->site)
+		return name;
+	name = inferred_name(&image->inferred, start, &extent);
+	return name && (!location->into_function || extent.start == start) ? name : NULL;
+}
+
+void location_name_by_symbols(struct profile *profile, struct location *location,
+                              const struct image *image, uint64_t address)
+{
+	const char *name = image->inferred.has_code ? image_name_at(image, address)
+	                                            : name_without_code(image, location, address);
+	const struct symbol_extent *function = inferred_function(&image->inferred, address);
+
+	if (name)
+		location->site = profile_symbol_site(profile, name);
+	else if (function && address - function->start <= location->offset)
+		location->into_function = 1 + address - function->start;
 }
 
 void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,
@@ -117,10 +139,10 @@ void profile_symbolize(struct profile *profile, uint32_t binary, const location_
 			site = go_site(profile, &go_frames);
 		else if (info && debuginfo_lookup(info, address, &stack))
 			site = source_site(profile, info, &stack, symbol);
-		if (!site && !profile->sites.at[location->site].file)
-			site = profile_symbol_site(profile, plain_name(image, location, address));
 		if (site)
 			location->site = site;
+		else if (!profile->sites.at[location->site].file)
+			location_name_by_symbols(profile, location, image, address);
 	}
 	if (info && debuginfo_first_error(info))
 		notes_add(notes, "parts of %s are named from its symbols alone: %s", image->path,

@@ -8,6 +8,12 @@
 typedef VEC(uint32_t) location_list;
 
 /*
+ * Names a location, which is at this link-time address of image, without the DWARF. If there is no
+ * name, it notes where the function begins.
+ */
+void location_name_by_symbols(struct profile *profile, struct location *location,
+                              const struct image *image, uint64_t address);
+/*
  * Names locations of `binary` from image, a copy of that build. What it cannot name stays as it is.
  */
 void profile_symbolize(struct profile *profile, uint32_t binary, const location_list *locations,

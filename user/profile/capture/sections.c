@@ -84,7 +84,7 @@ const struct section sections[] = {
 	  0,
 	  { INDEX(location, binary, TAG_BINARIES), NUMBER(location, offset),
 	    INDEX(location, site, TAG_SITES), SINCE_2(location, kind, NO_TAG),
-	    SINCE_2(location, key_site, TAG_SITES) } },
+	    SINCE_2(location, key_site, TAG_SITES), NUMBER(location, into_function) } },
 	{ TAG_NODES,
 	  AT(nodes),
 	  1,

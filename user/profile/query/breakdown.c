@@ -1,5 +1,6 @@
 #include "profile/query/breakdown.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -70,6 +71,10 @@ static char *spell_frame(const struct walk *walk, const struct frame *frame)
 	if (walk->breakdown->by == BY_LINE && site->file)
 		return must_asprintf("%s:%u %s", path_base(profile_text(profile, site->file)),
 		                     site->line, name);
+	if (walk->breakdown->by == BY_LINE && frame->location != NOT_FOUND && !frame->site &&
+	    profile->locations.at[frame->location].into_function)
+		return must_asprintf("0x%" PRIx64 " %s",
+		                     profile->locations.at[frame->location].offset, name);
 	return must_strdup(name);
 }
 
@@ -110,7 +115,7 @@ static void add_sample(struct walk *walk, uint32_t index, frame_list *stack)
 	if (grouping_follows_stacks(breakdown->by)) {
 		frames_of_sample(walk->frames, sample, stack);
 		vec_each (frame, stack) {
-			uint64_t detail = breakdown->by == BY_LINE     ? frame->site
+			uint64_t detail = breakdown->by == BY_LINE ? frame->site ?: frame->location
 			                  : breakdown->by == BY_BINARY ? frame->location
 			                                               : 0;
 

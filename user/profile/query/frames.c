@@ -44,7 +44,7 @@ void frames_free(struct frames *frames)
 static char *unnamed_text(const struct profile *profile, const struct location *location)
 {
 	return must_asprintf("%s+0x%" PRIx64, path_base(profile_path(profile, location->binary)),
-	                     location->offset);
+	                     location_function_offset(location));
 }
 
 uint32_t frames_name_at(struct frames *frames, uint32_t location_index, uint32_t site)

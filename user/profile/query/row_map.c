@@ -155,9 +155,12 @@ uint32_t map_location(const struct merge *merge, uint32_t index)
 		key.key_site = key.site = map_site(merge, theirs->key_site);
 
 		uint32_t ours = table_intern(&merge->total->locations, key);
+		struct location *location = &merge->total->locations.at[ours];
 
-		if (is_better_name(merge, theirs->site, merge->total->locations.at[ours].site))
-			merge->total->locations.at[ours].site = map_site(merge, theirs->site);
+		if (is_better_name(merge, theirs->site, location->site))
+			location->site = map_site(merge, theirs->site);
+		if (theirs->into_function > location->into_function)
+			location->into_function = theirs->into_function;
 		merge->locations[index] = 1 + ours;
 	}
 	return merge->locations[index] - 1;
