@@ -63,3 +63,14 @@ setup() {
 	} | python3 -B "$TESTS/tools/write_perf_data.py" >perf.data
 	"$TALLYPROF" export -f folded perf.data | diff wanted -
 }
+
+@test "report and info say what would name it, until that is done" {
+	advice="100% of the samples are unnamed in app; give its debug file with --debug-dir"
+	run -0 "$TALLYPROF" report profile.tally
+	says "$advice"
+	run -0 "$TALLYPROF" info profile.tally
+	says "Advice     $advice"
+	holds '.advice | length == 1'
+	run -0 "$TALLYPROF" report --debug-dir debug profile.tally
+	[[ $output != *unnamed* ]]
+}

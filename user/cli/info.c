@@ -12,6 +12,7 @@
 #include "os/clock.h"
 #include "os/output.h"
 #include "profile/windows.h"
+#include "report/advice.h"
 
 #define MAX_LISTED_BINARIES 20
 
@@ -29,6 +30,7 @@ struct summary {
 	struct totals totals;
 	binary_totals binaries;
 	load_totals loads;
+	struct notes advice;
 };
 
 static double mean(uint64_t sum, uint64_t count)
@@ -146,8 +148,13 @@ static void write_json(const struct summary *summary, struct buffer *out)
 	for (enum stack_cut reason = CUT_NONE + 1; reason < CUT_REASONS; reason++)
 		json_uint(&json, cut_name(reason), summary->totals.cut[reason]);
 	json_close(&json, '}');
+	json_open(&json, "advice", '[');
+	vec_each (line, &summary->advice.lines)
+		json_string(&json, NULL, *line);
+	json_close(&json, ']');
 	json_open(&json, "unwind_tables", '{');
 	json_uint(&json, "built", profile->recording.unwind.built);
+	json_uint(&json, "refused", profile->recording.unwind.refused);
 	json_uint(&json, "peak_bytes", profile->recording.unwind.peak_bytes);
 	json_uint(&json, "cpu_time_ns", profile->recording.unwind.cpu_time_ns);
 	json_close(&json, '}');
@@ -269,6 +276,8 @@ static void write_text(const struct summary *summary, struct buffer *out)
 		add_field(out, "Traces", "%s", buffer_text(&traces));
 	add_field(out, "Names", "%.1f%% of leaves",
 	          percent((double)totals->named_leaves, (double)totals->samples));
+	vec_each (line, &summary->advice.lines)
+		add_field(out, "Advice", "%s", *line);
 	vec_each (total, &summary->loads)
 		sums_add(&load, &total->sums);
 	if (load.count)
@@ -301,9 +310,11 @@ static struct error *run_info(int argc, char **argv, int *status)
 
 	profile_total_binaries(profile, &summary.binaries);
 	profile_total_loads(profile, &summary.loads);
+	advice_add(profile, &summary.advice);
 	(settings.as_json ? write_json : write_text)(&summary, &out);
 	vec_free(&summary.binaries);
 	vec_free(&summary.loads);
+	notes_free(&summary.advice);
 	return output_write("-", &out, OUTPUT_SHARED);
 }
 

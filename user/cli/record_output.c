@@ -8,6 +8,7 @@
 #include "cli/messages.h"
 #include "os/output.h"
 #include "profile/capture/capture.h"
+#include "report/advice.h"
 #include "symbolize/source_lines.h"
 
 /*
@@ -79,6 +80,14 @@ static void say_accounting(const struct profile *profile)
 		    recording->unfollowed_tasks);
 }
 
+/* Only once the output is written, since that looks for more names. */
+static void say_advice(const struct profile *profile)
+{
+	auto_notes struct notes notes = { 0 };
+
+	advice_add(profile, &notes);
+}
+
 static struct image *open_image(void *collector, uint32_t binary)
 {
 	return collector_image(collector, binary);
@@ -142,6 +151,8 @@ struct error *record_output_write(const struct record_output *output, struct pro
 	if (!profile->samples.len)
 		say("no samples were recorded; record for longer or at a higher rate (-F), while "
 		    "the target is busy");
+	if (!output->format || output->format->input == INPUT_STACKS)
+		say_advice(profile);
 	if (!output_is_stream(output->path))
 		say("wrote %s", output->path);
 	return NULL;

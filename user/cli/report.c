@@ -8,6 +8,7 @@
 #include "cli/status_line.h"
 #include "cli/values.h"
 #include "os/output.h"
+#include "report/advice.h"
 #include "report/report.h"
 
 #define DEFAULT_TOP 15
@@ -109,6 +110,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 	settings.report.profile = profile;
 	settings.report.base = base;
 	(settings.as_json ? report_write_json : report_write_text)(&settings.report, &out);
+	advice_add(profile, &notes);
 	return output_write("-", &out, OUTPUT_SHARED);
 }
 

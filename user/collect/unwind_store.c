@@ -237,6 +237,7 @@ static bool reserve_room(struct unwind_store *store, const struct job *job)
 		                                format_size(bytes).text);
 
 		entry->state = entry->used_round ? STATE_REFUSED : STATE_UNOPENED;
+		store->totals.refused += entry->used_round && bytes > budget - store->charge.bytes;
 		if (entry->used_round)
 			add_note(store, job, reason);
 		return false;
@@ -440,6 +441,8 @@ struct error *unwind_store_open(struct tallyprof_bpf *bpf, const struct unwind_o
 		                        .builds = builds,
 		                        .updates = workers_new(THREADS),
 		                        .mutex = PTHREAD_MUTEX_INITIALIZER,
+		                        .totals = { .is_turned_off = options->is_turned_off,
+		                                    .max_stack = bpf->rodata->max_helper_frames },
 		                        .round = 2 };
 	if (!failed(open_vdso(&vdso)) && enter(store, FILE_ID_VDSO, &no_key, true, true))
 		start_build(store, FILE_ID_VDSO, &no_key, vdso,

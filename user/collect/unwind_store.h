@@ -13,6 +13,7 @@ struct unwind_store;
 
 struct unwind_options {
 	uint64_t budget;                   /* with 0 bytes, no tables are built */
+	bool is_turned_off;                /* that is the user's choice, and not the kernel's */
 	const struct debug_search *search; /* never freed, since a job that hangs keeps it */
 	uint64_t patience_ns;              /* how long unwind_store_wait waits for a file */
 	struct waiter waiter;

@@ -182,9 +182,12 @@ struct loss {
 	uint64_t count;
 };
 
-/* What the unwind tables cost. */
+/* What the unwind tables cost, and what limited the stacks. */
 struct unwind_totals {
 	uint64_t built, peak_bytes, cpu_time_ns;
+	uint64_t refused;       /* tables that did not fit in --unwind-memory */
+	uint64_t is_turned_off; /* by --frame-pointers */
+	uint64_t max_stack;     /* the most frames that the kernel's own walk gave; 0 if unknown */
 };
 
 /* Names are strings. */

@@ -27,7 +27,7 @@ enum tag {
 	TAG_LIMIT = 36,
 };
 
-#define MAX_COLUMNS 26
+#define MAX_COLUMNS 28
 
 struct column {
 	uint16_t offset, size;

@@ -44,6 +44,10 @@ void merge_recording(struct profile *sum, const struct profile *added)
 	total->cpu_gap_ns += more->cpu_gap_ns;
 	total->unwind.built += more->unwind.built;
 	total->unwind.cpu_time_ns += more->unwind.cpu_time_ns;
+	total->unwind.refused += more->unwind.refused;
+	total->unwind.is_turned_off |= more->unwind.is_turned_off;
+	if (more->unwind.max_stack > total->unwind.max_stack)
+		total->unwind.max_stack = more->unwind.max_stack;
 	if (more->unwind.peak_bytes > total->unwind.peak_bytes)
 		total->unwind.peak_bytes = more->unwind.peak_bytes;
 	vec_each (loss, &added->losses)

@@ -1,0 +1,22 @@
+/* What is known about runtimes and distributions, for advice.h. */
+#pragma once
+
+#include <stdbool.h>
+
+struct runtime_remedy {
+	const char *runtime;
+	const char *files[4];  /* shell patterns for the base names of its programs and libraries */
+	const char *for_names; /* how to have it write a perf map */
+	const char *for_stacks; /* how to have its code keep frame pointers; or NULL */
+	const char *images; /* a pattern for its precompiled files, which are not ELF; or NULL */
+};
+
+/* The runtime of which this is a program or a library, or NULL. */
+const struct runtime_remedy *runtime_remedy_for(const char *path);
+/* Whether this is a program or a library of CPython or of HotSpot. */
+bool path_is_interpreter(const char *path);
+
+/* Whether a distribution's package would put a file there. */
+bool path_is_packaged(const char *path);
+/* What debug packages are called where the system has this library; NULL if it does not tell. */
+const char *debug_package_by_library(const char *path);
