@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/budget.h"
 #include "base/passing_fault.h"
@@ -336,14 +335,20 @@ static uint32_t add_unnamed(struct jit_names *names, struct process *process,
 	return index;
 }
 
-/* In a binary of the process's own, which has this path and is made if *binary is NOT_FOUND. */
-static uint32_t locate_unnamed(struct jit_names *names, struct process *process, uint32_t *binary,
-                               const char *path, struct location location, uint64_t address)
+/*
+ * In a binary of the process's own, which gets this path. `mapping` is NULL for an address that is
+ * in no file.
+ */
+static uint32_t locate_unnamed(struct jit_names *names, struct process *process,
+                               struct file_mapping *mapping, const char *path, uint64_t address)
 {
+	uint32_t *binary = mapping ? &mapping->binary : &process->binary;
+	struct location location = {
+		.offset = mapping ? address - mapping->start + mapping->offset : address,
+		.binary = *binary,
+		.kind = mapping ? LOCATION_NATIVE : LOCATION_ANONYMOUS,
+	};
 	bool is_first = *binary == NOT_FOUND;
-
-	location.binary = *binary;
-
 	uint32_t index = is_first ? 0 : add_unnamed(names, process, location, address);
 
 	/* If a later line has named that location, its code may since have been replaced. */
@@ -354,8 +359,8 @@ static uint32_t locate_unnamed(struct jit_names *names, struct process *process,
 
 	buffer_printf(&id, "process %u at %" PRIu64 ", from drain %" PRIu64, process->who.pid,
 	              process->who.started_ns, is_first ? 0 : names->drains);
-	if (location.kind == LOCATION_NATIVE)
-		buffer_printf(&id, ", with %s at %" PRIx64, path, address - location.offset);
+	if (mapping)
+		buffer_printf(&id, ", file %u", mapping->file_id);
 	location.binary = *binary = profile_add_local(names->profile, id.data, path, 0);
 	return add_unnamed(names, process, location, address);
 }
@@ -378,9 +383,7 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 
 	if (name)
 		return jit_locate_by_name(profile, name);
-	return locate_unnamed(names, process, &process->binary, "[anonymous]",
-	                      (struct location){ .offset = address, .kind = LOCATION_ANONYMOUS },
-	                      address);
+	return locate_unnamed(names, process, NULL, "[anonymous]", address);
 }
 
 /* The same bytes of a file are the same code wherever they are mapped, so the newest will do. */
@@ -421,11 +424,8 @@ uint32_t jit_locate_in_file(struct symbolizers *all, const struct raw_frame *fra
 
 	if (name)
 		return jit_locate_by_name(names->profile, name);
-	if (!foreign_path)
-		return NOT_FOUND;
-	return locate_unnamed(
-		names, process, &mapping->binary, foreign_path,
-		(struct location){ .offset = frame->address, .kind = LOCATION_NATIVE }, address);
+	return foreign_path ? locate_unnamed(names, process, mapping, foreign_path, address)
+	                    : NOT_FOUND;
 }
 
 static void end_drain(void *state)
