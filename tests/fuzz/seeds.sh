@@ -4,7 +4,7 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-mkdir -p "$1"/{capture,cfi,config,dwarf,elf,go_table,interpreter,kernel,perf_data,perf_map,probes,text_samples,parts}
+mkdir -p "$1"/{archive,capture,cfi,config,dwarf,elf,go_table,interpreter,kernel,perf_data,perf_map,probes,text_samples,parts}
 cd "$1/parts"
 cp "$here/specimen.c" "$here/go_table.s" .
 
@@ -57,6 +57,12 @@ make_elf() {
 	objcopy --compress-debug-sections=zstd full ../elf/zstd
 	command objcopy --compress-debug-sections=zlib-gnu full ../elf/zlib-gnu
 	cp plain arm64 narrow go ../elf
+	clang-19 -c -o sizeless.o "$here/../parts/sizeless.S"
+	link ../elf/sizeless -Bsymbolic sizeless.o
+	clang-19 -O2 -fPIC -DIMPORTS -c -o stubs.o "$here/../parts/stubs.c"
+	link ../elf/retpoline -z retpolineplt stubs.o
+	# A zip's local header, with a name of 4 bytes and 4,062 of padding, and no size.
+	{ printf 'PK\3\4%022d\4\0\xde\x0fname%04062d' 0 0 | tr 0 '\0' && cat plain; } >../archive/zip
 }
 
 make_unwinding() {
@@ -64,6 +70,10 @@ make_unwinding() {
 	objcopy --strip-debug --keep-section .debug_frame debug_frame ../cfi/debug_frame
 	objcopy --strip-debug gcc ../cfi/gcc
 	objcopy --strip-sections plain ../cfi/no_sections
+	build bare -fno-asynchronous-unwind-tables
+	objcopy --strip-all bare ../cfi/bare
+	clang-19 -c -o routines.o -include "$here/../workloads/bare_x86.h" -x c /dev/null
+	link ../cfi/routines routines.o
 	cp plain arm64 go ../cfi
 	objcopy --dump-section .gopclntab=../go_table/two_functions go unwanted
 }

@@ -10,9 +10,11 @@
 #define FREE_STEPS 65536
 #define STEPS_PER_BYTE 6
 #define MAX_STEPS (48 << 20)
-/* For a byte of code: its copy, its marks and rule, and its share of the lists. */
-#define BYTES_PER_BYTE 8
-#define MAX_HELD (32 * MIB)
+/* For a byte of code: its copy, its marks and its rule. */
+#define BYTES_PER_BYTE (1 + sizeof(struct code_byte))
+/* For the lists that grow as it is read and walked. */
+#define FREE_HELD (32 * MIB)
+#define HELD_PER_BYTE 3
 #define UNKNOWN_RULE 1
 
 struct bare_code *bare_code_new(struct elf_file *file, struct unwind_builder *builder, bool has_cfi)
@@ -84,7 +86,8 @@ bool bare_code_spend(struct bare_code *code, uint64_t steps)
 bool bare_code_hold(struct bare_code *code, uint64_t bytes)
 {
 	code->held += bytes;
-	return code->held <= MAX_HELD && charge_for(code, code->size, code->held);
+	return code->held <= FREE_HELD + HELD_PER_BYTE * code->size &&
+	       charge_for(code, code->size, code->held);
 }
 
 struct code_region *bare_code_region(const struct bare_code *code, uint64_t address)

@@ -66,7 +66,7 @@ struct bare_code {
 	address_list references;      /* sorted: addresses that the regions' instructions name */
 	VEC(struct code_pointer) pointers; /* sorted */
 	uint64_t steps;                    /* the work that has been done */
-	uint64_t held;                     /* bytes, by the walks that are under way */
+	uint64_t held;                     /* bytes, in lists and in the walks that are under way */
 	struct charge charge;
 };
 
@@ -81,7 +81,7 @@ bool bare_code_has_room(const struct bare_code *code, uint64_t size);
 bool bare_code_add(struct bare_code *code, uint64_t address, struct cursor bytes);
 /* Counts work, in which an instruction is one step. False once the limit is reached. */
 bool bare_code_spend(struct bare_code *code, uint64_t steps);
-/* Counts memory for a walk, which must later take it off `held`. False at the limit. */
+/* Counts memory. Whoever frees it early takes it off `held`. False at the limit. */
 bool bare_code_hold(struct bare_code *code, uint64_t bytes);
 
 /* Each gives NULL, 0 or nothing for an address outside the regions. */

@@ -13,6 +13,8 @@
 #define FUNCTION_ALIGNMENT 16
 #define MIN_INTERPRETER_SIZE (4 * KIB)
 #define MAX_HOST_SIZE MIB
+/* Bytes that look like a call within their own function. Few are one. */
+#define MAX_INNER_CALLS 8192
 #define LOOK_BACK 48
 #define MIN_V8_FRAMES 100
 
@@ -25,6 +27,7 @@ struct survey {
 	uint64_t window_at;
 	struct cursor window;
 	size_t next_function;
+	uint64_t inner_calls;
 	uint8_t paddings[FUNCTION_ALIGNMENT]
 			[FUNCTION_ALIGNMENT]; /* the last that was seen of each size */
 };
@@ -111,7 +114,8 @@ static void survey_gap(struct survey *survey, uint64_t start, uint64_t end)
 {
 	uint64_t size = end - start;
 
-	if (!survey->reads_all && size < FUNCTION_ALIGNMENT && (size == 1 || !(end % 8)))
+	if (!survey->reads_all && size < FUNCTION_ALIGNMENT &&
+	    (size == 1 || !(end % (IS_ARM64 ? 8 : FUNCTION_ALIGNMENT))))
 		return;
 
 	struct cursor code = bare_code_has_room(survey->gaps, size) ? read_code(survey, start, size)
@@ -191,7 +195,8 @@ static void survey_function(struct survey *survey, struct symbol_extent function
 		uint64_t end = function.size - rest.left + (IS_ARM64 ? 0 : 4),
 			 inside = end + distance;
 
-		if (inside >= function.size || inside == end || !bare_code_spend(survey->hosts, 1))
+		if (inside >= function.size || inside == end ||
+		    ++survey->inner_calls > MAX_INNER_CALLS)
 			continue;
 		if (!has_entry_rule(survey, function.start + inside) &&
 		    transfer_before(code, function.start, end) == TRANSFER_CALL &&

@@ -16,7 +16,7 @@ static bool try_rule(struct bare_code *code, uint64_t address, struct unwind_rul
 {
 	struct frame_state state;
 
-	if (!state_of_rule(rule, &state))
+	if (!bare_code_spend(code, 1) || !state_of_rule(rule, &state))
 		return false;
 	/* CFI that agrees is left as it is. */
 	if (code->has_cfi &&
@@ -142,13 +142,10 @@ static void walk_spans(struct bare_code *code, const struct code_region *region)
 }
 
 /* From the best evidence to the least. */
-static void derive(struct bare_code *code, const struct elf_file *holder)
+static void walk_all(struct bare_code *code)
 {
 	bool has_found = true;
 
-	if (!code->regions.len)
-		return;
-	landmarks_find(code, holder);
 	if (!code->has_cfi)
 		system_calls_add_trampolines(code);
 	walk_marked(code, MARK_CALLED, EVIDENCE_CALLED);
@@ -162,6 +159,12 @@ static void derive(struct bare_code *code, const struct elf_file *holder)
 	}
 	vec_each (region, &code->regions)
 		walk_spans(code, region);
+}
+
+static void derive(struct bare_code *code, const struct elf_file *holder)
+{
+	if (code->regions.len && landmarks_find(code, holder))
+		walk_all(code);
 	bare_code_publish(code);
 }
 

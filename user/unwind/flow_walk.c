@@ -11,8 +11,8 @@
 /* In instructions, of a function that only hands on to one whose address it is given. */
 #define MAX_WRAPPER_SIZE 16
 #define STACK_ALIGNMENT 16
-/* Copying and joining a state takes as long as this many instructions. */
-#define STEPS_PER_EDGE 1
+/* Setting up a walk takes as long as this many instructions. */
+#define STEPS_PER_CALLEE 8
 /* By the ABI: rax, rdx, rcx, rsi, rdi and r8 to r11; or x0 to x18, and x30. */
 #define CALLER_SAVED (IS_ARM64 ? UINT64_C(0x4007ffff) : UINT64_C(0xf37))
 #define FIRST_TEMPORARY 9
@@ -73,7 +73,7 @@ struct walk {
 
 	enum walk_status status;
 	struct unwind_rule met;
-	bool is_proven, looks_like_function, has_dispatch, has_read_tables, needs_abi;
+	bool is_proven, looks_like_function, has_dispatch, has_read_tables, needs_abi, breaks_abi;
 	enum outcome outcome;
 	uint64_t written; /* a bit for each register */
 	uint64_t lost;    /* tracked registers that it does not restore */
@@ -207,7 +207,7 @@ static void go_to(struct walk *walk, struct path path, uint64_t address)
 	const struct code_byte *byte = bare_code_byte(code, address);
 
 	path.address = address;
-	if (!afford(walk, STEPS_PER_EDGE, 0))
+	if (!afford(walk, 1, 0))
 		return;
 	if (!byte) {
 		meet_rule(walk, &path, unwind_builder_rule_at(code->builder, address), false);
@@ -339,11 +339,16 @@ static bool follow_call(struct walk *walk, struct path *path, const struct effec
 {
 	uint64_t end = path->address + effects->size;
 	bool is_ready = is_ready_to_call(&path->state), is_sure = callee.outcome == OUTCOME_RETURNS;
+	/* Without one, running on into the next function would look like a proper return. */
+	bool has_frame = state_fits_rule(&path->state, rule_at_entry()) < FIT_FRAME &&
+	                 rule_of_state(&path->state).kind == RULE_CFA;
 
 	walk->written |= callee.clobbered;
 	walk->looks_like_function |= is_ready;
 	walk->needs_abi |= is_ready && callee.needs_abi;
-	if (!is_ready && callee.needs_abi && !blame_last_call(walk, path) && needs_proof(walk))
+	walk->breaks_abi |= !is_ready && callee.needs_abi;
+	if (!is_ready && callee.needs_abi && !blame_last_call(walk, path) && !has_frame &&
+	    needs_proof(walk))
 		walk->status = WALK_FAILED;
 	if (!may_run_on(walk, path, end, callee.outcome))
 		return false;
@@ -358,8 +363,8 @@ static bool follow_call(struct walk *walk, struct path *path, const struct effec
 	                         .is_suspect = !is_sure && has_other_ways });
 	path->last_call = walk->calls.len;
 	path->is_after_call = true;
-	path->is_doubted |=
-		(!is_sure && !is_ready) || (has_other_ways && walk->evidence == EVIDENCE_NEIGHBOUR);
+	path->is_doubted |= (!is_sure && !is_ready && !has_frame) ||
+	                    (has_other_ways && walk->evidence == EVIDENCE_NEIGHBOUR);
 	return afford(walk, 0, sizeof(struct passed_call));
 }
 
@@ -600,7 +605,8 @@ static bool is_accepted(const struct walk *walk)
 	if (walk->evidence == EVIDENCE_APART)
 		return walk->outcome == OUTCOME_RETURNS && walk->rows.len <= MAX_WRAPPER_SIZE;
 	return !needs_proof(walk) || walk->is_proven ||
-	       (walk->evidence != EVIDENCE_NEIGHBOUR && walk->looks_like_function);
+	       (walk->evidence != EVIDENCE_NEIGHBOUR && walk->looks_like_function &&
+	        !walk->breaks_abi);
 }
 
 static void give_rules(struct walk *walk, bool are_sound)
@@ -650,7 +656,8 @@ static struct callee callee_at(struct bare_code *code, uint64_t address, int dep
 
 	if (index != NOT_FOUND)
 		return code->callees.at[index];
-	if (!(bare_code_marks(code, address) & MARK_CALLED) || depth > MAX_NESTED_WALKS)
+	if (!(bare_code_marks(code, address) & MARK_CALLED) || depth > MAX_NESTED_WALKS ||
+	    !bare_code_spend(code, STEPS_PER_CALLEE) || !bare_code_hold(code, 2 * sizeof(callee)))
 		return callee;
 
 	struct walk walk = {

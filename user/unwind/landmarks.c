@@ -65,7 +65,8 @@ static bool mark_relocation(const GElf_Rela *relocation, const char *symbol, voi
 
 	note_import(code, symbol, strlen(symbol), relocation->r_offset);
 	if (!*symbol && bare_code_region(code, relocation->r_addend) &&
-	    code->pointers.len < code->size / 8) {
+	    code->pointers.len < code->size / 8 &&
+	    bare_code_hold(code, 2 * sizeof(struct code_pointer))) {
 		vec_push(&code->pointers,
 		         { .at = relocation->r_offset, .to = relocation->r_addend });
 		bare_code_mark(code, relocation->r_addend, MARK_TAKEN);
@@ -115,6 +116,7 @@ struct sweep {
 	struct bare_code *code;
 	jump_list jumps;
 	uint64_t instructions;
+	bool is_over_limit;
 	uint64_t addresses[32]; /* that arm64 has half made in its registers */
 };
 
@@ -127,17 +129,22 @@ static void note_instruction(struct sweep *sweep, struct cursor bytes, uint64_t 
 			 : effects->reference;
 	/* Elsewhere a mere number cannot be an address. */
 	bool is_address = IS_ARM64 || effects->is_relative || code->file->header.e_type == ET_EXEC;
+	uint64_t bytes_held = 0;
 
 	if (effects->transfer == TRANSFER_CALL) {
+		bytes_held += sizeof(address); /* for the list of entries */
 		bare_code_mark(code, effects->target, MARK_CALLED);
 	} else if (bare_code_region(code, effects->target)) {
 		bare_code_mark(code, effects->target, MARK_JUMPED_TO);
 		vec_push(&sweep->jumps, { .from = address, .to = effects->target });
+		bytes_held += sizeof(struct jump);
 	}
 	if (reference >= LOWEST_ADDRESS && is_address) {
 		vec_push(&code->references, reference);
 		bare_code_mark(code, reference, MARK_TAKEN);
+		bytes_held += sizeof(reference);
 	}
+	sweep->is_over_limit |= bytes_held && !bare_code_hold(code, 2 * bytes_held);
 }
 
 /* The size, or less if that would run into a function that has a symbol. */
@@ -150,12 +157,15 @@ static size_t size_before_symbol(const struct code_byte *bytes, size_t size)
 }
 
 /* Random bytes soon hold something that is no instruction, and code never does. */
-static bool looks_like_data(const struct code_region *region, uint64_t address)
+static bool looks_like_data(struct bare_code *code, const struct code_region *region,
+                            uint64_t address)
 {
 	struct effects effects;
 	int faults = 0;
 
-	for (int i = 0; i < DATA_PROBE && address < region->end && faults < 2; i++) {
+	for (int i = 0;
+	     i < DATA_PROBE && address < region->end && faults < 2 && bare_code_spend(code, 1);
+	     i++) {
 		bool is_valid =
 			effects_of(code_region_from(region, address), address, true, &effects);
 
@@ -166,11 +176,12 @@ static bool looks_like_data(const struct code_region *region, uint64_t address)
 }
 
 /* For how many bytes to pass over what is no instruction. Assembly keeps tables among its code. */
-static uint64_t size_of_data(const struct code_region *region, uint64_t start)
+static uint64_t size_of_data(struct bare_code *code, const struct code_region *region,
+                             uint64_t start)
 {
 	uint64_t end = start - start % MIN_INSTRUCTION_SIZE;
 
-	while (region->end - end > DATA_STRIDE && looks_like_data(region, end + DATA_STRIDE))
+	while (region->end - end > DATA_STRIDE && looks_like_data(code, region, end + DATA_STRIDE))
 		end += DATA_STRIDE;
 	return size_before_symbol(&region->bytes[start - region->start],
 	                          end > start ? end - start : end + MIN_INSTRUCTION_SIZE - start);
@@ -180,7 +191,8 @@ static void sweep_region(struct sweep *sweep, const struct code_region *region)
 {
 	bool is_after_break = true;
 
-	for (uint64_t address = region->start, size; address < region->end; address += size) {
+	for (uint64_t address = region->start, size; address < region->end && !sweep->is_over_limit;
+	     address += size) {
 		struct code_byte *bytes = &region->bytes[address - region->start];
 		struct cursor code = code_region_from(region, address);
 		struct effects effects = { .size = 1, .is_padding = true };
@@ -188,7 +200,7 @@ static void sweep_region(struct sweep *sweep, const struct code_region *region)
 		/* Zeros between functions may be of any number. */
 		if ((IS_ARM64 || *code.at || !is_after_break) &&
 		    !bare_code_decode(sweep->code, region, address, &effects)) {
-			size = size_of_data(region, address);
+			size = size_of_data(sweep->code, region, address);
 			is_after_break = true;
 			continue;
 		}
@@ -218,15 +230,20 @@ static void mark_far_jumps(struct bare_code *code, const jump_list *jumps)
 			bare_code_mark(code, jump->to, MARK_JUMPED_TO_FROM_AFAR);
 }
 
-void landmarks_find(struct bare_code *code, const struct elf_file *holder)
+bool landmarks_find(struct bare_code *code, const struct elf_file *holder)
 {
 	struct sweep sweep = { .code = code };
 
 	elf_file_visit_symbols(holder, mark_symbol, code);
 	vec_each (region, &code->regions)
 		sweep_region(&sweep, region);
-	mark_far_jumps(code, &sweep.jumps);
+	if (!sweep.is_over_limit)
+		mark_far_jumps(code, &sweep.jumps);
+	code->held -= 2 * sweep.jumps.len * sizeof(struct jump);
 	vec_free(&sweep.jumps);
+	if (sweep.is_over_limit)
+		return false;
 	vec_sort(&code->references, compare_leading_u64);
 	mark_pointers(code, DATA_PER_INSTRUCTION * sweep.instructions);
+	return true;
 }

@@ -6,5 +6,6 @@
 
 #include "unwind/bare_code.h"
 
-/* `holder` has the symbols. It is the code's own file, or its debug file. */
-void landmarks_find(struct bare_code *code, const struct elf_file *holder);
+/* `holder` has the symbols. It is the code's own file, or its debug file. False if a limit was
+ * reached. */
+bool landmarks_find(struct bare_code *code, const struct elf_file *holder);
