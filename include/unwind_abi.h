@@ -72,6 +72,7 @@ enum rule_kind {
 	RULE_GO_CGOCALL,     /* calls C on the system stack */
 	RULE_GO_SYSTEMSTACK, /* calls Go there, and keeps no frame pointer */
 	RULE_GO_MORESTACK,   /* goes there to grow the goroutine's stack, or to preempt it */
+	RULE_GO_CROSSCALL,   /* is called by C on arm64; the rule holds only during its own calls */
 	RULE_GO_PREEMPT,     /* takes the goroutine off its thread */
 };
 
@@ -87,7 +88,7 @@ enum rule_flag {
 	RULE_SAVED_IN_REGISTER = RULE_CFA_IS_STORED << 6, /* `saved` has the numbers of registers */
 	/* cfa_offset counts from so many words above the stack pointer as cfa_register says. */
 	RULE_CFA_IS_INDEXED = RULE_CFA_IS_STORED << 7,
-	/* No function that is called from here writes cfa_register. */
+	/* Nothing that is called from here writes the registers of the CFA and return address. */
 	RULE_REGISTER_SURVIVES = RULE_CFA_IS_STORED << 8,
 };
 

@@ -141,18 +141,21 @@ kernel_offset_is_right() {
 		at <= address && at > best && $3 !~ /^[$.]/ { best = at; name = $3 } END { print name }' /proc/kallsyms | grep -x "$1"
 }
 
-# walks_rightly PROGRAM ARGUMENT...: for a build of workloads/steps.c; see tools/replay_stacks.c. The
-# C runtime's start-up and exit code has a few dozen instructions that no rule describes, where the
-# walk may be cut. On arm64 it is wrong at four of them, as docs/stacks.md says.
-walks_rightly() {
+# walks_with TOTALS PROGRAM ARGUMENT...: runs tools/replay_stacks.c. TOTALS is a pattern for its counts
+# of cuts, signals and depth. On arm64 two are wrong in a static program: see docs/stacks.md.
+walks_with() {
 	local wrong=0
-	[[ $HOSTTYPE != aarch64 ]] || wrong=4
-	local totals="^whole=([0-9]+) cut=([0-9]+) wrong=$wrong signals=2 deepest=3[01][0-9]\$"
-	"$BUILD/tests/tools/replay_stacks" "$@" >walks
-	[[ $(tail -n 1 walks) =~ $totals ]] && between 5000 "${BASH_REMATCH[1]}" 1000000 &&
-		between 0 "${BASH_REMATCH[2]}" 40 && ! grep -qvE '^(no_rule: |wrong: |whole=)' walks && return
+	[[ $HOSTTYPE != aarch64 ]] || wrong=2
+	local totals="^whole=([0-9]+) ${1/ / wrong=$wrong }\$"
+	"$BUILD/tests/tools/replay_stacks" "${@:2}" >walks
+	[[ $(tail -n 1 walks) =~ $totals ]] && between 5000 "${BASH_REMATCH[1]}" 1000000 && return
 	cut -c 1-300 walks
 	return 1
+}
+
+# walks_rightly PROGRAM ARGUMENT...: for a build of workloads/steps.c.
+walks_rightly() {
+	walks_with 'cut=0 signals=2 deepest=3[01][0-9]' "$@"
 }
 
 # crosses_go_stacks NAME: for profile.tally, with every page fault of a build of parts/switches.go. A

@@ -283,17 +283,16 @@ static __always_inline void pop_link_register(struct unwinder *unwinder)
 	value[REGISTER_SP] += 16;
 }
 
-static __always_inline bool get_cfa_register(struct unwinder *unwinder, __u64 *value)
+/* For the register in which the rule finds the CFA or the return address. */
+static __always_inline bool get_rule_register(struct unwinder *unwinder, __u64 number, __u64 *value)
 {
-	__u64 number = unwinder->rule.cfa_register;
-
 	if (get_register(unwinder, number, value))
 		return true;
-	if (!(unwinder->rule.flags & RULE_REGISTER_SURVIVES) ||
-	    !AT_MOST(number, REGISTER_COUNT - 1))
-		return get_pushed_register(unwinder, number, value);
+	if (!AT_MOST(number, REGISTER_COUNT - 1) || KEPT_REGISTERS >> number & 1)
+		return false;
 	*value = unwinder->registers.value[number];
-	return true;
+	return (unwinder->rule.flags & RULE_REGISTER_SURVIVES) ||
+	       get_pushed_register(unwinder, number, value);
 }
 
 /*
@@ -315,7 +314,7 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 
 	if (rule->cfa_register == REGISTER_SP && !knows_sp(unwinder))
 		recover_sp(unwinder);
-	if (!get_cfa_register(unwinder, &base))
+	if (!get_rule_register(unwinder, rule->cfa_register, &base))
 		return CUT_NO_RULE;
 	if (rule->flags & RULE_CFA_IS_INDEXED)
 		base = unwinder->registers.value[REGISTER_SP] + 8 * base;
@@ -330,7 +329,7 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 
 	if (rule->flags & RULE_RETURN_IN_REGISTER) {
 		/* On arm64 the dynamic loader's entry does not say that it is outermost. */
-		if (!get_register(unwinder, (__u16)rule->return_at, &ip) || !ip)
+		if (!get_rule_register(unwinder, (__u16)rule->return_at, &ip) || !ip)
 			return is_at_process_entry(unwinder) ? CUT_NONE : CUT_NO_RULE;
 	} else if (!read_return_address(unwinder, origin + rule->return_at, &ip)) {
 		return CUT_UNREADABLE;
@@ -359,7 +358,7 @@ static __always_inline bool step_plainly(struct unwinder *unwinder, const struct
 
 	if (rule->kind != RULE_CFA || rule->flags || rule->cfa_register != REGISTER_SP ||
 	    !knows_sp(unwinder) || rule->cfa_addend ||
-	    !read_from_window(unwinder, return_at, &ip) || !ip)
+	    !read_from_window(unwinder, return_at, &ip) || !without_signature(unwinder, ip))
 		return false;
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
 		if (rule->saved[i] == SAVED_LOST)

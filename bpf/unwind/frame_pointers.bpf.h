@@ -87,7 +87,7 @@ static long push_listed_frame(__u32 index, struct stack **context)
 	if (!AT_MOST(at, MAX_USER_FRAMES - 1))
 		return LOOP_STOP;
 
-	__u64 ip = stack->addresses[at];
+	__u64 ip = without_signature(unwinder, stack->addresses[at]);
 
 	/* Past the entry, the kernel lists whatever it can read. */
 	if (!find_mapping(&stack->space, ip - 1) && ip != unwinder->uprobe_page) {

@@ -146,6 +146,8 @@ VERIFIED_ONCE int follow_go_switch(struct unwinder *unwinder)
 	if (rule->kind == RULE_GO_PREEMPT) {
 		unwinder->left_goroutine = true;
 		rule->kind = RULE_CFA;
+	} else if (rule->kind == RULE_GO_CROSSCALL) {
+		rule->kind = unwinder->is_interrupted ? RULE_UNKNOWN : RULE_CFA;
 	} else if (rule->kind == RULE_GO_CGOCALL) {
 		rule->kind = leave_c_call(unwinder, &g, 0) ||
 		                             (!IS_ARM64 && leave_c_call(unwinder, &g, OLD_WORDS_AT))

@@ -22,7 +22,8 @@ static __always_inline void find_uprobes(struct unwinder *unwinder, struct task_
 	if (!bpf_core_field_exists(mm->uprobes_state.xol_area) || !mm ||
 	    !mm->uprobes_state.xol_area)
 		return;
-	unwinder->uprobe_page = mm->uprobes_state.xol_area->vaddr;
+	/* On arm64 it may have more address bits than are kept of a return address. */
+	unwinder->uprobe_page = without_signature(unwinder, mm->uprobes_state.xol_area->vaddr);
 	if (task->utask)
 		unwinder->return_instance = (__u64)task->utask->return_instances;
 }
@@ -69,7 +70,7 @@ VERIFIED_ONCE int leave_copied_instruction(struct unwinder *unwinder)
  */
 static __always_inline int resolve_address(struct unwinder *unwinder)
 {
-	__u64 inside = unwinder->registers.ip - unwinder->uprobe_page;
+	__u64 inside = without_signature(unwinder, unwinder->registers.ip) - unwinder->uprobe_page;
 	__u64 sp = unwinder->registers.value[REGISTER_SP];
 
 	if (!unwinder->uprobe_page || inside >= LARGEST_PAGE)

@@ -36,6 +36,11 @@ load ../exact
 	between 95 "$(share ';runtime.goexit;main.main.func1;(main.fib;)*main.fib$' ';main.fib$')" 100
 }
 
+@test "Go calls C, which calls Go, which grows its stack; and a C thread calls Go" {
+	record_faults -- "$WORKLOADS/switches-go"
+	crosses_go_stacks switches-go
+}
+
 @test "on random instructions, whatever the interpreter claims to know is what the CPU has" {
 	run -0 "$BUILD/tests/tools/random_instructions" 1 4000
 	[[ $output =~ ^checked=4000\ known=([0-9]+)\ wrong=0$ ]]

@@ -31,6 +31,10 @@ $(ARM64)/tests/workloads/busy-go: tests/parts/busy.go | $(AFTER_DEPS)
 	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache GOFLAGS= GOTOOLCHAIN=local GOARCH=arm64 \
 		go build -ldflags='-s -w' -o $@ $<
 
-arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,steps-gcc strings-gcc faults-gcc busy-go)
+$(ARM64)/tests/workloads/switches-go: tests/parts/switches.go $(ARM64)/sysroot/ready
+	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache GOFLAGS= GOTOOLCHAIN=local GOARCH=arm64 CGO_ENABLED=1 \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(abspath $(ARM64))/sysroot' go build -o $@ $<
+
+arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,steps-gcc strings-gcc faults-gcc busy-go switches-go)
 	+$(Q)$(ARM64_MAKE) test-programs $(ARM64)/tests/unit/unwind_test
 	$(Q)cp $(ARM64)/tests/unit/unwind_test $(ARM64)/tests/tools

@@ -11,7 +11,7 @@ typedef void callback(void);
 /* Each calls its argument. */
 void cfa_in_fp(callback *), cfa_in_base(callback *), cfa_in_saved_1(callback *),
 	cfa_in_saved_2(callback *), cfa_in_saved_3(callback *), cfa_in_saved_4(callback *);
-callback cfa_in_scratch, cfa_in_borrowed, saves_by_sp, saves_in_register, cfa_by_index;
+callback cfa_in_scratch, cfa_in_borrowed, saves_by_sp, saves_in_register, unusual_rule;
 
 #ifdef __aarch64__
 #define SPOIL_REGISTERS() __asm__ volatile("mov x19, sp; mov x20, sp" ::: "x19", "x20")
@@ -56,7 +56,11 @@ __asm__(".macro begin name; .text; .type \\name, %function; \\name: .cfi_startpr
         "mov x29, #1; mov x29, x11; .cfi_restore x29\n"
         "end saves_in_register\n"
 
-        "begin cfa_by_index; end cfa_by_index\n"); /* only code for x86 does that */
+        "begin unusual_rule\n"
+        "mov x15, x30; .cfi_register x30, x15\n"
+        "bl spares_scratch\n"
+        "mov x30, x15; .cfi_restore x30\n"
+        "end unusual_rule\n");
 
 static const unsigned stubs[][8] = {
 	/* stp x29, x30, [sp, #-16]!; blr x0; ldp x29, x30, [sp], #16; ret */
@@ -116,14 +120,14 @@ __asm__(".macro begin name; .text; .type \\name, @function; \\name: .cfi_startpr
         "end saves_in_register\n"
 
         /* The CFA is *(rsp + 8 + 8 * r9) + 8. */
-        "begin cfa_by_index\n"
+        "begin unusual_rule\n"
         "mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
         "mov $5, %r9d; sub $64, %rsp; and $-32, %rsp\n"
         "mov %rax, 8(%rsp, %r9, 8)\n"
         ".cfi_escape 0x0f, 10, 0x77, 8, 0x79, 0, 0x38, 0x1e, 0x22, 0x06, 0x23, 8\n"
         "xor %eax, %eax\n"
         "mov 8(%rsp, %r9, 8), %rsp; .cfi_def_cfa %rsp, 8\n"
-        "end cfa_by_index\n");
+        "end unusual_rule\n");
 
 /* CPython's, for 3.12 with and without endbr64, and for 3.13. */
 static const unsigned char stubs[][32] = {
@@ -169,7 +173,7 @@ int main(void)
 	static void (*const callers[])(callback *) = { cfa_in_base, cfa_in_saved_1, cfa_in_saved_2,
 		                                       cfa_in_saved_3, cfa_in_saved_4 };
 	static callback *const under_fp[] = { cfa_in_scratch,    cfa_in_borrowed, saves_by_sp,
-		                              saves_in_register, cfa_by_index,    call_stubs };
+		                              saves_in_register, unusual_rule,    call_stubs };
 
 	for (size_t i = 0; i < sizeof(callers) / sizeof(*callers); i++) {
 		callers[i](passes_on);

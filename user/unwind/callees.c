@@ -28,26 +28,26 @@ static bool next_instruction(struct callees *callees, struct scan *scan, struct 
 	return true;
 }
 
-static bool writes(const struct effects *effects, unsigned number)
+static bool writes(const struct effects *effects, uint64_t registers)
 {
 	for (int i = 0; i < effects->count; i++) {
 		const struct operation *operation = &effects->operations[i];
 
-		if (operation->subject == number && operation->kind != OPERATION_STORE &&
-		    operation->kind != OPERATION_COMPARE)
+		if (operation->subject < REGISTER_COUNT && registers >> operation->subject & 1 &&
+		    operation->kind != OPERATION_STORE && operation->kind != OPERATION_COMPARE)
 			return true;
 	}
-	return effects->is_system_call || effects->clobbered >> number & 1;
+	return effects->is_system_call || (effects->clobbered & registers);
 }
 
 /* Follows the code to its next jump or return, and adds the other places to which it leads. */
-static bool run_leaves_alone(struct callees *callees, uint64_t start, unsigned number,
+static bool run_leaves_alone(struct callees *callees, uint64_t start, uint64_t registers,
                              address_set *starts)
 {
 	struct scan scan = { .address = start };
 	struct effects effects;
 
-	while (next_instruction(callees, &scan, &effects) && !writes(&effects, number)) {
+	while (next_instruction(callees, &scan, &effects) && !writes(&effects, registers)) {
 		if (effects.transfer == TRANSFER_RETURN || effects.transfer == TRANSFER_TRAP)
 			return true;
 		if (effects.transfer && !effects.target)
@@ -76,7 +76,7 @@ static bool list_callees(struct callees *callees, uint64_t start, uint64_t end, 
 	return out->len;
 }
 
-bool callees_leave_alone(struct callees *callees, uint64_t start, uint64_t end, unsigned number)
+bool callees_leave_alone(struct callees *callees, uint64_t start, uint64_t end, uint64_t registers)
 {
 	address_set starts;
 
@@ -85,7 +85,7 @@ bool callees_leave_alone(struct callees *callees, uint64_t start, uint64_t end, 
 	bool is_certain = list_callees(callees, start, end, &starts);
 
 	for (uint32_t i = 0; is_certain && i < starts.len; i++)
-		is_certain = run_leaves_alone(callees, starts.at[i], number, &starts);
+		is_certain = run_leaves_alone(callees, starts.at[i], registers, &starts);
 	table_free(&starts);
 	return is_certain;
 }

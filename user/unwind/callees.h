@@ -1,6 +1,7 @@
 /*
- * Hand-written code may keep its CFA in a scratch register while it calls helpers that leave that
- * alone. No call frame information says that they do, so this reads their instructions.
+ * Hand-written code may keep its CFA or return address in a scratch register while it calls helpers
+ * that leave that alone. No call frame information says that they do, so this reads their
+ * instructions.
  */
 #pragma once
 
@@ -16,7 +17,8 @@ struct callees {
 
 /*
  * Whether the code from start to end makes calls, and it is certain that nothing which they run
- * writes the register of this DWARF number. It is not if they lead to an indirect call or jump, to
- * a system call or to bytes that are no instruction, or once the allowance is used up.
+ * writes one of the registers, which have a bit for each DWARF number. It is not if they lead to an
+ * indirect call or jump, to a system call or to bytes that are no instruction, or once the
+ * allowance is used up.
  */
-bool callees_leave_alone(struct callees *callees, uint64_t start, uint64_t end, unsigned number);
+bool callees_leave_alone(struct callees *callees, uint64_t start, uint64_t end, uint64_t registers);

@@ -262,12 +262,22 @@ static bool run_instruction(struct machine *machine, struct cursor *program, uin
 	}
 }
 
-/* Whether the sampler could not find the rule's CFA register in a caller's frame. */
-static bool may_lose_cfa(const struct unwind_rule *rule)
+static bool is_followed(unsigned number)
 {
-	return rule->kind == RULE_CFA && rule->cfa_register != REGISTER_SP &&
-	       rule->cfa_register != REGISTER_FP && rule->cfa_register != REGISTER_BASE &&
-	       !(IS_ARM64 && rule->cfa_register == REGISTER_LINK);
+	return number == REGISTER_SP || number == REGISTER_FP || number == REGISTER_BASE;
+}
+
+/* Whether the rule needs a register that is not followed, and the calls in its code spare that. */
+static bool registers_survive(struct callees *callees, const struct unwind_rule *rule,
+                              uint64_t from, uint64_t to)
+{
+	uint64_t needed = is_followed(rule->cfa_register) ? 0 : UINT64_C(1) << rule->cfa_register;
+
+	if ((rule->flags & RULE_RETURN_IN_REGISTER) && !is_followed(rule->return_at))
+		needed |= UINT64_C(1) << rule->return_at;
+	/* Every call writes the link register. */
+	return rule->kind == RULE_CFA && needed && !(IS_ARM64 && needed >> REGISTER_LINK & 1) &&
+	       callees_leave_alone(callees, from, to, needed);
 }
 
 static void flush_rows(struct machine *machine)
@@ -313,8 +323,7 @@ static void add_rules(struct machine *machine, uint64_t from, uint64_t to)
 	struct unwind_rule rule = cfi_rule_of(state, machine->common->return_column), deeper = rule;
 
 	if (state->cfa_kind != CFA_IN_PLT || rule.kind != RULE_CFA) {
-		if (may_lose_cfa(&rule) &&
-		    callees_leave_alone(machine->callees, from, to, rule.cfa_register))
+		if (registers_survive(machine->callees, &rule, from, to))
 			rule.flags |= RULE_REGISTER_SURVIVES;
 		add_row(machine, from, rule);
 		return;

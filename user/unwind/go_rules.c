@@ -37,6 +37,17 @@ static struct unwind_rule frame_on_arm64(uint32_t depth, bool is_by_fp)
 	return depth ? rule : rule_by_link(0);
 }
 
+/* crosscall2 makes its frame by hand, with C's frame record at the top. */
+static struct unwind_rule crosscall_on_arm64(uint32_t depth)
+{
+	struct unwind_rule rule = rule_from(REGISTER_SP, (int32_t)depth);
+
+	rule.kind = RULE_GO_CROSSCALL;
+	rule.saved[FOLLOWED_FP] = -16;
+	rule.saved[FOLLOWED_BASE] = SAVED_LOST;
+	return rule;
+}
+
 /* RULE_CFA for a function that the sampler need not know. */
 static enum rule_kind special_kind(const struct go_function *function, uint32_t depth)
 {
@@ -64,6 +75,8 @@ static struct unwind_rule rule_at_depth(const struct go_function *function, uint
 
 	if (begins_a_stack(function))
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	if (IS_ARM64 && depth && is_named(function, "crosscall2"))
+		return crosscall_on_arm64(depth);
 	if (is_by_fp && !depth)
 		return (struct unwind_rule){ .kind = RULE_FRAMELESS };
 	if (!is_by_fp && depth)
