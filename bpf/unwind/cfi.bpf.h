@@ -22,6 +22,9 @@
 /* How far a process's first function may have moved the stack pointer. */
 #define ENTRY_FRAME_SIZE 32
 
+/* What compilers give a function, unless they optimize for size. */
+#define FUNCTION_ALIGNMENT 16
+
 /* One read of user memory costs about the same up to this size. */
 #define WINDOW_SIZE 512
 #define SMALLEST_PAGE 4096

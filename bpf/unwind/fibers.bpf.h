@@ -6,8 +6,6 @@
 
 #include "unwind/stack.bpf.h"
 
-#define FUNCTION_ALIGNMENT 16
-
 /* Whether the rule could be that of a function in the middle of a call. */
 static __always_inline bool describes_frame(const struct unwind_rule *rule)
 {
@@ -31,8 +29,13 @@ VERIFIED_ONCE int check_return_address(struct stack *stack, __u64 frame)
 	__u64 code = code_at(ip);
 	bool is_signal = is_signal_return(ip, code);
 
-	if (!code || !AT_MOST(top, MAX_FRAMES - 1) ||
+	if (!AT_MOST(top, MAX_FRAMES - 1) ||
 	    (!is_signal && (!find_rule(&stack->rules, frame + 1, &rule) || describes_frame(&rule))))
+		return false;
+	/* Code that has yet to run may not be in memory. It must then be the start of a function.
+	 */
+	if (!code &&
+	    (ip % FUNCTION_ALIGNMENT || (rule.kind != RULE_CFA && rule.kind != RULE_OUTERMOST)))
 		return false;
 	/* The byte before belongs to other code. Its rule must not take the fast path next time. */
 	stack->frames[top] = frame + 1;

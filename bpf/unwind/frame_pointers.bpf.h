@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "unwind/fibers.bpf.h"
 #include "unwind/kernel.bpf.h"
 #include "unwind/records.bpf.h"
 #include "unwind/start.bpf.h"
@@ -100,11 +99,20 @@ static long push_listed_frame(__u32 index, struct stack **context)
 		stack->cut = CUT_NO_RULE;
 		return LOOP_STOP;
 	}
-	/* makecontext leaves the frame pointer of the stack that made the fiber. */
-	if (can_follow_chain(stack) && ip % FUNCTION_ALIGNMENT == 0 && is_context_start(ip)) {
-		push_user_frame(stack, ip);
-		unwinder->initial_sp = unwinder->registers.value[REGISTER_SP];
-		return LOOP_STOP;
+	/*
+	 * makecontext leaves the frame pointer of the stack that made the fiber, so the walk must
+	 * not go on. The code that it returns to has yet to run, and may not be in memory.
+	 */
+	if (can_follow_chain(stack) && ip % FUNCTION_ALIGNMENT == 0) {
+		if (!code_at(ip - sizeof(ip))) {
+			stack->cut = CUT_UNREADABLE;
+			return LOOP_STOP;
+		}
+		if (is_context_start(ip)) {
+			unwinder->rule.kind = RULE_OUTERMOST;
+			push_user_frame(stack, ip);
+			return LOOP_STOP;
+		}
 	}
 	return push_user_frame(stack, ip - 1) ? LOOP_CONTINUE : LOOP_STOP;
 }
@@ -124,8 +132,10 @@ static __always_inline void push_frame_pointer_frames(struct bpf_perf_event_data
 
 	__u64 leaf_depth = stack->depth;
 
+	stack->unwinder.rule.kind = RULE_NONE;
 	bpf_loop(count - 1, push_listed_frame, &context, 0);
-	if (stack->cut == CUT_NO_RULE)
+	if (stack->unwinder.rule.kind == RULE_OUTERMOST ||
+	    (stack->cut && stack->cut != CUT_BAD_ADDRESS))
 		return;
 	if (!stack->cut && count >= max_helper_frames)
 		stack->cut = CUT_DEPTH;

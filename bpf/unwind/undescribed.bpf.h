@@ -66,14 +66,15 @@ VERIFIED_ONCE int step_by_frame_pointer(struct unwinder *unwinder)
 	if (!fp && unwinder->arrival == BY_FRAME_POINTER)
 		return CUT_NONE;
 	if (fp % sizeof(fp) || fp - unwinder->registers.value[REGISTER_SP] > MAX_FRAME_SIZE ||
-	    !read_word(fp + sizeof(fp), &ip))
+	    may_be_callers_record(unwinder, fp) ||
+	    !read_return_address(unwinder, fp + sizeof(fp), &ip))
 		return CUT_NO_RULE;
 	if (is_leaf_without_record(unwinder, ip))
 		return return_early(unwinder, 0);
 
 	bool is_called = is_return_address(unwinder, ip);
 
-	if (!is_called && !is_own_record(unwinder, fp))
+	if (!is_called && !leads_to_call(unwinder, fp))
 		return CUT_NO_RULE;
 	enter_caller(unwinder, ip, fp + 2 * sizeof(fp), SLOT_LOST, BY_FRAME_POINTER);
 	unwinder->after_call = is_called;

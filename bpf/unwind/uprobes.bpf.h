@@ -14,6 +14,18 @@
 #define TRAMPOLINE_SIZE (IS_ARM64 ? 0 : 13)
 #define TRAMPOLINE_DEPTH (IS_ARM64 ? 0 : 24)
 
+/*
+ * On x86 a probe is an int3, and at first the kernel has ip after that byte. Where it is a
+ * function's first, the alignment of the stack shows that the function has not begun.
+ */
+static __always_inline void rewind_breakpoint(struct registers *registers)
+{
+	if (!IS_ARM64 && registers->ip % FUNCTION_ALIGNMENT == 1 &&
+	    registers->value[REGISTER_SP] % 16 == CALL_DEPTH &&
+	    (__u8)code_at(registers->ip - 1) == 0xcc)
+		registers->ip--;
+}
+
 static __always_inline void find_uprobes(struct unwinder *unwinder, struct task_struct *task)
 {
 	struct mm_struct *mm = task->mm;
@@ -26,6 +38,8 @@ static __always_inline void find_uprobes(struct unwinder *unwinder, struct task_
 	unwinder->uprobe_page = without_signature(unwinder, mm->uprobes_state.xol_area->vaddr);
 	if (task->utask)
 		unwinder->return_instance = (__u64)task->utask->return_instances;
+	if (settings.use_tables && !unwinder->after_call)
+		rewind_breakpoint(&unwinder->registers);
 }
 
 /*
@@ -36,18 +50,21 @@ VERIFIED_ONCE int return_past_uretprobe(struct unwinder *unwinder, __u64 low, __
 {
 	if (!unwinder || !bpf_core_type_exists(struct return_instance))
 		return false;
-	for (int i = 0; i < MAX_URETPROBE_DEPTH && unwinder->return_instance; i++) {
-		struct return_instance *instance = (void *)unwinder->return_instance;
+
+	struct return_instance *instance = (void *)unwinder->return_instance;
+
+	for (int i = 0; i < MAX_URETPROBE_DEPTH && instance; i++) {
 		__u64 cfa = BPF_CORE_READ(instance, stack) + CALL_DEPTH;
 
-		unwinder->return_instance = (__u64)BPF_CORE_READ(instance, next);
 		if (cfa - low <= high - low) {
+			unwinder->return_instance = (__u64)BPF_CORE_READ(instance, next);
 			unwinder->registers.ip = BPF_CORE_READ(instance, orig_ret_vaddr);
 			unwinder->registers.value[REGISTER_SP] = cfa;
 			unwinder->after_call = true;
 			unwinder->is_interrupted = false;
 			return true;
 		}
+		instance = BPF_CORE_READ(instance, next);
 	}
 	return false;
 }

@@ -24,8 +24,14 @@ static void require(bool holds, const char *step)
 	exit(1);
 }
 
+static bool drops_entry;
+
 KEEP void fiber_main(void)
 {
+	char *entry = __builtin_return_address(0);
+
+	if (drops_entry)
+		madvise(entry - (uintptr_t)entry % getpagesize(), 1, MADV_DONTNEED);
 	take(count, in_a);
 	_exit(0);
 }
@@ -48,6 +54,13 @@ static void in_context(void)
 	context.uc_stack = (stack_t){ .ss_sp = new_stack(), .ss_size = FIBER_STACK_SIZE };
 	makecontext(&context, fiber_main, 0);
 	setcontext(&context);
+}
+
+/* The code that the fiber returns to has not run, so its page need not be in memory. */
+static void in_context_without_page(void)
+{
+	drops_entry = true;
+	in_context();
 }
 
 /* Goes to fiber_main on that stack, as if it had been called from return_address. */
@@ -104,7 +117,6 @@ static void probe_return(void *function)
 	require(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0) >= 0, "open a uretprobe");
 }
 
-/* A probe that the kernel follows by single-stepping may fault, so these are entered only once. */
 KEEP void probed_inner(void)
 {
 	take(count, in_a);
@@ -217,6 +229,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} kinds[] = {
 		{ "context", in_context },
+		{ "absent", in_context_without_page },
 		{ "fiber", in_fiber },
 		{ "null", in_fiber_from_null },
 		{ "uretprobes", under_uretprobes },
