@@ -78,17 +78,12 @@ while time.process_time() < 3:
 	done
 }
 
-# Before Go 1.21, nothing on the system stack leads back to the goroutine.
 @test "Go: as built, stripped, and stripped by an external linker" {
 	for flags in "" "-s -w" "-s -w -linkmode=external"; do
 		go_build busy -ldflags="$flags"
 		record -- ./busy 2000
 		fold
-		if go_is_old; then
-			between 0 "$(share '\[cut:[a-z_]*\];([^r]|runtime.[^s])')" 0
-		else
-			between 99 "$(whole_share)" 100
-		fi
+		between 99 "$(whole_share)" 100
 		between 20 "$(share '^busy;runtime.goexit;main.main.func1;main.shuffle')" 90
 		between 100 "$(share '^busy;runtime.goexit;main.main.func1(;main.fib)+$' ';main.fib$')" 100
 	done

@@ -17,6 +17,10 @@ load ../exact
 	walks_rightly "$WORKLOADS/steps-gcc"
 }
 
+@test "stacks pass through the thunks of a stripped program" {
+	walks_with 'cut=[01] signals=2 deepest=3[01][0-9]' "$WORKLOADS/steps-far" # one may be in _fini
+}
+
 @test "a frame record leads from generated code to a caller whose rule needs the stack pointer" {
 	serve_recorded app -- "$FAULTS-gcc" -
 	order app generated=0

@@ -27,6 +27,12 @@ $(ARM64)/tests/workloads/%-gcc: tests/workloads/%.c $(wildcard tests/workloads/*
 
 $(addprefix $(ARM64)/tests/workloads/,steps-gcc strings-gcc): LINKING := -static
 
+# `leaf` is out of a branch's reach, so it is called through a thunk, which has no symbol here.
+$(ARM64)/tests/workloads/steps-far: tests/workloads/steps.c $(wildcard tests/workloads/*.h) $(ARM64)/sysroot/ready
+	$(Q)mkdir -p $(@D)
+	$(Q)aarch64-linux-gnu-gcc $(filter-out --target=%,$(ARM64_FLAGS)) -D_GNU_SOURCE -O2 -static -s -ffunction-sections \
+		-Wl,--unique=.text.leaf,--section-start=.text.leaf=0x20000000 -o $@ $<
+
 $(ARM64)/tests/workloads/busy-go: tests/parts/busy.go | $(AFTER_DEPS)
 	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache GOFLAGS= GOTOOLCHAIN=local GOARCH=arm64 \
 		go build -ldflags='-s -w' -o $@ $<
@@ -35,6 +41,6 @@ $(ARM64)/tests/workloads/switches-go: tests/parts/switches.go $(ARM64)/sysroot/r
 	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache GOFLAGS= GOTOOLCHAIN=local GOARCH=arm64 CGO_ENABLED=1 \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(abspath $(ARM64))/sysroot' go build -o $@ $<
 
-arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,steps-gcc strings-gcc faults-gcc busy-go switches-go)
+arm64-test-programs: $(ARM64)/sysroot/ready $(addprefix $(ARM64)/tests/workloads/,steps-gcc strings-gcc steps-far faults-gcc busy-go switches-go)
 	+$(Q)$(ARM64_MAKE) test-programs $(ARM64)/tests/unit/unwind_test
 	$(Q)cp $(ARM64)/tests/unit/unwind_test $(ARM64)/tests/tools
