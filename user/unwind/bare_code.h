@@ -52,6 +52,7 @@ struct callee {
 	uint64_t clobbered; /* a bit for each register */
 	enum outcome outcome;
 	bool needs_abi; /* it is unknown, or calls what is, and so must be called as the ABI says */
+	bool returns_elsewhere; /* it replaces its return address, as a retpoline does */
 };
 
 struct bare_code {
