@@ -19,7 +19,7 @@ load ../derived
 # bats test_tags=slow,one-guest
 @test "at every instruction of assembly without CFI or symbols, the walk is right or is cut" {
 	need_bpf
-	walks_bare_assembly "$WORKLOADS/bare"
+	walks_bare_assembly "$WORKLOADS/bare-static"
 }
 
 # Most of a short thread's time passes before its first instruction, which its parent runs too.

@@ -109,6 +109,8 @@ static void judge_function(const char *path, struct cursor code, uint64_t addres
 
 		if (effects.is_padding || rule.kind == RULE_UNKNOWN)
 			continue;
+		if (found.kind == RULE_CLONE) /* CFI can only tell of the parent */
+			found.kind = RULE_CFA;
 
 		enum verdict verdict = judge(&rule, &found, effects.transfer == TRANSFER_CALL);
 

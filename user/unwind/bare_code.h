@@ -53,6 +53,7 @@ struct callee {
 	enum outcome outcome;
 	bool needs_abi; /* it is unknown, or calls what is, and so must be called as the ABI says */
 	bool returns_elsewhere; /* it replaces its return address, as a retpoline does */
+	bool moves_sp;          /* it pops its arguments, or is an epilogue that was outlined */
 };
 
 struct bare_code {

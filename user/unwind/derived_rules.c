@@ -44,13 +44,38 @@ static void walk_marked(struct bare_code *code, enum mark mark, enum evidence ev
 	}
 }
 
+/* The ABI has a process mark its deepest frame so. */
+static bool clears_frame_pointer(struct bare_code *code, uint64_t address)
+{
+	const struct code_region *region = bare_code_region(code, address);
+	struct frame_state state = { .is_outermost = true };
+	struct effects effects;
+
+	for (int i = 0; i < 2 && bare_code_decode(code, region, address, &effects); i++) {
+		frame_state_run(&state, &effects, address);
+		address += effects.size;
+	}
+	return values_are_equal(state.registers[REGISTER_FP],
+	                        (struct value){ .kind = VALUE_NUMBER });
+}
+
+/* Some linkers give a library the start of its code for an entry point, which nothing enters. */
+static bool is_false_entry(struct bare_code *code, uint64_t address)
+{
+	GElf_Shdr text;
+
+	return code->file->header.e_type != ET_EXEC &&
+	       elf_file_section(code->file, ".text", &text) && text.sh_addr == address &&
+	       !clears_frame_pointer(code, address);
+}
+
 static void walk_process_entry(struct bare_code *code)
 {
 	uint64_t address = code->file->header.e_entry;
 	const struct code_byte *byte = bare_code_byte(code, address);
 	struct unwind_rule met;
 
-	if (byte && !byte->rule)
+	if (byte && !byte->rule && !is_false_entry(code, address))
 		flow_walk_from(code, address, &(struct frame_state){ .is_outermost = true },
 		               EVIDENCE_PROCESS_ENTRY, &met);
 }

@@ -51,7 +51,7 @@ static bool is_accepted(const struct walk *walk)
 	/* Where it may go on into code that others enter too, the CFI is the better bet. */
 	if (walk->code->has_cfi)
 		return walk->is_proven && !walk->has_dispatch;
-	/* Linkers give a library an entry point, though it is never entered there. */
+	/* One that returns is a function of a library. */
 	if (walk->evidence == EVIDENCE_PROCESS_ENTRY)
 		return walk->outcome != OUTCOME_RETURNS ||
 		       walk->code->file->header.e_type == ET_EXEC;
@@ -126,6 +126,7 @@ struct callee walk_callee_at(struct bare_code *code, uint64_t address, int depth
 		callee.clobbered = (walk.written & CALLER_SAVED) | walk.lost |
 		                   (IS_ARM64 ? UINT64_C(1) << REGISTER_LINK : 0);
 	}
+	callee.moves_sp = walk.moves_sp;
 	clear_walk(&walk);
 	return code->callees.at[index] = callee;
 }

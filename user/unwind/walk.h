@@ -64,7 +64,7 @@ struct walk {
 	bool looks_like_function; /* it makes a proper call, or has a prologue */
 	bool breaks_abi;          /* it makes an improper one */
 	bool has_dispatch, has_read_tables;
-	bool needs_abi, returns_elsewhere; /* as in struct callee */
+	bool needs_abi, returns_elsewhere, moves_sp; /* as in struct callee */
 	enum outcome outcome;
 	uint64_t written; /* a bit for each register */
 	uint64_t lost;    /* tracked registers that it does not restore */

@@ -90,6 +90,8 @@ bool walk_follow_call(struct walk *walk, struct path *path, const struct effects
 	                 rule_of_state(&path->state).kind == RULE_CFA;
 
 	walk->written |= callee.clobbered;
+	if (callee.moves_sp)
+		path->state.registers[REGISTER_SP] = (struct value){ .kind = VALUE_UNKNOWN };
 	if (callee.returns_elsewhere)
 		walk_note_exit(walk, path, OUTCOME_MAYBE, CALLER_SAVED);
 	walk->looks_like_function |= is_ready;

@@ -107,6 +107,7 @@ void walk_follow_return(struct walk *walk, const struct path *path, struct value
 		return;
 	}
 	walk->returns_elsewhere = true;
+	walk->moves_sp |= target.kind == VALUE_RETURN_ADDRESS && !path->last_call;
 	walk_note_exit(walk, path, path->state.is_outermost ? OUTCOME_RETURNS : OUTCOME_MAYBE,
 	               CALLER_SAVED);
 
