@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "collect/file_listener.h"
+#include "collect/ingest.h"
 #include "os/epoll.h"
 #include "symbolize/jit.h"
 
@@ -17,13 +18,20 @@ static int on_jit_event(void *context, void *data, size_t size)
 {
 	const struct announcements *announcements = context;
 	const struct jit_event *event = data;
+	const struct jit_process who = { .started_ns = event->started_ns,
+		                         .pid = event->pid,
+		                         .own_pid = event->own_pid,
+		                         .uid = event->uid };
 
+	if (event->map_size) {
+		struct raw_frame first = ingest_decode_frame(event->pid, event->map_frame);
+
+		jit_add_mapping(announcements->symbolizers, &who, &first, event->map_start,
+		                event->map_size);
+		return 0;
+	}
 	runtimes_examine(announcements->runtimes, (pid_t)event->pid);
-	jit_add_process(announcements->symbolizers,
-	                &(struct jit_process){ .started_ns = event->started_ns,
-	                                       .pid = event->pid,
-	                                       .own_pid = event->own_pid,
-	                                       .uid = event->uid });
+	jit_add_process(announcements->symbolizers, &who);
 	return 0;
 }
 

@@ -91,6 +91,7 @@ static struct error *open_kernel_side(struct collector *collector, const struct 
 
 	struct unwind_options unwinding = {
 		.budget = uses_tables ? options->unwind_memory : 0,
+		.is_turned_off = !options->unwind_memory,
 		.runtimes = collector->runtimes,
 		.search = collector->search,
 		.patience_ns = collector->patience_ns,

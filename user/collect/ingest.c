@@ -2,6 +2,7 @@
 
 #include "profile/builder.h"
 #include "profile/totals.h"
+#include "symbolize/jit.h"
 
 struct known_context {
 	struct context_key key;
@@ -68,8 +69,7 @@ static uint32_t context_of(struct ingest *ingest, const struct context_key *key)
 	return known->context;
 }
 
-/* abi.h has the encoding. */
-static struct raw_frame decode_frame(uint32_t pid, uint64_t word)
+struct raw_frame ingest_decode_frame(uint32_t pid, uint64_t word)
 {
 	if (word & FRAME_KERNEL)
 		return (struct raw_frame){ .kind = FRAME_KIND_KERNEL, .address = word };
@@ -80,6 +80,7 @@ static struct raw_frame decode_frame(uint32_t pid, uint64_t word)
 			                   .pid = pid,
 			                   .address = word & FRAME_ADDRESS_MASK };
 	return (struct raw_frame){ .kind = FRAME_KIND_NATIVE,
+		                   .pid = pid,
 		                   .file_id = word >> FRAME_OFFSET_BITS,
 		                   .is_remapped = word & FRAME_REMAPPED,
 		                   .address = word & (FRAME_REMAPPED - 1) };
@@ -87,7 +88,7 @@ static struct raw_frame decode_frame(uint32_t pid, uint64_t word)
 
 static uint32_t locate(struct ingest *ingest, uint32_t pid, uint64_t word)
 {
-	struct raw_frame frame = decode_frame(pid, word);
+	struct raw_frame frame = ingest_decode_frame(pid, word);
 
 	return symbolizers_locate(ingest->symbolizers, &frame);
 }
@@ -100,12 +101,14 @@ static uint32_t callers_of(struct ingest *ingest, uint32_t pid, const __u64 *wor
                            uint32_t *shared)
 {
 	uint32_t locations[MAX_FRAMES];
-	bool is_per_process = false;
+	bool is_per_process = jit_may_name_files(ingest->symbolizers, pid);
 
-	if (*shared || !count)
+	if (!count)
+		return 0;
+	if (*shared && !is_per_process)
 		return *shared;
 	for (size_t i = count; i-- > 0;) {
-		struct raw_frame frame = decode_frame(pid, words[i]);
+		struct raw_frame frame = ingest_decode_frame(pid, words[i]);
 
 		locations[i] = symbolizers_locate(ingest->symbolizers, &frame);
 		is_per_process |= frame_is_per_process(frame.kind);
@@ -113,7 +116,8 @@ static uint32_t callers_of(struct ingest *ingest, uint32_t pid, const __u64 *wor
 
 	uint32_t node = builder_add_callers(ingest->profile, locations, count);
 
-	*shared = is_per_process ? 0 : node;
+	if (!is_per_process)
+		*shared = node;
 	return node;
 }
 

@@ -14,3 +14,5 @@ struct ingest *ingest_new(struct symbolizers *symbolizers, struct origins *origi
 /* Accepts NULL. */
 void ingest_free(struct ingest *ingest);
 void ingest_generation(struct ingest *ingest, const struct generation *generation, uint64_t period);
+/* abi.h has the encoding. */
+struct raw_frame ingest_decode_frame(uint32_t pid, uint64_t word);

@@ -33,6 +33,9 @@ void run_totals_update(struct run_totals *totals, const struct run_counters *now
 	recording->unwind.built += now->unwind.built - before->unwind.built;
 	recording->unwind.cpu_time_ns += now->unwind.cpu_time_ns - before->unwind.cpu_time_ns;
 	recording->unwind.peak_bytes = now->unwind.peak_bytes;
+	recording->unwind.refused += now->unwind.refused - before->unwind.refused;
+	recording->unwind.is_turned_off = now->unwind.is_turned_off;
+	recording->unwind.max_stack = now->unwind.max_stack;
 	totals->counters = *now;
 	totals->expected = expected;
 }
