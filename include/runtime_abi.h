@@ -25,13 +25,14 @@
 	((key) >> (64 - CODE_ID_BITS + CODE_SLOT_BITS) << CODE_SLOT_BITS | (slot))
 
 #define CODE_EVENTS_SIZE (1 << 20)
-#define MAX_PYTHON_FILES 1024
+#define MAX_RUNTIME_FILES 1024
 
 enum code_kind {
 	CODE_PYTHON,      /* a code object; its positions count units of bytecode */
 	CODE_INTERPRETED, /* a Java method; bytes of bytecode */
 	CODE_COMPILED,    /* an nmethod; bytes of machine code */
 	CODE_STUB,        /* other code of the JVM; it has no positions */
+	CODE_UNKNOWN_JVM, /* no code, but a process that runs libjvm and has not been described */
 };
 
 /* Sent when code is first seen. It begins one of the two structs below. */
@@ -68,7 +69,8 @@ struct java_event {
 	 * Compiled: the compile id. Stub: the address at which it was entered, or 0.
 	 */
 	__u64 checks[2];
-	__u32 vm, unused;
+	__u32 vm;  /* its hotspot_vm.number */
+	__u32 pid; /* for CODE_UNKNOWN_JVM, which has nothing else */
 };
 
 /* Of a Symbol's first word: a random number, its length and its start, but not its count of users.
@@ -108,6 +110,18 @@ struct python_layout {
 		__u8 text_state, text_kind_shift;
 		__u8 ascii_text, other_text;
 	} object;
+};
+
+enum runtime_kind {
+	RUNTIME_NONE,
+	RUNTIME_PYTHON,
+	RUNTIME_JVM,
+};
+
+/* What a mapped file holds. */
+struct runtime_file {
+	__u64 kind;
+	struct python_layout python;
 };
 
 #define MAX_CODE_HEAPS 4

@@ -54,6 +54,8 @@ static __always_inline enum effect effect_with_modrm(const struct x86_shape *sha
 		       : group == 2           ? EFFECT_CALL
 		       : group < 2 && rm != 4 ? EFFECT_NONE
 		                              : EFFECT_UNKNOWN;
+	if ((FIELD(__u32, shape->bytes, 0) & 0xff3fffff) == 0x24248d48)
+		return EFFECT_ADD; /* lea N(%rsp),%rsp */
 	if (opcode == 0x8f)
 		return EFFECT_POP;
 	if (has_immediate && rm == 4)
@@ -127,6 +129,54 @@ static __always_inline bool has_only_frame_left(struct hotspot_reader *reader,
 	       is_in_code_cache(&reader->vm, vm_word(reader, path->sp + path->frame_size - 8));
 }
 
+/* Of the instruction in path->shape, which path->ip has passed. False if the path ends there. */
+VERIFIED_ONCE int apply_effect(struct path_ahead *path, int effect)
+{
+	if (!path)
+		return false;
+
+	const struct x86_shape *shape = &path->shape;
+
+	switch (effect) {
+	case EFFECT_PUSH:
+	case EFFECT_POP:
+		path->sp += effect == EFFECT_POP ? 8 : -8;
+		break;
+	case EFFECT_ADD:
+	case EFFECT_SUBTRACT:
+		path->sp += effect == EFFECT_ADD ? shape->operand : -(__s64)shape->operand;
+		break;
+	case EFFECT_SET_FP:
+		path->fp = sets_frame_pointer(FIELD(__u64, shape->bytes, 0)) ? path->sp : 0;
+		break;
+	case EFFECT_LEAVE:
+		if (!path->fp)
+			return false;
+		path->sp = path->fp;
+		pop_frame_pointer(path);
+		break;
+	case EFFECT_POP_FP:
+		pop_frame_pointer(path);
+		break;
+	case EFFECT_JUMP:
+		path->takes_branches ^= shape->operand < 0;
+		path->ip += shape->operand;
+		break;
+	case EFFECT_BRANCH:
+		path->ip += path->takes_branches && shape->operand > 0 ? shape->operand : 0;
+		break;
+	case EFFECT_RETURN:
+		path->is_found = !path->frame_size && path->sp >= path->first_sp;
+		return false;
+	case EFFECT_UNKNOWN:
+		return false;
+	default:
+		break;
+	}
+	/* A path that removes the frame itself has shown nothing. */
+	return !path->frame_size || !path->saved_fp;
+}
+
 struct following {
 	struct hotspot_reader *reader;
 	struct path_ahead *path;
@@ -147,44 +197,12 @@ static long follow_one_ahead(__u32 index, struct following *following)
 		path->is_found = true;
 		return LOOP_STOP;
 	}
-	switch (effect) {
-	case EFFECT_PUSH:
-	case EFFECT_POP:
-		path->sp += effect == EFFECT_POP ? 8 : -8;
-		break;
-	case EFFECT_ADD:
-	case EFFECT_SUBTRACT:
-		path->sp += effect == EFFECT_ADD ? shape->operand : -(__s64)shape->operand;
-		break;
-	case EFFECT_SET_FP:
-		path->fp = sets_frame_pointer(FIELD(__u64, shape->bytes, 0)) ? path->sp : 0;
-		break;
-	case EFFECT_LEAVE:
-		if (!path->fp)
-			return LOOP_STOP;
-		path->sp = path->fp;
-		pop_frame_pointer(path);
-		break;
-	case EFFECT_POP_FP:
-		pop_frame_pointer(path);
-		break;
-	case EFFECT_JUMP:
-		path->takes_branches ^= shape->operand < 0;
-		path->ip += shape->operand;
-		break;
-	case EFFECT_BRANCH:
-		path->ip += path->takes_branches && shape->operand > 0 ? shape->operand : 0;
-		break;
-	case EFFECT_RETURN:
-		path->is_found = !path->frame_size && path->sp >= path->first_sp;
-		return LOOP_STOP;
-	case EFFECT_UNKNOWN:
-		return LOOP_STOP;
-	default:
-		break;
-	}
-	/* A path that removes the frame itself has shown nothing. */
-	return path->frame_size && path->saved_fp ? LOOP_STOP : LOOP_CONTINUE;
+
+	int goes_on = apply_effect(path, effect);
+
+	/* Or clang would return the result's inverse, which Linux 6.1 cannot see to be 0 or 1. */
+	barrier_var(goes_on);
+	return goes_on ? LOOP_CONTINUE : LOOP_STOP;
 }
 
 /*

@@ -7,14 +7,6 @@
 #include "runtimes/python.bpf.h"
 #include "unwind/stack.bpf.h"
 
-/* By file id: the files that hold an interpreter. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_PYTHON_FILES);
-	__type(key, __u32);
-	__type(value, struct python_layout);
-} python_files SEC(".maps");
-
 /* What the walk of native frames has found, by their place among the user frames. */
 struct native_frames {
 	struct stack_mark start; /* the stack before the first of them */
@@ -24,7 +16,6 @@ struct native_frames {
 };
 
 struct python_merge {
-	__u64 last_file;      /* that was looked up */
 	__u64 file, runtime;  /* the interpreter's id, or 0, and the address of its _PyRuntime */
 	__u64 native, run;    /* the next of each */
 	__u64 frame, run_end; /* the Python frames that are due */
@@ -33,25 +24,22 @@ struct python_merge {
 	struct python_walk walk;
 };
 
-/* Call for native frames, with their addresses, until merge->file is set. */
-VERIFIED_ONCE int look_for_python(struct python_merge *merge, __u64 frame, __u64 address)
+/* For the first native frame that is in an interpreter's file, with its address. */
+static __always_inline void take_interpreter(struct python_merge *merge,
+                                             const struct python_layout *layout, __u64 frame,
+                                             __u64 address)
 {
-	__u32 id = frame >> FRAME_OFFSET_BITS;
-	struct python_layout *layout = bpf_map_lookup_elem(&python_files, &id);
 	__u64 offset = frame & (FRAME_REMAPPED - 1);
 
-	if (!merge || !layout)
-		return 0;
 	if (frame & FRAME_REMAPPED)
 		offset += layout->segments[0].offset;
 	for (int i = 0; i < MAX_PYTHON_SEGMENTS; i++) {
 		if (offset - layout->segments[i].offset < layout->segments[i].size) {
-			merge->file = id;
+			merge->file = frame >> FRAME_OFFSET_BITS;
 			merge->runtime = address - offset + layout->segments[i].to_runtime;
 		}
 	}
 	copy_words(&merge->walk.reader.layout, layout, sizeof(*layout));
-	return 0;
 }
 
 /* Whether that native frame is the interpreter's, and has the anchor of that run. */

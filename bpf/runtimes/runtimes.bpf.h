@@ -9,6 +9,14 @@
 #include "tasks.bpf.h"
 #include "unwind/native.bpf.h"
 
+/* By file id. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_RUNTIME_FILES);
+	__type(key, __u32);
+	__type(value, struct runtime_file);
+} runtime_files SEC(".maps");
+
 /* The loader puts one with the leader of each JVM. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -19,6 +27,7 @@ struct {
 
 struct runtime_scratch {
 	__u64 address, sp; /* of the frame from which the last step was taken */
+	__u64 last_file;   /* that was looked up in runtime_files */
 	struct hotspot_walk java;
 	struct python_merge python;
 };
@@ -35,14 +44,46 @@ struct mixed_walk {
 	struct runtime_scratch *runtimes;
 };
 
+/*
+ * The loader examines a process when that first runs generated code. This has it look again, at one
+ * that ran other such code before it started its JVM.
+ */
+static __always_inline void report_unknown_jvm(struct hotspot_reader *reader)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = state_of(task);
+	struct task_state *process = state ? process_of(task, state) : NULL;
+
+	if (!process || !process->runs_jit_code || process->is_reported_jvm)
+		return;
+	reader->event.head.kind = CODE_UNKNOWN_JVM;
+	reader->event.pid = process->pid;
+	process->is_reported_jvm = !bpf_ringbuf_output(&code_events, &reader->event,
+	                                               sizeof(reader->event), BPF_RB_FORCE_WAKEUP);
+}
+
+/* For a native frame at runtimes->address. */
+VERIFIED_ONCE int look_for_runtime(struct runtime_scratch *runtimes, __u64 frame)
+{
+	__u32 id = frame >> FRAME_OFFSET_BITS;
+	struct runtime_file *file = bpf_map_lookup_elem(&runtime_files, &id);
+
+	if (!runtimes || !file)
+		return 0;
+	if (file->kind == RUNTIME_PYTHON && !runtimes->python.file)
+		take_interpreter(&runtimes->python, &file->python, frame, runtimes->address);
+	else if (file->kind == RUNTIME_JVM && !runtimes->java.reader.vm.code_end)
+		report_unknown_jvm(&runtimes->java.reader);
+	return 0;
+}
+
 /* Notes the frames that one step has added. */
 VERIFIED_ONCE int note_native_frames(struct runtime_scratch *runtimes, struct stack *stack)
 {
 	if (!runtimes || !stack)
 		return 0;
 
-	struct python_merge *python = &runtimes->python;
-	struct native_frames *natives = &python->natives;
+	struct native_frames *natives = &runtimes->python.natives;
 	__u64 count = stack->depth - natives->start.depth;
 
 	/* A step adds up to two. A walk through Java may also have taken some back. */
@@ -58,10 +99,9 @@ VERIFIED_ONCE int note_native_frames(struct runtime_scratch *runtimes, struct st
 		natives->sp[index] = runtimes->sp;
 		natives->sp[index + 1] = stack->unwinder.registers.value[REGISTER_SP];
 		natives->count = index + 1;
-		if (!python->file && !(frame & FRAME_ANONYMOUS) &&
-		    frame >> FRAME_OFFSET_BITS != python->last_file)
-			look_for_python(python, frame, runtimes->address);
-		python->last_file = frame >> FRAME_OFFSET_BITS;
+		if (!(frame & FRAME_ANONYMOUS) && frame >> FRAME_OFFSET_BITS != runtimes->last_file)
+			look_for_runtime(runtimes, frame);
+		runtimes->last_file = frame >> FRAME_OFFSET_BITS;
 	}
 	natives->count = count < natives->count ? count : natives->count;
 	return 0;
@@ -103,7 +143,7 @@ VERIFIED_ONCE int begin_mixed_walk(struct runtime_scratch *runtimes, struct stac
 	java->reader.vm.code_start = java->reader.vm.code_end = 0;
 	if (vm)
 		copy_words(&java->reader.vm, vm, sizeof(*vm));
-	python->file = python->last_file = python->natives.count = 0;
+	python->file = runtimes->last_file = python->natives.count = 0;
 	mark_stack(stack, &python->natives.start);
 	return 0;
 }

@@ -206,6 +206,10 @@ static void start_reading(struct jvms *jvms, struct jvm *jvm)
 
 void jvms_add_event(struct jvms *jvms, const struct java_event *event)
 {
+	if (event->head.kind == CODE_UNKNOWN_JVM) {
+		jvms_examine(jvms, (pid_t)event->pid);
+		return;
+	}
 	LOCK_SCOPE(&jvms->mutex);
 	vec_each (jvm, &jvms->all)
 		if ((*jvm)->hotspot && (*jvm)->hotspot->vm.number == event->vm &&

@@ -86,7 +86,7 @@ static struct error *check_against_ourselves(struct tallyprof_bpf *bpf)
 static bool is_runtime_map(const struct tallyprof_bpf *bpf, const struct bpf_map *map)
 {
 	return map == bpf->maps.code_slots || map == bpf->maps.code_events ||
-	       map == bpf->maps.python_files || map == bpf->maps.python_events ||
+	       map == bpf->maps.runtime_files || map == bpf->maps.python_events ||
 	       map == bpf->maps.hotspot_vms || map == bpf->maps.runtime_scratches;
 }
 

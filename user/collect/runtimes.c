@@ -22,7 +22,7 @@ struct runtimes {
 	struct code_listener *listener;
 
 	pthread_mutex_t mutex; /* for the rest */
-	VEC(uint32_t) python_ids;
+	VEC(uint32_t) file_ids;
 	struct strings said;
 	struct notes notes;
 };
@@ -108,7 +108,7 @@ void runtimes_close(struct runtimes *runtimes)
 	code_listener_stop(runtimes->listener);
 	jvms_close(runtimes->jvms);
 	programs_unload(runtimes->loaded);
-	vec_free(&runtimes->python_ids);
+	vec_free(&runtimes->file_ids);
 	strings_free(&runtimes->said);
 	notes_free(&runtimes->notes);
 	free(runtimes);
@@ -119,20 +119,19 @@ static void apply_update(void *argument, bool is_cancelled)
 	auto_free struct update *update = argument;
 	struct tallyprof_bpf *bpf = is_cancelled ? NULL : load(update->runtimes);
 
-	/* A JVM's file only has the programs loaded, ahead of its first generated code. */
-	if (!bpf || update->file.kind == RUNTIME_JVM)
+	if (!bpf)
 		return;
 
-	int map = bpf_map__fd(bpf->maps.python_files);
+	int map = bpf_map__fd(bpf->maps.runtime_files);
 
 	if (update->file.kind == RUNTIME_NONE)
 		bpf_map_delete_elem(map, &update->id);
-	else if (bpf_map_update_elem(map, &update->id, &update->file.python, BPF_ANY))
+	else if (bpf_map_update_elem(map, &update->id, &update->file, BPF_ANY))
 		report(update->runtimes,
 		       error_os(errno,
 		                "some Python programs get only native frames; up to %d files "
-		                "of Python can be in use at once",
-		                MAX_PYTHON_FILES));
+		                "of runtimes can be in use at once",
+		                MAX_RUNTIME_FILES));
 }
 
 static void submit_update(struct runtimes *runtimes, uint32_t id, const struct runtime_file *file)
@@ -144,12 +143,12 @@ static void submit_update(struct runtimes *runtimes, uint32_t id, const struct r
 }
 
 /* False if it was not listed. */
-static bool unlist_python(struct runtimes *runtimes, uint32_t id)
+static bool unlist_file(struct runtimes *runtimes, uint32_t id)
 {
 	LOCK_SCOPE(&runtimes->mutex);
-	vec_each (listed, &runtimes->python_ids) {
+	vec_each (listed, &runtimes->file_ids) {
 		if (*listed == id) {
-			*listed = runtimes->python_ids.at[--runtimes->python_ids.len];
+			*listed = runtimes->file_ids.at[--runtimes->file_ids.len];
 			return true;
 		}
 	}
@@ -164,18 +163,17 @@ void runtimes_add_file(struct runtimes *runtimes, uint32_t id, const struct runt
 		return;
 	}
 	report(runtimes, refusal);
-	if (file->kind == RUNTIME_PYTHON) {
-		unlist_python(runtimes, id);
-		LOCK_SCOPE(&runtimes->mutex);
-		vec_push(&runtimes->python_ids, id);
-	}
-	if (file->kind == RUNTIME_PYTHON || (file->kind == RUNTIME_JVM && !IS_ARM64))
-		submit_update(runtimes, id, file);
+	if (!file->kind || (file->kind == RUNTIME_JVM && IS_ARM64))
+		return;
+	unlist_file(runtimes, id);
+	submit_update(runtimes, id, file);
+	LOCK_SCOPE(&runtimes->mutex);
+	vec_push(&runtimes->file_ids, id);
 }
 
 void runtimes_forget_file(struct runtimes *runtimes, uint32_t id)
 {
-	if (runtimes && unlist_python(runtimes, id))
+	if (runtimes && unlist_file(runtimes, id))
 		submit_update(runtimes, id, &(struct runtime_file){ .kind = RUNTIME_NONE });
 }
 

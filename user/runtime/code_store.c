@@ -240,9 +240,3 @@ void code_store_end_drain(struct code_store *store)
 	}
 	store->drained_ns = now;
 }
-
-uint64_t code_store_bytes(struct code_store *store)
-{
-	LOCK_SCOPE(&store->mutex);
-	return store->charge.bytes;
-}

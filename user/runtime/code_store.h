@@ -32,4 +32,3 @@ bool code_store_add(struct code_store *store, const struct code_event *event, st
 bool code_store_find(struct code_store *store, uint64_t id, uint32_t position, method_lines *out);
 /* Call after each drain. Lets go of code that has been idle. */
 void code_store_end_drain(struct code_store *store);
-uint64_t code_store_bytes(struct code_store *store);

@@ -1,10 +1,8 @@
 #include "runtime/hotspot.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
-#define STUB_PREFIX "StubRoutines::_"
 /* Once the interpreter is generated, its buffer is cut to within this of what it needs. */
 #define INTERPRETER_SLACK 64
 
@@ -152,20 +150,6 @@ static void find_heaps(struct process_memory *memory, struct hotspot_tables *tab
 	}
 }
 
-static void list_stubs(const struct hotspot_tables *tables, struct hotspot *hotspot)
-{
-	for (uint32_t i = 1; i < tables->values.len && hotspot->stub_count < MAX_NAMED_STUBS; i++) {
-		const char *name = strings_get(&tables->names, i);
-		struct named_stub *stub = &hotspot->stubs[hotspot->stub_count];
-
-		if (strncmp(name, STUB_PREFIX, strlen(STUB_PREFIX)) != 0)
-			continue;
-		stub->variable = tables->values.at[i];
-		snprintf(stub->name, sizeof(stub->name), "%s", name + strlen(STUB_PREFIX));
-		hotspot->stub_count++;
-	}
-}
-
 static bool is_plausible(const struct hotspot *hotspot)
 {
 	const struct hotspot_vm *vm = &hotspot->vm;
@@ -195,6 +179,6 @@ struct error *hotspot_describe(struct process_memory *memory, struct hotspot_tab
 		return still_starting();
 	if (!is_plausible(out))
 		return error_new("its code cache is not laid out as that of Java %u", out->version);
-	list_stubs(tables, out);
+	out->stub_list = tables->stub_list;
 	return NULL;
 }

@@ -5,8 +5,6 @@
 #include "runtime_abi.h"
 
 #define HOTSPOT_VERSIONS "17, 21 and 25"
-#define MAX_NAMED_STUBS 256
-#define MAX_STUB_NAME 56
 
 /* Offsets that only the loader uses. */
 struct hotspot_names_layout {
@@ -21,18 +19,11 @@ struct hotspot_names_layout {
 	uint32_t immutable_data, immutable_size, mutable_data, mutable_size, relocations_size;
 };
 
-/* A static that holds the entry of a stub, once that has been generated. */
-struct named_stub {
-	uint64_t variable;
-	char name[MAX_STUB_NAME];
-};
-
 struct hotspot {
 	uint32_t version;
 	struct hotspot_vm vm; /* without its number */
 	struct hotspot_names_layout layout;
-	size_t stub_count;
-	struct named_stub stubs[MAX_NAMED_STUBS];
+	uint64_t stub_list; /* as in the tables */
 };
 
 /* An error with the os_code EAGAIN means that the JVM is still starting. */

@@ -2,7 +2,8 @@
 
 #include "runtime/hotspot_method.h"
 
-#define MAX_BLOB_NAME 128
+#define MAX_STUB_NAME 128
+#define MAX_LISTED_STUBS 1024
 /* A scope's position is stored plus this, since that of a method's entry is -1. */
 #define POSITION_EXCESS 1
 
@@ -214,25 +215,39 @@ static struct code *read_interpreted(const struct hotspot *hotspot, struct proce
 	return code_new(take(method));
 }
 
-/* A stub has the name of the variable that holds its entry, or else that of its whole blob. */
+/* Where the name of the stub with that address is, or 0. The JVM lists most of its stubs. */
+static uint64_t find_stub_name(const struct hotspot *hotspot, struct process_memory *memory,
+                               uint64_t address)
+{
+	struct {
+		uint64_t next, group, name, begin, end;
+	} stub = { .next = hotspot->stub_list ? memory_word(memory, hotspot->stub_list) : 0 };
+
+	for (int i = 0; stub.next && i < MAX_LISTED_STUBS; i++) {
+		memory_read(memory, stub.next, &stub, sizeof(stub));
+		if (address >= stub.begin && address < stub.end)
+			return stub.name;
+	}
+	return 0;
+}
+
+/* One that is not listed has the name of its whole blob. */
 static struct code *read_stub(const struct hotspot *hotspot, struct process_memory *memory,
                               const struct java_event *event)
 {
 	uint64_t entry = event->checks[0];
 	struct buffer name = { 0 }, no_file = { 0 };
-	char blob_name[MAX_BLOB_NAME];
+	char text[MAX_STUB_NAME];
 
-	if (!event->address)
+	if (event->address) {
+		uint64_t at = entry ? find_stub_name(hotspot, memory, entry) : 0;
+
+		at = at ?: memory_word(memory, event->address + hotspot->vm.layout.blob.name);
+		memory_string(memory, at, text, sizeof(text));
+		buffer_puts(&name, text);
+	} else {
 		buffer_puts(&name,
 		            entry == hotspot->vm.call_stub_return ? "call_stub" : "Interpreter");
-	for (size_t i = 0; entry && !name.len && i < hotspot->stub_count; i++)
-		if (memory_word(memory, hotspot->stubs[i].variable) == entry)
-			buffer_puts(&name, hotspot->stubs[i].name);
-	if (!name.len) {
-		memory_string(memory,
-		              memory_word(memory, event->address + hotspot->vm.layout.blob.name),
-		              blob_name, sizeof(blob_name));
-		buffer_puts(&name, blob_name);
 	}
 	return code_new(method_new(&name, &no_file));
 }

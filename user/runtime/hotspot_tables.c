@@ -19,10 +19,10 @@ static const char *const symbol_names[HOTSPOT_SYMBOLS] = {
 	[HOTSPOT_TYPE_STRIDE] = "gHotSpotVMTypeEntryArrayStride",
 	[HOTSPOT_TYPE_NAME] = "gHotSpotVMTypeEntryTypeNameOffset",
 	[HOTSPOT_TYPE_SIZE] = "gHotSpotVMTypeEntrySizeOffset",
-	[HOTSPOT_JVMCI_FIELDS] = "jvmciHotSpotVMStructs",
+	[HOTSPOT_STUBS] = "_ZN12StubCodeDesc5_listE",
 };
 
-/* Stops once it has all. The dynamic symbols come first, and are few. */
+/* Stops once it has all. */
 static bool note_symbol(const GElf_Sym *symbol, const char *name, void *context)
 {
 	uint64_t *addresses = context;
@@ -42,7 +42,7 @@ struct error *hotspot_find_symbols(const struct elf_file *library, uint64_t bias
 	memset(addresses, 0, HOTSPOT_SYMBOLS * sizeof(*addresses));
 	elf_file_visit_symbols(library, note_symbol, addresses);
 	for (int i = 0; i < HOTSPOT_SYMBOLS; i++) {
-		if (!addresses[i] && i != HOTSPOT_JVMCI_FIELDS)
+		if (!addresses[i] && i != HOTSPOT_STUBS)
 			return error_new("it has no %s, so it is not HotSpot", symbol_names[i]);
 		addresses[i] += addresses[i] ? bias : 0;
 	}
@@ -57,9 +57,11 @@ static void add_value(struct hotspot_tables *tables, const char *name, uint64_t 
 }
 
 /* `shape` has the values of the symbols. An entry without a type ends a table. */
-static void read_fields(struct process_memory *memory, const uint64_t *shape, uint64_t entry,
+static void read_fields(struct process_memory *memory, const uint64_t *shape,
                         struct hotspot_tables *tables)
 {
+	uint64_t entry = shape[HOTSPOT_FIELDS];
+
 	for (int i = 0; entry && i < MAX_HOTSPOT_ENTRIES;
 	     i++, entry += shape[HOTSPOT_FIELD_STRIDE]) {
 		uint64_t type_at = memory_word(memory, entry + shape[HOTSPOT_FIELD_TYPE]);
@@ -102,13 +104,12 @@ void hotspot_tables_read(struct process_memory *memory, const uint64_t symbols[H
 {
 	uint64_t shape[HOTSPOT_SYMBOLS];
 
-	*out = (struct hotspot_tables){ 0 };
+	*out = (struct hotspot_tables){ .stub_list = symbols[HOTSPOT_STUBS] };
 	strings_init(&out->names);
 	vec_push(&out->values, 0);
 	for (int i = 0; i < HOTSPOT_SYMBOLS; i++)
 		shape[i] = symbols[i] ? memory_word(memory, symbols[i]) : 0;
-	read_fields(memory, shape, shape[HOTSPOT_FIELDS], out);
-	read_fields(memory, shape, shape[HOTSPOT_JVMCI_FIELDS], out);
+	read_fields(memory, shape, out);
 	read_types(memory, shape, out);
 }
 

@@ -11,7 +11,7 @@
 
 #define MAX_HOTSPOT_ENTRIES 8192 /* in each table */
 
-/* The exported variables that lead to the tables. */
+/* The variables that lead to the tables, and to the list of stubs. */
 enum hotspot_symbol {
 	HOTSPOT_FIELDS,
 	HOTSPOT_FIELD_STRIDE,
@@ -24,7 +24,7 @@ enum hotspot_symbol {
 	HOTSPOT_TYPE_STRIDE,
 	HOTSPOT_TYPE_NAME,
 	HOTSPOT_TYPE_SIZE,
-	HOTSPOT_JVMCI_FIELDS, /* more fields; the only one that may be missing */
+	HOTSPOT_STUBS, /* not exported, so it may be missing */
 	HOTSPOT_SYMBOLS,
 };
 
@@ -32,6 +32,7 @@ enum hotspot_symbol {
 struct hotspot_tables {
 	struct strings names;
 	VEC(uint64_t) values; /* by name */
+	uint64_t stub_list;   /* the address of its head, or 0 */
 	const char *missing;  /* the first that hotspot_need did not find */
 };
 
