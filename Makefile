@@ -20,7 +20,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/bpf/tallyprof.skel.h
 
 .DELETE_ON_ERROR:
-.PHONY: all deps demo bench bench-fdo bench-merge bench-fleet bench-perf-data clean
+.PHONY: all deps demo bench bench-fdo bench-merge bench-fleet bench-perf-data bench-runtimes clean
 
 # With deps among the goals, nothing else may start before it has finished, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
@@ -45,6 +45,10 @@ bench-fleet: $(BUILD)/tallyprof
 
 bench-perf-data: $(BUILD)/tallyprof
 	$(Q)python3 -B tools/bench/perf_data.py $(BUILD) $(BENCH_FLAGS)
+
+# Both profilers take in the whole host, so it gets namespaces in which there is only what it starts.
+bench-runtimes: $(BUILD)/tallyprof $(BUILD)/python/ready $(BUILD)/otlp_judge $(BUILD)/tests/tools/list_locations
+	$(Q)unshare -pfn --kill-child --mount-proc python3 -B tools/bench/runtimes.py $(BUILD) $(BENCH_FLAGS)
 
 bench: $(BUILD)/tallyprof tools-and-workloads
 	$(Q)python3 -B tools/bench/overhead.py $(BUILD) $(BENCH_FLAGS)

@@ -2,6 +2,7 @@
 //
 //	otlp_judge check FILE...   profcheck reads requests from files, and the Collector decodes them
 //	otlp_judge serve PORT      the Collector's receiver, on loopback, with its default limits
+//	otlp_judge sink PORT GRPC  the same for a benchmark, with gRPC on a second port: it prints nothing
 //
 // Nothing else of the Collector runs, and its own telemetry is discarded.
 package main
@@ -146,7 +147,11 @@ func checkFile(path string) error {
 }
 
 // While ./refusal exists, the pipeline behind the receiver fails for good, with that file's text.
-func serve(port string) error {
+func onLoopback(port string) object {
+	return object{"endpoint": "127.0.0.1:" + port}
+}
+
+func serve(protocols object, consume func(pprofile.Profiles) error) error {
 	var printing sync.Mutex
 	pipeline, err := xconsumer.NewProfiles(func(_ context.Context, request pprofile.Profiles) error {
 		if refusal, err := os.ReadFile("refusal"); err == nil {
@@ -154,15 +159,14 @@ func serve(port string) error {
 		}
 		printing.Lock()
 		defer printing.Unlock()
-		return printSamples(request)
+		return consume(request)
 	})
 	if err != nil {
 		return err
 	}
 	factory := otlpreceiver.NewFactory().(xreceiver.Factory)
 	config := factory.CreateDefaultConfig()
-	onlyHTTP := object{"protocols": object{"http": object{"endpoint": "127.0.0.1:" + port}}}
-	if err := confmap.NewFromStringMap(onlyHTTP).Unmarshal(config); err != nil {
+	if err := confmap.NewFromStringMap(object{"protocols": protocols}).Unmarshal(config); err != nil {
 		return err
 	}
 	settings := receiver.Settings{
@@ -182,7 +186,10 @@ func serve(port string) error {
 func main() {
 	switch {
 	case len(os.Args) == 3 && os.Args[1] == "serve":
-		log.Fatal(serve(os.Args[2]))
+		log.Fatal(serve(object{"http": onLoopback(os.Args[2])}, printSamples))
+	case len(os.Args) == 4 && os.Args[1] == "sink":
+		protocols := object{"http": onLoopback(os.Args[2]), "grpc": onLoopback(os.Args[3])}
+		log.Fatal(serve(protocols, func(pprofile.Profiles) error { return nil }))
 	case len(os.Args) >= 3 && os.Args[1] == "check":
 		for _, path := range os.Args[2:] {
 			if err := checkFile(path); err != nil {
@@ -190,6 +197,6 @@ func main() {
 			}
 		}
 	default:
-		log.Fatal("usage: otlp_judge check FILE... | serve PORT")
+		log.Fatal("usage: otlp_judge check FILE... | serve PORT | sink PORT GRPC")
 	}
 }
