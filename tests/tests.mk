@@ -7,7 +7,7 @@ LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(addprefix $(BUILD)/tests/workloads/,device-static faults-static faults-framed steps-static strings-static narrow faults_for_time.so)
+	$(addprefix $(BUILD)/tests/workloads/,device-static faults-static faults-framed bare-static detours-framed handwritten-static steps-static strings-static narrow faults_for_time.so pages.so)
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
@@ -15,7 +15,8 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 
 $(addprefix $(BUILD)/tests/tools/,fill_files floor miss_switches replay_branches replay_stacks replay_traces verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETON)
-$(BUILD)/tests/tools/random_instructions.o $(BUILD)/tests/fuzz/interpreter_fuzz.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
+$(BUILD)/tests/tools/random_instructions.o $(BUILD)/tests/unit/x86_shape_test.o \
+	$(BUILD)/tests/fuzz/interpreter_fuzz.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
 $(BUILD)/tests/unit/labels_test: $(addprefix $(BUILD)/user/collect/,scripts.o service_labels.o)
 $(BUILD)/tests/unit/memory_plan_test: $(addprefix $(BUILD)/user/,fleet/memory_plan.o collect/generation.o)
 
@@ -24,7 +25,7 @@ $(BUILD)/tests/unit/event_test: $(addprefix $(BUILD)/user/collect/,branch_event.
 $(BUILD)/tests/unit/event_test: WRAPPED := access ioctl libbpf_num_possible_cpus read_number syscall sysconf
 
 # These bring a clock of their own: unit/fake_clock.h.
-CLOCKED_TESTS := $(patsubst %,$(BUILD)/tests/unit/%_test,aws courier slicer spool)
+CLOCKED_TESTS := $(patsubst %,$(BUILD)/tests/unit/%_test,aws code_store courier slicer spool)
 $(CLOCKED_TESTS): REPLACED := $(BUILD)/user/os/clock.o
 $(CLOCKED_TESTS): $(filter $(addprefix $(BUILD)/user/fleet/,compaction.o courier.o slicer.o spool.o sinks/%),$(OBJECTS))
 
@@ -90,7 +91,7 @@ gate-guest: | $(AFTER_DEPS)
 	$(Q)tests/guest/kernel.sh 6.1 $(BUILD)/guest/6.1/kernel
 
 gate-programs: pprof gate-guest $(BUILD)/promtool $(BUILD)/python/ready test-programs static unit-programs sanitized-programs
-full-programs: pprof $(BUILD)/conda/ready $(BUILD)/python/ready test-programs arm64-test-programs
+full-programs: pprof runtimes $(BUILD)/conda/ready $(BUILD)/python/ready test-programs arm64-test-programs
 
 # Builds on all CPUs, unless the caller has chosen a number.
 PARALLEL_MAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -131,7 +132,8 @@ lint: tidy $(BUILD)/python/ready
 	$(Q)clang-tidy-19 --quiet bpf/tallyprof.bpf.c -- $(subst ARCH_x86,ARCH_arm64,$(BPF_FLAGS))
 	$(Q)$(BUILD)/python/bin/ruff check --quiet --no-cache $(PYTHON_FILES)
 	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache --check $(PYTHON_FILES)
-	$(Q)$(BUILD)/python/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
+	$(Q)$(BUILD)/python/bin/mypy --strict --ignore-missing-imports --cache-dir $(BUILD)/mypy \
+		$(filter-out tests/parts/% tests/services/%,$(PYTHON_FILES))
 	$(Q)clang-format-19 --dry-run --Werror $(C_FILES)
 	$(Q)shellcheck -x $(SHELL_FILES)
 	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/strict CFLAGS=-O2 WERROR=1 all
@@ -140,5 +142,5 @@ format: $(BUILD)/python/ready
 	$(Q)$(BUILD)/python/bin/ruff format --quiet --no-cache $(PYTHON_FILES)
 	$(Q)clang-format-19 -i $(C_FILES)
 
-include tests/guest/arm64.mk tests/fuzz/fuzz.mk tests/otlp.mk tests/soak/soak.mk
+include tests/guest/arm64.mk tests/fuzz/fuzz.mk tests/otlp.mk tests/runtimes.mk tests/soak/soak.mk
 -include $(UNIT_PROGRAMS:=.d) $(TOOL_PROGRAMS:=.d)

@@ -17,11 +17,13 @@ for goal in "${goals[@]}"; do
 	static) packages+=(libbz2-dev) ;;
 	demo) packages+=(duktape-dev) ;;
 	test | test-full)
-		[[ $goal == test ]] || packages+=("${arm64_guest[@]}" clang-tidy-19 clang-22 llvm-22 mold)
+		[[ $goal == test ]] || packages+=("${arm64_guest[@]}" clang-tidy-19 clang-22 llvm-22 mold
+			luajit libjpeg-dev libgmp-dev
+			default-jdk-headless python3-dev python3-dbg python3-flask python3-greenlet gunicorn)
 		packages+=("${guest[@]}" g++ llvm-14 llvm-19 libclang-rt-19-dev bolt-19 autofdo duktape-dev
 			bsdutils procps redis-server redis-tools linux-perf python3 dwz debuginfod
 			libdebuginfod1 zstd iproute2 python3-venv chromium curl openssl systemd dpkg-dev libbz2-dev groff-base
-			cmake ninja-build strace libfuse3-dev)
+			cmake ninja-build strace libfuse3-dev musl-tools)
 		command -v go >/dev/null || packages+=(golang-go)
 		command -v rustc >/dev/null || packages+=(rustc)
 		command -v cargo >/dev/null || packages+=(cargo)
@@ -33,6 +35,10 @@ for goal in "${goals[@]}"; do
 		;;
 	bench-fleet | bench-perf-data)
 		packages+=(python3 time git util-linux linux-perf redis-server redis-tools duktape-dev)
+		;;
+	bench-runtimes)
+		packages+=(python3-venv libcmocka-dev util-linux iproute2 redis-server redis-tools default-jdk-headless python3-flask gunicorn)
+		command -v go >/dev/null || packages+=(golang-go)
 		;;
 	bench-fdo)
 		packages+=(python3 time g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind

@@ -71,12 +71,14 @@ add_systemd() {
 }
 
 make_root() {
-	local programs=(/bin/bash /usr/bin/{env,jq,gojq,setpriv,unshare,prlimit,bats,nice,nl,nohup,timeout})
+	local programs=(/bin/bash /usr/bin/{env,jq,gojq,setpriv,unshare,prlimit,bats,nice,nl,nohup,timeout,python3})
 	rm -rf "$root"
 	mkdir -p "$root"/{bin,busybox,proc,sys,dev,tmp,build}
 	cp "$system/bin/busybox" "$root/busybox/"
 	add "${programs[@]}" /usr/libexec/bats-core /usr/lib/bats-core
 	ln -s bash "$root/bin/sh"
+	# The least with which Python starts.
+	(cd "$system/" && add usr/lib/python3.*/{os.py,encodings/{__init__,aliases,utf_8}.py})
 	(cd "$build" && cp -r --parents tallyprof {.,clang14}/tests/tools tests/workloads "$root/build")
 	find "$root/build" -name '*.[od]' -delete
 	add_libraries_of "${programs[@]/#/$system}" "$build/tallyprof" "$root"/build/tests/*/*

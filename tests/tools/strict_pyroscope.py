@@ -1,10 +1,10 @@
 """strict_pyroscope PORT [CERTIFICATE]: a stand-in for Pyroscope's push API, on loopback.
 
 It enforces the real server's default limits, and adds a JSON line to ./pushed for each profile that
-it accepts. Each request first takes a line off ./faults, if there is one: a status to answer with.
-If ./quit exists, it exits at the next request, without taking it. If ./any-age exists, it
-takes old profiles too. The service that ./throttled names gets 429, and the time of that goes to
-./refusals.
+it accepts; their strings go to ./pushed-strings. Each request first takes a line off ./faults, if
+there is one: a status to answer with. If ./quit exists, it exits at the next request, without
+taking it. If ./any-age exists, it takes old profiles too. The service that ./throttled names gets
+429, and the time of that goes to ./refusals.
 """
 
 import gzip
@@ -41,6 +41,8 @@ def check_push(body: bytes) -> dict[str, Any]:
     require(not any(sample[3] for sample in samples), "sample labels would multiply the series")
     age = time.time() - profile[9][0] / 1e9
     require(-600 < age < 3600 or Path("any-age").exists(), "age")
+    with Path("pushed-strings").open("a") as log:
+        print(*strings, sep="\n", file=log)
     cpu = sum(take_varint(sample[2][0], 0)[0] for sample in samples)
     return {
         "labels": labels,

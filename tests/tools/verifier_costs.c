@@ -126,8 +126,8 @@ static struct error *load(int frames, int edges, int counting, int target)
 	bpf_object__for_each_program (program, bpf->obj)
 		if (bpf_program__autoload(program))
 			add_cost(&most, program);
-	/* The walk depends on no option, so the extremes are enough. */
-	if (!frames && counting == target && counting != 1) {
+	/* Its own code depends on no option, so one set with each choice is enough. */
+	if (!frames && edges == counting && counting == target) {
 		AUTO(tallyprof_bpf) runtimes = NULL;
 
 		TRY(error_about(options, programs_load_runtimes(bpf, &runtimes)));
