@@ -2,6 +2,7 @@
 #pragma once
 
 #include "files.bpf.h"
+#include "jit.bpf.h"
 #include "maple.bpf.h"
 
 #define CACHED_MAPPINGS 8
@@ -219,6 +220,9 @@ static __always_inline bool find_mapping(struct address_space *space, __u64 addr
 	if (!is_found && !look_up_mapping(space, address))
 		return false;
 	if (space->pending.file && !announce_file(&space->pending, space->task))
+		space->version = 0;
+	if (!announce_mapping(space->found.start, space->found.end, space->found.frame_bias,
+	                      space->is_root | space->found_is_foreign))
 		space->version = 0;
 	return true;
 }

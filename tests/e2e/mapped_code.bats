@@ -83,3 +83,57 @@ run_mapped() {
 	counts 0 '.*;one_.*' early-two
 	counts_only 20 "$TO_CODE;two_outer;two_inner"
 }
+
+# in_own_tmp COMMAND...: serves the workload under that command, with ./tmp as its /tmp.
+in_own_tmp() {
+	mkdir tmp
+	cp "$FAULTS" ./*.so tmp
+	serve_recorded app -- "$@" unshare --mount sh -c 'mount --bind tmp /tmp && echo $$ >/tmp/pid && exec /tmp/faults -'
+	map=tmp/perf-$(<tmp/pid).map
+}
+
+# describe NAME: prints the lines of a perf map for that library's code, which is at $address.
+describe() {
+	local distance=$(($(address_of "$1" outer) - $(address_of "$1" inner)))
+	printf '%x 40 Outer()\n%x %x Inner()\n' "0x$address" $((0x$address - distance)) "$distance"
+}
+
+# has ARGUMENT...: as `counts`, of the last checkpoint.
+has() {
+	fold && counts "$@" >/dev/null
+}
+
+# bats test_tags=slow
+@test "a perf map names a child's code in a file that is not ELF, even by a late line" {
+	library image -O0 -fno-omit-frame-pointer
+	{ printf MZ && tail -c +3 image.so; } >dll.so
+	in_own_tmp timeout 300
+	run_mapped early "$(address_of image outer)" /tmp/dll.so
+	eventually has 20 '.*;dll\.so\+0x.*' early
+	describe image >"$map"
+	order app as=late generated=20
+	eventually has 20 '.*' late
+	finish_recorded app
+	counts_only 20 "$TO_CODE;Outer\(\);Inner\(\)" early
+	counts_only 20 "$TO_CODE;Outer\(\);Inner\(\)" late
+}
+
+# bats test_tags=slow
+@test "in an ELF file it names only what has no symbol, and only for its own process" {
+	library lib
+	strip -o stripped.so lib.so
+	mkdir tmp
+	cp "$FAULTS" stripped.so tmp
+	for name in app other; do
+		serve $name unshare --mount sh -c 'mount --bind tmp /tmp && exec /tmp/faults -'
+		order $name "map=$(address_of lib outer):/tmp/stripped.so"
+		pids+=("$pid") addresses+=("$answer")
+	done
+	address=${addresses[0]} describe lib >"tmp/perf-${pids[0]}.map"
+	start_counting profile.tally -p "${pids[0]},${pids[1]}"
+	order other as=other generated=20
+	order app generated=20
+	stop_counting
+	counts_only 20 "$TO_CODE;lib_outer;Inner\(\)"
+	counts_only 20 "$TO_CODE;lib_outer;stripped\.so\+0x[0-9a-f]+" other
+}
