@@ -81,7 +81,10 @@ static void a_stripped_file_gets_its_systems_package(void **state)
 	} cases[] = {
 		{ "/usr/bin/sort", DEBIAN_LIBC, "in /usr/bin/sort; install its -dbgsym" },
 		{ "/usr/bin/sort", "/usr/lib64/libc.so.6", "install its debuginfo package" },
-		{ "/usr/bin/sort", "/lib/ld-musl-x86_64.so.1", "install its -dbg package" },
+		{ "/usr/bin/sort", "/lib/ld-musl-x86_64.so.1",
+		  "its -dbg package and record again, or" },
+		{ "/usr/lib/python3.12/site-packages/a.so", DEBIAN_LIBC,
+		  "a.so; give its debug file" },
 		{ "/usr/bin/sort", "/usr/lib/libc.so.6", "install its debug package" },
 		{ "/usr/local/bin/own", DEBIAN_LIBC, "own; give its debug file with --debug-dir" },
 		{ "/usr/bin/no-id", DEBIAN_LIBC, "no-id; record a build that is not stripped" },

@@ -35,14 +35,14 @@ struct cause {
 /* What is known of a binary by its path, and by its locations. */
 struct binary_facts {
 	const struct runtime_remedy *runtime;
-	const char *debug_package;
+	const struct distribution *distribution;
 	bool is_interpreter, has_lines;
 };
 
 /* What the frames of a stack, or of all the stacks of a process, have among them. */
 struct frame_facts {
 	const struct runtime_remedy *runtime;
-	const char *debug_package;
+	const struct distribution *distribution;
 	bool has_perf_map, has_runtime_frames;
 };
 
@@ -77,7 +77,7 @@ static void survey_binaries(struct survey *survey)
 
 		survey->binaries[i] =
 			(struct binary_facts){ .runtime = runtime_remedy_for(path),
-			                       .debug_package = debug_package_by_library(path),
+			                       .distribution = distribution_of_library(path),
 			                       .is_interpreter = path_is_interpreter(path) };
 	}
 	vec_each (location, &profile->locations)
@@ -90,7 +90,7 @@ static void survey_binaries(struct survey *survey)
 static void add_facts(struct frame_facts *facts, struct frame_facts more)
 {
 	facts->runtime = more.runtime ?: facts->runtime;
-	facts->debug_package = facts->debug_package ?: more.debug_package;
+	facts->distribution = facts->distribution ?: more.distribution;
 	facts->has_perf_map |= more.has_perf_map;
 	facts->has_runtime_frames |= more.has_runtime_frames;
 }
@@ -113,7 +113,7 @@ static void survey_stacks(struct survey *survey)
 		++*(location_is_in_kernel(location) ? &stack->kernel_depth : &stack->user_depth);
 		add_facts(&stack->frames,
 		          (struct frame_facts){ .runtime = binary->runtime,
-		                                .debug_package = binary->debug_package,
+		                                .distribution = binary->distribution,
 		                                .has_perf_map = location->kind == LOCATION_JIT,
 		                                .has_runtime_frames = is_by_runtime });
 		if (location->site)
@@ -223,8 +223,9 @@ static void advise_on_symbols(const struct survey *survey, const struct cause *c
                               struct buffer *out)
 {
 	const char *path = profile_path(survey->profile, cause->subject);
-	const char *package = survey->binaries[cause->subject].debug_package
-	                              ?: survey->processes.at[cause->process].frames.debug_package;
+	const struct distribution *system =
+		survey->binaries[cause->subject].distribution
+			?: survey->processes.at[cause->process].frames.distribution;
 
 	buffer_printf(out, "samples are unnamed in %s; ", path);
 	if (survey->profile->binaries.at[cause->subject].id_kind != ID_BUILD) {
@@ -237,12 +238,11 @@ static void advise_on_symbols(const struct survey *survey, const struct cause *c
 		                 "not stripped");
 		return;
 	}
-	buffer_printf(out,
-	              "install its %s and record again, %sor give its debug file with --debug-dir",
-	              package ?: "debug package",
-	              debug_file_can_download()
-	                      ? ""
-	                      : "set DEBUGINFOD_URLS to the distribution's debuginfod, ");
+	buffer_printf(out, "install its %s and record again, ",
+	              system ? system->debug_package : "debug package");
+	if (system && system->has_debuginfod && !debug_file_can_download())
+		buffer_puts(out, "set DEBUGINFOD_URLS to the distribution's debuginfod, ");
+	buffer_puts(out, "or give its debug file with --debug-dir");
 }
 
 static void advise_on_generated(const struct survey *survey, const struct cause *cause,

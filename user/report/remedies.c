@@ -73,15 +73,27 @@ bool path_is_packaged(const char *path)
 	static const char *const folders[] = { "/bin/*",     "/sbin/*",    "/lib/*",
 		                               "/lib64/*",   "/usr/bin/*", "/usr/sbin/*",
 		                               "/usr/lib*/*" };
+	static const char *const from_elsewhere[] = { "*/site-packages/*", "*/node_modules/*",
+		                                      "*!/*" };
 
-	return matches_any(path, folders, ARRAY_LEN(folders));
+	return matches_any(path, folders, ARRAY_LEN(folders)) &&
+	       !matches_any(path, from_elsewhere, ARRAY_LEN(from_elsewhere));
 }
 
-const char *debug_package_by_library(const char *path)
+const struct distribution *distribution_of_library(const char *path)
 {
-	if (!fnmatch("*/lib/*-linux-gnu/*", path, 0))
-		return "-dbgsym or -dbg package";
-	if (!fnmatch("/usr/lib64/*", path, 0))
-		return "debuginfo package";
-	return fnmatch("/lib/ld-musl-*", path, 0) ? NULL : "-dbg package";
+	static const struct distribution distributions[] = {
+		{ .libraries = "*/lib/*-linux-gnu/*", /* Debian, Ubuntu */
+		  .debug_package = "-dbgsym or -dbg package",
+		  .has_debuginfod = true },
+		{ .libraries = "/usr/lib64/*", /* Fedora, Red Hat, SUSE */
+		  .debug_package = "debuginfo package",
+		  .has_debuginfod = true },
+		{ .libraries = "/lib/ld-musl-*", .debug_package = "-dbg package" }, /* Alpine */
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(distributions); i++)
+		if (!fnmatch(distributions[i].libraries, path, 0))
+			return &distributions[i];
+	return NULL;
 }

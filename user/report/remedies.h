@@ -18,5 +18,12 @@ bool path_is_interpreter(const char *path);
 
 /* Whether a distribution's package would put a file there. */
 bool path_is_packaged(const char *path);
-/* What debug packages are called where the system has this library; NULL if it does not tell. */
-const char *debug_package_by_library(const char *path);
+
+struct distribution {
+	const char *libraries; /* a shell pattern for paths that only it has */
+	const char *debug_package;
+	bool has_debuginfod;
+};
+
+/* The family of distributions that has a library at this path; NULL if that does not tell. */
+const struct distribution *distribution_of_library(const char *path);
