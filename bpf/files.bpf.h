@@ -21,6 +21,22 @@ struct {
 	__uint(max_entries, 256 * 1024);
 } file_events SEC(".maps");
 
+/*
+ * A look-up's key and new entry. They are too large for the stack at that depth, and Linux 6.1
+ * takes neither from a global function's argument.
+ */
+struct file_request {
+	struct file_key key;
+	struct file_entry fresh; /* all but its id stays 0 */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct file_request);
+} file_requests SEC(".maps");
+
 __u64 file_ids_given;
 /* While it is set, no id is spent on a file that would find no room. The loader clears it. */
 __u32 files_are_full;
@@ -75,19 +91,20 @@ static __always_inline void read_file_key(struct file *file, struct file_key *ke
 }
 
 /* NULL if the map is full. */
-static __always_inline struct file_entry *enter_file(const struct file_key *key)
+static __always_inline struct file_entry *enter_file(struct file_request *request)
 {
+	const struct file_key *key = &request->key;
 	struct file_entry *entry = bpf_map_lookup_elem(&files, key);
 
 	if (entry || files_are_full)
 		return entry;
 
 	__u64 id = FILE_ID_FIRST + __sync_fetch_and_add(&file_ids_given, 1);
-	struct file_entry fresh = { .id = id };
 
+	request->fresh.id = id;
 	/* If another CPU got there first, its id stands. */
 	if (id >= FILE_ID_LIMIT ||
-	    (int)bpf_map_update_elem(&files, key, &fresh, BPF_NOEXIST) == -NO_ROOM)
+	    (int)bpf_map_update_elem(&files, key, &request->fresh, BPF_NOEXIST) == -NO_ROOM)
 		files_are_full = true;
 	return bpf_map_lookup_elem(&files, key);
 }

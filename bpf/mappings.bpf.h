@@ -85,20 +85,21 @@ static __always_inline __u32 roles_of(const struct address_space *space)
  */
 VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file, __u64 offset)
 {
-	struct file_key key; /* Linux 6.1 takes no map key from a global function's argument */
+	__u32 zero = 0;
+	struct file_request *request = bpf_map_lookup_elem(&file_requests, &zero);
 
-	read_file_key((struct file *)file, &key);
+	if (!space || !request)
+		return FILE_ID_UNKNOWN;
+	read_file_key((struct file *)file, &request->key);
 
-	struct file_entry *entry = enter_file(&key);
+	struct file_entry *entry = enter_file(request);
 
 	/* Each member of an archive has an unwind table of its own, and so needs an id. */
 	if (entry && entry->contents.member_size &&
 	    offset - entry->contents.member_start >= entry->contents.member_size) {
-		key.part = offset + 1;
-		entry = enter_file(&key);
+		request->key.part = offset + 1;
+		entry = enter_file(request);
 	}
-	if (!space)
-		return FILE_ID_UNKNOWN;
 	if (!entry) {
 		space->version = 0;
 		return FILE_ID_UNKNOWN;
@@ -110,7 +111,7 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file, __u64 o
 	space->met_anonymous_code |= entry->contents.is_foreign;
 	event->roles = roles_of(space) | entry->announced_roles;
 	if (event->roles != entry->announced_roles) {
-		event->key = key;
+		event->key = request->key;
 		event->id = entry->id;
 		event->pid = space->pid;
 		event->map_start = space->maple.vma_start;
