@@ -29,6 +29,15 @@ struct sizeless_symbols {
 void sizeless_add_elf(struct sizeless_symbols *symbols, const struct elf_file *file);
 void sizeless_free(struct sizeless_symbols *symbols);
 
+/* NULL unless one is exactly there. */
+static inline const struct sizeless_symbol *sizeless_at(const struct sizeless_symbols *symbols,
+                                                        uint64_t address)
+{
+	const struct sizeless_symbol *symbol = vec_floor(&symbols->all, address);
+
+	return symbol && symbol->address == address ? symbol : NULL;
+}
+
 static inline const char *sizeless_name(const struct sizeless_symbols *symbols,
                                         const struct sizeless_symbol *symbol)
 {

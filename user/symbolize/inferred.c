@@ -25,9 +25,9 @@ struct reader {
 static void pass_over_empty(struct reader *reader, uint64_t address)
 {
 	const struct sizeless_symbols *sizeless = reader->setup.sizeless;
-	const struct sizeless_symbol *symbol = vec_floor(&sizeless->all, address);
+	const struct sizeless_symbol *symbol = sizeless_at(sizeless, address);
 
-	if (symbol && symbol->address == address)
+	if (symbol)
 		reader->is_passed_over[symbol - sizeless->all.at] = true;
 }
 

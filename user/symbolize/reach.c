@@ -24,9 +24,7 @@ struct walk {
 
 static bool has_symbol(const struct walk *walk, uint64_t address)
 {
-	const struct sizeless_symbol *symbol = vec_floor(&walk->setup->sizeless->all, address);
-
-	return symbol && symbol->address == address;
+	return sizeless_at(walk->setup->sizeless, address);
 }
 
 /* Accepts NULL. */
@@ -42,7 +40,12 @@ static bool never_returns(const struct walk *walk, uint64_t callee)
 {
 	static const char *const names[] = { "abort", "exit",          "_exit",
 		                             "_Exit", "__assert_fail", "__stack_chk_fail" };
+	const struct sizeless_symbol *symbol = sizeless_at(walk->setup->sizeless, callee);
 	const char *name = symtab_lookup(walk->setup->sized, callee, NULL);
+
+	if (!name && symbol)
+		name = sizeless_name(walk->setup->sizeless, symbol);
+
 	size_t length = name ? strcspn(name, "@") : 0;
 
 	for (size_t i = 0; length && i < ARRAY_LEN(names); i++)
@@ -60,14 +63,17 @@ static bool goes_on_after_call(const struct walk *walk, const struct instruction
 	        (next->work != WORK_PADDING && next->address % FUNCTION_ALIGNMENT));
 }
 
-/* Whether a jump forward leads to the condition of a loop, and so is no tail call. */
-static bool branches_back(const struct walk *walk, const struct instruction *target)
+/* Whether a jump leads over the body of a loop to its condition, and so is no tail call. */
+static bool enters_loop(const struct walk *walk, const struct instruction *jump,
+                        const struct instruction *target)
 {
-	const struct instruction *at = target;
+	const struct instruction *body = jump + 1, *at = target;
 
+	for (int i = 0; body < target && body->work == WORK_PADDING && i < MAX_CONDITION; i++)
+		body++;
 	for (int i = 0; at && i < MAX_CONDITION; i++, at = instruction_after(&walk->code, at))
-		if (instruction_jumps(at) && at->target > walk->code.at[0].address &&
-		    at->target < target->address)
+		if (instruction_jumps(at) && at->target > jump->address &&
+		    at->target <= body->address && body < target)
 			return true;
 	return false;
 }
@@ -75,9 +81,9 @@ static bool branches_back(const struct walk *walk, const struct instruction *tar
 static bool stays_inside(const struct walk *walk, const struct instruction *jump,
                          const struct instruction *target)
 {
-	return jump->transfer == TRANSFER_BRANCH || target < jump ||
+	return jump->transfer == TRANSFER_BRANCH || target <= jump ||
 	       (walk->setup->sizeless->has_local_functions && !has_symbol(walk, target->address)) ||
-	       branches_back(walk, target);
+	       enters_loop(walk, jump, target);
 }
 
 /* The cases of a computed jump are not known. They lie before the next function's symbol. */
