@@ -19,15 +19,6 @@ agrees_with_cfi() {
 	between 0 "$(grep -c '^wrong: ' verdicts)" "$1"
 }
 
-# walks_bare_assembly PROGRAM: for a build of workloads/bare.c. Only the 5 instructions of its last
-# routine may be cut, and the one at which the stack pointer has moved must be.
-walks_bare_assembly() {
-	local totals='^whole=[0-9]+ cut=[1-5] wrong=0 '
-	"$BUILD/tests/tools/replay_stacks" "$1" >walks
-	cut -c 1-200 walks
-	[[ $(tail -n 1 walks) =~ $totals ]]
-}
-
 # starts_threads_wholly PROGRAM: for a build of workloads/short_threads.c.
 starts_threads_wholly() {
 	record -- "$1" 2000

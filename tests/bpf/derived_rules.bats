@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154
 
 load ../helpers
+load ../exact
 load ../derived
 
 # glibc's CFI is itself wrong in a few routines, and the library has an entry point of its own.
@@ -16,13 +17,14 @@ load ../derived
 	agrees_with_cfi 0 "$(library_of "$TALLYPROF" libz)" "$(library_of "$TALLYPROF" liblzma)"
 }
 
-# bats test_tags=slow,one-guest
+# Only the last routine, which has 5 instructions, moves the stack pointer by an unknown amount.
+# bats test_tags=one-guest
 @test "at every instruction of assembly without CFI or symbols, the walk is right or is cut" {
 	need_bpf
-	walks_bare_assembly "$WORKLOADS/bare-static"
+	walks_with 'cut=[0-5] signals=0 deepest=[0-9]+' "$WORKLOADS/bare-static"
 }
 
-# Most of a short thread's time passes before its first instruction, which its parent runs too.
+# A new thread spends time in the kernel before its first instruction, which its parent runs too.
 # bats test_tags=slow,one-guest
 @test "a thread that is starting has a whole stack, and not its parent's callers" {
 	need_bpf

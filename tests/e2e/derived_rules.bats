@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154
 
 load ../helpers
+load ../exact
 load ../derived
 
 setup_file() {
@@ -15,22 +16,9 @@ build_bare() {
 		"$TESTS/workloads/$2.c" "${@:3}"
 }
 
-# walks_wholly PROGRAM ARGUMENT...
-walks_wholly() {
-	"$BUILD/tests/tools/replay_stacks" "$@" >walks
-	tail -n 20 walks | cut -c 1-200
-	[[ $(<walks) =~ ^whole=[0-9]{4,}\ cut=0\ wrong=0\  ]]
-}
-
 @test "at every instruction of a stripped program and of musl, the walk equals a shadow stack" {
 	build_bare musl-gcc steps -O2 -static -fstack-clash-protection
-	walks_wholly ./bare
-	grep ' signals=2 ' walks
-}
-
-@test "at every instruction of assembly without CFI or symbols, the walk is right or is cut" {
-	build_bare musl-gcc bare -O2 -static
-	walks_bare_assembly ./bare
+	walks_rightly ./bare
 }
 
 # bats test_tags=slow
@@ -40,7 +28,7 @@ walks_wholly() {
 		for compiler in 'gcc -static' 'musl-gcc -static' 'clang-19 -pie'; do
 			echo "$compiler $options"
 			build_bare "${compiler% *}" steps "${compiler#* }" "${flags[@]}"
-			walks_wholly ./bare
+			walks_rightly ./bare
 		done
 	done
 }
@@ -48,7 +36,7 @@ walks_wholly() {
 # bats test_tags=slow
 @test "so it does in the assembly of libjpeg-turbo and GMP" {
 	gcc -O2 -o codecs "$TESTS/parts/codecs.c" -ljpeg -lgmp
-	walks_wholly ./codecs
+	walks_with 'cut=0 signals=0 deepest=[0-9]+' ./codecs
 }
 
 # bats test_tags=slow

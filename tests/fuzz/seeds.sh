@@ -5,6 +5,7 @@ set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 mkdir -p "$1"/{archive,capture,cfi,config,dwarf,elf,go_table,interpreter,kernel,perf_data,perf_map,probes,text_samples,parts}
+folder=$(realpath "$1")
 cd "$1/parts"
 cp "$here/specimen.c" "$here/go_table.s" .
 
@@ -228,3 +229,4 @@ make_text
 make_aws
 make_origins
 make_perf_data
+python3 -B "$here/runtime_seeds.py" "$folder"
