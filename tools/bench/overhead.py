@@ -206,8 +206,11 @@ def tables(tools: Tools) -> Iterator[Row]:
     yield Row("clang's unwind tables: CPU, s", built["cpu_time_ns"] / 1e9, None, detail)
     yield Row("clang's unwind tables: MB", built["peak_bytes"] / 1e6, None, "")
     delays = []
+    # Named on the command line, it would have its tables from the start.
+    script = tools.work / "late.sh"
+    script.write_text("exec /usr/bin/python3 -Sc 'sum(range(10**7))'")
+    late: Command = ["sh", script]
     for _ in range(9):
-        late: Command = ["env", "/usr/bin/python3", "-Sc", "sum(range(10**7))"]
         run(tools.tallyprof, "record", "-F", 10000, "-o", tools.capture, "--", *late)
         delays.append(tools.info()["cut"]["no_table"] / 10)
     yield Row(

@@ -164,6 +164,7 @@ static struct error *add_command(struct watch *watch, struct target *target,
 	TRY(watch_add_command(watch, command->at, output_is_stdout(output)));
 	vec_push(&target->pids, watch->command.pid);
 	target->command = command->at[0];
+	target->arguments = (text_list){ .at = command->at, .len = command->len };
 	return NULL;
 }
 

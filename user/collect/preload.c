@@ -9,6 +9,7 @@
 #include "elf/libraries.h"
 #include "os/input.h"
 #include "os/mappings.h"
+#include "runtime/launchers.h"
 
 /* A tree larger than this would delay the start for longer than it is worth. */
 #define MAX_PROCESSES 1024
@@ -28,7 +29,7 @@ struct preload {
 	struct runtimes *runtimes;
 	pid_t pid;
 	bool is_jvm;
-	char *command;
+	text_list programs; /* the command, and the runtimes that it names; or none */
 	int root;
 	VEC(struct used_file) files;
 };
@@ -57,7 +58,9 @@ static void preload_command(struct preload *preload)
 	int fd = -1;
 
 	strings_init(&paths);
-	libraries_of_command(preload->command, &paths);
+	vec_each (program, &preload->programs)
+		libraries_of_command(*program, &paths);
+	launchers_add_jvm(&paths);
 	for (uint32_t i = 1; i < paths.rows.len; i++)
 		if (!failed(open_regular(OWN_ROOT, strings_get(&paths, i), &fd)))
 			add_file(preload, fd, strings_get(&paths, i));
@@ -85,7 +88,7 @@ static void open_files(void *argument)
 {
 	struct preload *preload = argument;
 
-	if (preload->command)
+	if (preload->programs.len)
 		preload_command(preload);
 	else
 		preload_process(preload);
@@ -113,7 +116,9 @@ static void close_files(void *argument)
 	}
 	vec_free(&preload->files);
 	cleanup_close(&preload->root);
-	free(preload->command);
+	vec_each (program, &preload->programs)
+		free(*program);
+	vec_free(&preload->programs);
 	free(preload);
 }
 
@@ -158,14 +163,14 @@ void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_
 	for (size_t i = 0; i < tree.len && i < MAX_PROCESSES; i++) {
 		struct preload *preload = must_calloc(1, sizeof(*preload));
 
-		*preload =
-			(struct preload){ .bpf = bpf,
-			                  .store = store,
-			                  .runtimes = runtimes,
-			                  .pid = tree.at[i],
-			                  .command = target->command ? must_strdup(target->command)
-			                                             : NULL,
-			                  .root = OWN_ROOT };
+		*preload = (struct preload){ .bpf = bpf,
+			                     .store = store,
+			                     .runtimes = runtimes,
+			                     .pid = tree.at[i],
+			                     .root = OWN_ROOT };
+		if (target->command)
+			vec_push(&preload->programs, must_strdup(target->command));
+		launchers_among(&target->arguments, &preload->programs);
 		file_jobs_submit(jobs, (struct file_job){ .ops = &preload_ops,
 		                                          .argument = preload,
 		                                          .width = PROCESSES_AT_ONCE,

@@ -11,6 +11,7 @@
 struct target {
 	pid_list pids;       /* these, and their descendants */
 	const char *command; /* what the only process is about to exec, or NULL */
+	text_list arguments; /* of that command, with its name; not owned */
 	const char *cgroup;  /* or this cgroup, and those below it */
 	char *cgroup_folder; /* its directory, from cgroup_find_folder */
 };
