@@ -33,7 +33,6 @@ struct hotspot_walk {
 	struct hotspot_reader reader;
 	__u64 is_in_java;        /* the frame before was HotSpot's, and returns to its code */
 	struct stack_mark first; /* the stack up to the first of those frames */
-	__u64 was_interpreted;
 	/* Of the current frame: */
 	__u64 returns_to_native;
 	__u64 fp;
@@ -336,8 +335,6 @@ VERIFIED_ONCE int unwind_call_stub(struct hotspot_walk *walk, struct stack *stac
 {
 	if (!walk || !stack)
 		return CUT_RUNTIME;
-	if (walk->was_interpreted)
-		push_stub_frame(walk, stack, 0, walk->reader.vm.interpreter_start);
 	push_stub_frame(walk, stack, 0, walk->reader.vm.call_stub_return);
 	walk->returns_to_native = take_frame_pointer(walk, &stack->unwinder);
 	return walk->returns_to_native ? return_from_frame(&stack->unwinder, walk->fp + 16, true)
@@ -350,13 +347,12 @@ static __always_inline int unwind_java_frame(struct hotspot_walk *walk, struct s
 	struct hotspot_reader *reader = &walk->reader;
 	struct unwinder *unwinder = &stack->unwinder;
 	__u64 ip = unwinder->registers.ip;
-	bool is_interpreted = is_in_interpreter(&reader->vm, ip);
 	int outcome = CUT_RUNTIME;
 
 	walk->returns_to_native = false;
 	if (ip == reader->vm.call_stub_return) {
 		outcome = unwind_call_stub(walk, stack);
-	} else if (is_interpreted) {
+	} else if (is_in_interpreter(&reader->vm, ip)) {
 		outcome = unwind_interpreted_frame(walk, stack);
 	} else if (!find_blob(reader, ip - unwinder->after_call)) {
 		if (!walk->is_in_java)
@@ -366,7 +362,6 @@ static __always_inline int unwind_java_frame(struct hotspot_walk *walk, struct s
 	} else {
 		outcome = unwind_stub_frame(walk, stack);
 	}
-	walk->was_interpreted = is_interpreted;
 	walk->is_in_java &= !walk->returns_to_native;
 	if (outcome == STEP_TAKEN && walk->is_in_java &&
 	    !is_in_code_cache(&reader->vm, unwinder->registers.ip))

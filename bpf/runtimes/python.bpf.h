@@ -12,6 +12,7 @@
 
 #define MAX_PYTHON_FRAMES MAX_USER_FRAMES
 #define MAX_PYTHON_RUNS 192
+#define MAX_NESTED_INTERPRETERS 3
 /* Frames beyond MAX_PYTHON_FRAMES are still passed, up to here, to reach their run's anchor. */
 #define MAX_PYTHON_STEPS 2048
 /* A frame whose owner is this or higher is a shim. */
@@ -183,14 +184,13 @@ static long add_run_of_one(__u32 index, struct python_walk **context)
 	return add_run(walk, walk->cframe, index + 1) ? LOOP_CONTINUE : LOOP_STOP;
 }
 
-/* Fills frames[] and runs[], for the thread state that walk->thread has found. */
-static __always_inline void list_python_frames(struct python_walk *walk)
+/* Adds to frames[] and runs[], for the thread state that walk->thread has found. */
+static __always_inline void list_frames_of_state(struct python_walk *walk)
 {
 	const struct python_layout *layout = &walk->reader.layout;
 	struct python_walk *context = walk;
 
-	walk->frame_count = walk->run_count = walk->next_run = 0;
-	walk->cut = CUT_NONE;
+	walk->next_run = 0;
 	walk->frame = walk->thread.frame;
 	walk->next_cframe = walk->thread.cframe;
 	if (cframes_list_frames(layout)) {
@@ -202,4 +202,19 @@ static __always_inline void list_python_frames(struct python_walk *walk)
 		bpf_loop(MAX_PYTHON_RUNS + 1, add_run_of_one, &context, 0);
 	else if (walk->frame_count != listed_in_runs(walk))
 		walk->cut = CUT_RUNTIME; /* the last run has no anchor */
+}
+
+/* For the state that walk->thread has found, and those of the interpreters that have called it. */
+static __always_inline void list_python_frames(struct python_walk *walk)
+{
+	walk->frame_count = walk->run_count = 0;
+	walk->cut = CUT_NONE;
+	for (int i = 0; i < MAX_NESTED_INTERPRETERS; i++) {
+		list_frames_of_state(walk);
+		/* In 3.10 one interpreter cannot call another from Python. */
+		if (walk->cut || walk->reader.layout.minor_version == 10 ||
+		    !find_next_thread_state(&walk->thread, &walk->reader.layout))
+			return;
+	}
+	walk->cut = CUT_RUNTIME;
 }

@@ -70,15 +70,29 @@ static long try_next_thread_state(__u32 index, struct thread_search *search)
 	return LOOP_CONTINUE;
 }
 
+/* Goes on with thread->interpreter. A thread has a state in each interpreter that it has entered.
+ */
+VERIFIED_ONCE int find_next_thread_state(struct python_thread *thread,
+                                         const struct python_layout *layout)
+{
+	struct thread_search search = { .thread = thread, .layout = layout };
+
+	if (!thread || !layout || !thread->interpreter)
+		return false;
+	thread->state = thread->is_found = 0;
+	bpf_loop(MAX_PYTHON_THREADS, try_next_thread_state, &search, 0);
+	return (int)thread->is_found;
+}
+
 /*
- * thread->state is tried first, and becomes the state that is found, or 0. False if the thread runs
- * no Python code.
+ * Finds the state in the newest interpreter in which the thread runs Python code. False if there is
+ * none. With only one interpreter, thread->state is tried first.
  */
 VERIFIED_ONCE int find_thread_state(struct python_thread *thread,
                                     const struct python_layout *layout, __u64 runtime)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread_search search = { .thread = thread, .layout = layout };
+	__u64 second = 0;
 
 	if (!thread || !layout)
 		return false;
@@ -87,11 +101,10 @@ VERIFIED_ONCE int find_thread_state(struct python_thread *thread,
 #else
 	thread->thread_pointer = task->thread.fsbase;
 #endif
-	if (thread->state && is_own_thread_state(thread, layout))
-		return true;
-	thread->state = thread->is_found = 0;
 	read_word(runtime + layout->interpreters, &thread->interpreter);
-	bpf_loop(MAX_PYTHON_THREADS, try_next_thread_state, &search, 0);
-	thread->state = thread->is_found ? thread->state : 0;
-	return (int)thread->is_found;
+	read_word(thread->interpreter + layout->next_interpreter, &second);
+	if (second || !thread->state || !is_own_thread_state(thread, layout))
+		return find_next_thread_state(thread, layout);
+	thread->interpreter = 0;
+	return true;
 }

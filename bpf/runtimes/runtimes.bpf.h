@@ -77,33 +77,28 @@ VERIFIED_ONCE int look_for_runtime(struct runtime_scratch *runtimes, __u64 frame
 	return 0;
 }
 
-/* Notes the frames that one step has added. */
-VERIFIED_ONCE int note_native_frames(struct runtime_scratch *runtimes, struct stack *stack)
+/* Notes the frame that a step has added, if any. A walk through Java may also take some back. */
+VERIFIED_ONCE int note_native_frame(struct runtime_scratch *runtimes, struct stack *stack)
 {
 	if (!runtimes || !stack)
 		return 0;
 
 	struct native_frames *natives = &runtimes->python.natives;
-	__u64 count = stack->depth - natives->start.depth;
+	__u64 index = natives->count, depth = natives->start.depth + index;
 
-	/* A step adds up to two. A walk through Java may also have taken some back. */
-	for (int i = 0; i < 2 && natives->count < count; i++) {
-		__u64 index = natives->count, depth = natives->start.depth + index;
+	natives->count = stack->depth - natives->start.depth;
+	if (index >= natives->count || !AT_MOST(index, MAX_USER_FRAMES - 1) ||
+	    !AT_MOST(depth, MAX_FRAMES - 1))
+		return 0;
 
-		if (!AT_MOST(index, MAX_USER_FRAMES - 1) || !AT_MOST(depth, MAX_FRAMES - 1))
-			return 0;
+	__u64 frame = stack->frames[depth];
 
-		__u64 frame = stack->frames[depth];
-
-		natives->frames[index] = frame;
-		natives->sp[index] = runtimes->sp;
-		natives->sp[index + 1] = stack->unwinder.registers.value[REGISTER_SP];
-		natives->count = index + 1;
-		if (!(frame & FRAME_ANONYMOUS) && frame >> FRAME_OFFSET_BITS != runtimes->last_file)
-			look_for_runtime(runtimes, frame);
-		runtimes->last_file = frame >> FRAME_OFFSET_BITS;
-	}
-	natives->count = count < natives->count ? count : natives->count;
+	natives->frames[index] = frame;
+	natives->sp[index] = runtimes->sp;
+	natives->sp[index + 1] = stack->unwinder.registers.value[REGISTER_SP];
+	if (!(frame & FRAME_ANONYMOUS) && frame >> FRAME_OFFSET_BITS != runtimes->last_file)
+		look_for_runtime(runtimes, frame);
+	runtimes->last_file = frame >> FRAME_OFFSET_BITS;
 	return 0;
 }
 
@@ -119,7 +114,7 @@ static long unwind_next_mixed(__u32 index, struct mixed_walk *walk)
 	                      ? unwind_java_frame(&runtimes->java, stack)
 	                      : unwind_native_frame(stack, index);
 
-	note_native_frames(runtimes, stack);
+	note_native_frame(runtimes, stack);
 	return end_step(stack, outcome);
 }
 
@@ -139,7 +134,7 @@ VERIFIED_ONCE int begin_mixed_walk(struct runtime_scratch *runtimes, struct stac
 			? bpf_task_storage_get(&hotspot_vms, task->group_leader, NULL, 0)
 			: NULL;
 
-	java->is_in_java = java->was_interpreted = false;
+	java->is_in_java = false;
 	java->reader.vm.code_start = java->reader.vm.code_end = 0;
 	if (vm)
 		copy_words(&java->reader.vm, vm, sizeof(*vm));

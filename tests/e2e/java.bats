@@ -7,7 +7,7 @@ load ../helpers
 load ../exact
 load ../runtimes
 
-MAIN="clone3?;start_thread;${NATIVE}JavaMain;${NATIVE}call_stub;Interpreter;Faults.main;Faults.obey"
+MAIN="clone3?;start_thread;${NATIVE}JavaMain;${NATIVE}call_stub;Faults.main;Faults.obey"
 INNER="Faults.outer;Faults.middle;Faults.inner;Faults.touch;Java_Faults_touch;$TOUCH"
 
 setup_file() {
@@ -27,7 +27,7 @@ has_right_frames() {
 	attach_to_java "$@"
 	carry_out chain=11 callback=12 deoptimize=13 write=14 copy=15
 	counts 11 "$MAIN;$INNER"
-	counts 12 "$MAIN;Faults.callBack;Java_Faults_callBack;${NATIVE}call_stub;(Interpreter;)?Faults.calledBack;$INNER"
+	counts 12 "$MAIN;Faults.callBack;Java_Faults_callBack;${NATIVE}call_stub;Faults.calledBack;$INNER"
 	counts 13 "$MAIN;Faults.speculate;Faults.invalidate;Faults.touch;Java_Faults_touch;$TOUCH"
 	counts 36 ".*;$TOUCH"
 	# The JVM may take a fault of its own there.
@@ -100,8 +100,9 @@ keeps_names_apart() {
 	done
 }
 
-@test "a JVM that starts during the recording, in a container, is found by itself" {
-	serve_recorded app -- unshare -mpf --mount-proc --kill-child "$DEBIAN_JDK/java" -Xmx64m -cp "$BATS_FILE_TMPDIR" Faults "$PAGES"
+@test "a JVM that nothing foretold, in a container, is found by itself" {
+	ln -s "$DEBIAN_JDK/java" launcher
+	serve_recorded app -- unshare -mpf --mount-proc --kill-child ./launcher -Xmx64m -cp "$BATS_FILE_TMPDIR" Faults "$PAGES"
 	has_java_frames() { order app callback=1 && fold && grep -qE "^counted;$MAIN;Faults.callBack;.*;$INNER " folded; }
 	eventually has_java_frames
 	order app chain=9
@@ -119,4 +120,34 @@ keeps_names_apart() {
 	fold
 	grep -q JavaMain folded
 	run ! grep 'Busy.main' folded
+}
+
+@test "a JVM that a program starts after it has run other generated code is found too" {
+	cat >host.c <<-'EOF'
+		#include <jni.h>
+		#include <dlfcn.h>
+		#include <string.h>
+		#include <sys/mman.h>
+		#include <stdio.h>
+		int main(int argc, char **argv) {
+			char *code = mmap(0, 8192, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			memcpy(code, "\xc6\x07\x01\xc3", 4); /* movb $1,(%rdi); ret */
+			((void (*)(char *))code)(code + 4096);
+			getchar(), puts(""), fflush(stdout), fgetc(fopen("go", "r"));
+			JavaVM *vm; JNIEnv *env; JavaVMOption path = { argv[2] };
+			JavaVMInitArgs options = { JNI_VERSION_10, 1, &path };
+			((__typeof__(&JNI_CreateJavaVM))dlsym(dlopen(argv[1], RTLD_NOW), "JNI_CreateJavaVM"))(&vm, (void **)&env, &options);
+			jclass faults = (*env)->FindClass(env, "Faults"), text = (*env)->FindClass(env, "java/lang/String");
+			(*env)->CallStaticVoidMethod(env, faults, (*env)->GetStaticMethodID(env, faults, "main", "([Ljava/lang/String;)V"),
+				(*env)->NewObjectArray(env, 1, text, (*env)->NewStringUTF(env, argv[3])));
+		}
+	EOF
+	gcc -O2 -o host host.c -I"$DEBIAN_JDK"/../include{,/linux}
+	mkfifo go
+	serve_recorded app -- ./host "$DEBIAN_JDK/../lib/server/libjvm.so" "-Djava.class.path=$BATS_FILE_TMPDIR" "$PAGES"
+	eventually eval '[[ -e profile.tally ]] && fold && grep -qF "[anonymous]" folded'
+	echo >go
+	has_java_frames() { order app chain=1 && fold && grep -qE "^counted;_start;.*;Faults.obey;$INNER " folded; }
+	eventually has_java_frames
+	finish_recorded app
 }

@@ -86,6 +86,12 @@ is_read_rightly() {
 }
 
 # bats test_tags=slow
+@test "a brief script keeps its names behind a wrapper or a shell too" {
+	keeps_names_after_exit env A=b /usr/bin/python3
+	keeps_names_after_exit sh -c 'true;/usr/bin/python3 "$@"' sh
+}
+
+# bats test_tags=slow
 @test "a debug build" {
 	is_read_rightly /usr/bin/python3-dbg
 }
@@ -165,6 +171,17 @@ is_read_rightly() {
 }
 
 # bats test_tags=slow
+@test "a subinterpreter's frames are inside those of the one that called it" {
+	need_runtime python-3.14
+	attach_to "$python" "$SCRIPT" "$PAGES"
+	order app in_interpreter=0
+	stop_counting
+	start_counting profile.tally -p "$target"
+	carry_out in_interpreter=400
+	between 395 "$(count "^counted;_start;.*;main;in_interpreter;Interpreter.exec;$NATIVE<module>;guest(;|\$)")" 1000
+}
+
+# bats test_tags=slow
 @test "odd names stay text, and a long one is cut" {
 	attach_to /usr/bin/python3 "$SCRIPT" "$PAGES"
 	carry_out odd_names=0
@@ -198,7 +215,8 @@ kernel_side() {
 @test "nothing is loaded for runtimes until one is met, and then its frames follow" {
 	local samplers rings
 	mkfifo go
-	serve_recorded app -- sh -c 'read -r line; echo; read -r line <go; exec /usr/bin/python3 "$@"' sh "$SCRIPT" "$PAGES"
+	echo 'read -r line; echo; read -r line <go; exec /usr/bin/python3 "$@"' >later.sh
+	serve_recorded app -- sh later.sh "$SCRIPT" "$PAGES"
 	read -r samplers rings < <(kernel_side)
 	between 1 "$samplers" 1
 	echo >go

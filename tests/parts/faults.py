@@ -4,6 +4,7 @@ It reads lines of orders, each FUNCTION=PAGES, and answers each line once it has
 A line that a test looks for ends in a comment with its name.
 """
 
+import contextlib
 import ctypes
 import gc
 import os
@@ -141,6 +142,13 @@ def in_greenlet(pages):
     import greenlet
 
     greenlet.greenlet(method).switch(pages)
+
+
+def in_interpreter(pages):
+    from concurrent import interpreters
+
+    with contextlib.closing(interpreters.create()) as other:
+        other.exec(f"def guest():\n return b'x' * {pages * 4096}\nguest()")
 
 
 def main():
