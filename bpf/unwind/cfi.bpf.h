@@ -40,6 +40,16 @@ enum arrival {
 	BY_FRAME_POINTER,
 };
 
+/*
+ * The state of epilogue.bpf.h. It cannot be on the BPF stack: Linux 6.1's verifier takes a bpf_loop
+ * to run once, and removes the code for any values there that only several rounds can give.
+ */
+struct epilogue {
+	__u64 ip, code, sp;
+	__u64 fp_at, base_at, link_at; /* where it loads these from, or 0 */
+	__u32 has_called, has_returned;
+};
+
 struct unwinder {
 	struct registers registers;
 	__u64 saved_at[FOLLOWED_COUNT]; /* if not 0, the value is still to be read from there */
@@ -55,6 +65,7 @@ struct unwinder {
 	__u64 return_instance;   /* the next of the thread's pending uretprobes, or 0 */
 	__u64 left_goroutine;    /* a frame has taken Go's goroutine off the thread */
 	struct unwind_rule rule; /* for the current frame */
+	struct epilogue epilogue;
 	__u64 window_start, window_size;
 	__u64 window[WINDOW_SIZE / sizeof(__u64)]; /* the part of the stack that was last read */
 	/* For each step: the address that its slots count from << PUSHED_BITS | rule.pushed */

@@ -10,13 +10,6 @@
 /* What step_through_epilogue gives if the caller must be found in another way. */
 #define NO_EPILOGUE (-1)
 
-struct epilogue {
-	struct unwinder *unwinder;
-	__u64 ip, code, sp;
-	__u64 fp_at, base_at, link_at; /* where it loads these from, or 0 */
-	bool has_called, has_returned;
-};
-
 static __always_inline void note_load(struct epilogue *epilogue, __u8 number, __u64 address)
 {
 	if (number == REGISTER_FP)
@@ -27,14 +20,15 @@ static __always_inline void note_load(struct epilogue *epilogue, __u8 number, __
 		epilogue->link_at = address;
 }
 
-static long follow_instruction(__u32 index, struct epilogue *epilogue)
+static long follow_instruction(__u32 index, struct unwinder **context)
 {
+	struct epilogue *epilogue = &(*context)->epilogue;
 	struct stack_effect effect =
 		stack_effect_of(index ? code_at(epilogue->ip) : epilogue->code);
 
 	/* After a call that never returns, these may be the start of the next function. */
 	if (!effect.size ||
-	    ((effect.is_call || effect.sp_change < 0) && !epilogue->unwinder->is_interrupted))
+	    ((effect.is_call || effect.sp_change < 0) && !(*context)->is_interrupted))
 		return LOOP_STOP;
 	for (int i = 0; i < 2; i++)
 		note_load(epilogue, effect.loads[i], epilogue->sp + effect.load_offset + 8ULL * i);
@@ -45,9 +39,9 @@ static long follow_instruction(__u32 index, struct epilogue *epilogue)
 	return effect.is_return ? LOOP_STOP : LOOP_CONTINUE;
 }
 
-static __always_inline bool read_returned_to(const struct epilogue *epilogue, __u64 *ip)
+static __always_inline bool read_returned_to(const struct unwinder *unwinder, __u64 *ip)
 {
-	struct unwinder *unwinder = epilogue->unwinder;
+	const struct epilogue *epilogue = &unwinder->epilogue;
 
 	if (!IS_ARM64 || epilogue->link_at)
 		return read_word(IS_ARM64 ? epilogue->link_at : epilogue->sp, ip);
@@ -61,21 +55,22 @@ VERIFIED_ONCE int step_through_epilogue(struct unwinder *unwinder, __u64 code)
 	if (!unwinder || !knows_sp(unwinder) || !stack_effect_of(code).size)
 		return NO_EPILOGUE;
 
-	struct epilogue epilogue = { .unwinder = unwinder,
-		                     .ip = unwinder->registers.ip,
-		                     .code = code,
-		                     .sp = unwinder->registers.value[REGISTER_SP] };
+	struct epilogue *epilogue = &unwinder->epilogue;
+	struct unwinder *context = unwinder;
 	__u64 ip = 0;
 
-	bpf_loop(MAX_EPILOGUE_LENGTH, follow_instruction, &epilogue, 0);
-	if (!epilogue.has_returned)
+	*epilogue = (struct epilogue){ .ip = unwinder->registers.ip,
+		                       .code = code,
+		                       .sp = unwinder->registers.value[REGISTER_SP] };
+	bpf_loop(MAX_EPILOGUE_LENGTH, follow_instruction, &context, 0);
+	if (!epilogue->has_returned)
 		return NO_EPILOGUE;
 	/* If it restores no frame pointer it has set none, and the one at hand is a caller's. */
-	if (!read_returned_to(&epilogue, &ip) || !is_return_address(unwinder, ip))
-		return epilogue.fp_at ? NO_EPILOGUE : CUT_NO_RULE;
-	if (epilogue.fp_at)
-		note_saved(unwinder, FOLLOWED_FP, epilogue.fp_at);
-	if (epilogue.base_at)
-		note_saved(unwinder, FOLLOWED_BASE, epilogue.base_at);
-	return return_to(unwinder, ip, epilogue.sp + CALL_DEPTH);
+	if (!read_returned_to(unwinder, &ip) || !is_return_address(unwinder, ip))
+		return epilogue->fp_at ? NO_EPILOGUE : CUT_NO_RULE;
+	if (epilogue->fp_at)
+		note_saved(unwinder, FOLLOWED_FP, epilogue->fp_at);
+	if (epilogue->base_at)
+		note_saved(unwinder, FOLLOWED_BASE, epilogue->base_at);
+	return return_to(unwinder, ip, epilogue->sp + CALL_DEPTH);
 }

@@ -17,6 +17,7 @@ static __always_inline bool is_return_address(const struct unwinder *unwinder, _
 	       (ip && ip == unwinder->uprobe_page);
 }
 
+/* This may be on the BPF stack, unlike struct epilogue: one round can give any outcome. */
 struct record_search {
 	struct unwinder *unwinder;
 	__u64 at;
