@@ -20,6 +20,10 @@ setup_file() {
 	BUILD=$BUILD/clang14 walks_rightly "$WORKLOADS/steps" generated
 }
 
+@test "so it does through hand-written CFI and generated stubs, and is cut only where a register is lost" {
+	walks_with 'cut=4 signals=0 deepest=[0-9]+' "$WORKLOADS/handwritten-static"
+}
+
 # Beside those of descend, the stack has 9 frames.
 # bats test_tags=gate-guest
 @test "384 frames are whole, and 385 are cut and marked" {
@@ -103,6 +107,59 @@ setup_file() {
 	fold
 	counts_only 100 '.*;main;faults_main;obey;take;in_a;hot_a'
 	holds '.unwind_tables.built == 0'
+}
+
+@test "--frame-pointers marks a stack that ends before its thread's entry, and no other" {
+	record_faults --frame-pointers -- "$FAULTS-framed" a=20 as=thread thread=30
+	fold
+	counts_only 20 '[^[]*;main;faults_main;obey;take;in_a;hot_a'
+	counts_only 30 '[^[]*;thread_main;take;in_a;hot_a' thread
+	# On arm64 functions without a frame pointer leave the register alone, and so are skipped.
+	[[ $HOSTTYPE == x86_64 ]] || return 0
+	record_faults --frame-pointers -- "$FAULTS" a=20 thread=30
+	fold
+	counts_only 50 '\[cut:(no_rule|bad_address)\];(.*;)?hot_a'
+}
+
+# detour KIND STACK [OPTION]: see workloads/detours.c.
+detour() {
+	record_faults "${@:3}" -- "$WORKLOADS/detours${3:+-framed}" "$1" 20
+	fold
+	counts_only 20 "$2"
+}
+
+need_x86() {
+	[[ $HOSTTYPE == x86_64 ]] || skip "the workload has this only for x86-64"
+}
+
+# bats test_tags=slow,any-kernel
+@test "a fiber's stack ends at its entry: from makecontext, with a false return address, or with none" {
+	detour context '[^[;]*;fiber_main;take;in_a;hot_a'
+	detour absent '[^[;]*;fiber_main;take;in_a;hot_a'
+	detour fiber 'fiber_finish;fiber_main;take;in_a;hot_a'
+	detour null 'fiber_main;take;in_a;hot_a'
+	detour context '[^[;]*;fiber_main;take;in_a;hot_a' --frame-pointers
+}
+
+# bats test_tags=slow
+@test "nested uretprobes, one on a function that has jumped on, do not change a stack" {
+	[[ -e /sys/bus/event_source/devices/uprobe ]] || skip "this kernel has no uprobes"
+	probed='main;under_uretprobes(;probed_outer){3};probed_inner;take;in_a;hot_a'
+	detour uretprobes "_start;[^[]*;$probed"
+	detour uretprobes "[^[]*;$probed" --frame-pointers
+}
+
+# bats test_tags=any-kernel
+@test "an interpreter's pushed return addresses are followed, but not past a frame without a frame pointer" {
+	need_x86
+	detour interpreter '_start;[^[]*;in_generated;run_code(;\[anonymous\][^;]*){3}'
+	detour frameless '\[cut:no_rule\];\[anonymous\][^;]*'
+}
+
+# bats test_tags=slow,any-kernel
+@test "a system call is charged to its own function when rcx does not hold its end, as under FRED" {
+	need_x86
+	detour fred '_start;[^[]*;in_system_call;ends_in_system_call(;[^;]*_\[k\])+'
 }
 
 # in_own_tmp KIND OPTION...: serves the workload where /tmp is its own, with that kind of code generated.
