@@ -28,6 +28,11 @@ carry_out() {
 	order app exit
 }
 
+# gives ORDER STACK: has that carried out, and says whether the last checkpoint has such a stack.
+gives() {
+	order app "$1" && [[ -e profile.tally ]] && fold && grep -qE "^counted;$2 " folded
+}
+
 # line_of FILE NAME: the number of the line that ends in that comment.
 line_of() {
 	grep -nE "(#|//) $2\$" "$TESTS/parts/$1" | cut -d: -f1

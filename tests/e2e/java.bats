@@ -24,6 +24,7 @@ attach_to_java() {
 
 # has_right_frames JAVA OPTION...
 has_right_frames() {
+	local inner
 	attach_to_java "$@"
 	carry_out chain=11 callback=12 deoptimize=13 write=14 copy=15
 	counts 11 "$MAIN;$INNER"
@@ -38,7 +39,7 @@ has_right_frames() {
 		between 15 "$(count "^counted;$MAIN;Faults.copy;java.nio.ByteBuffer.put;.*;[a-z_]*arraycopy(_stub)?(;|\$)")" 20
 
 	fold_lines
-	local inner="Faults.middle@Faults.java:$(line_of Faults.java middle);Faults.inner@Faults.java"
+	inner="Faults.middle@Faults.java:$(line_of Faults.java middle);Faults.inner@Faults.java"
 	counts 2 ".*;$inner:$(line_of Faults.java first);.*write_pages[^;]*" all
 	counts 21 ".*;$inner:$(line_of Faults.java second);.*write_pages[^;]*" all
 	counts 13 ".*;Faults.speculate@Faults.java:$(line_of Faults.java speculate);.*write_pages[^;]*" all
@@ -103,8 +104,7 @@ keeps_names_apart() {
 @test "a JVM that nothing foretold, in a container, is found by itself" {
 	ln -s "$DEBIAN_JDK/java" launcher
 	serve_recorded app -- unshare -mpf --mount-proc --kill-child ./launcher -Xmx64m -cp "$BATS_FILE_TMPDIR" Faults "$PAGES"
-	has_java_frames() { order app callback=1 && fold && grep -qE "^counted;$MAIN;Faults.callBack;.*;$INNER " folded; }
-	eventually has_java_frames
+	eventually gives callback=1 "$MAIN;Faults.callBack;.*;$INNER"
 	order app chain=9
 	eventually eval 'fold && (($(count "^counted;$MAIN;$INNER") == 9))'
 	finish_recorded app
@@ -147,7 +147,6 @@ keeps_names_apart() {
 	serve_recorded app -- ./host "$DEBIAN_JDK/../lib/server/libjvm.so" "-Djava.class.path=$BATS_FILE_TMPDIR" "$PAGES"
 	eventually eval '[[ -e profile.tally ]] && fold && grep -qF "[anonymous]" folded'
 	echo >go
-	has_java_frames() { order app chain=1 && fold && grep -qE "^counted;_start;.*;Faults.obey;$INNER " folded; }
-	eventually has_java_frames
+	eventually gives chain=1 "_start;.*;Faults.obey;$INNER"
 	finish_recorded app
 }

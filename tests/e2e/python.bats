@@ -14,7 +14,7 @@ setup_file() {
 
 # has_right_frames PYTHON...: every kind of call gives its frames, in order among the native ones.
 has_right_frames() {
-	local class='Shop\.' locals='Shop\.sell\.<locals>\.' thread='Thread\.' call=';'
+	local wrap class='Shop\.' locals='Shop\.sell\.<locals>\.' thread='Thread\.' call=';'
 	# In 3.10 code objects have no qualified names, and each call passes through C.
 	[[ $("$@" -V) != *' 3.10.'* ]] || class='' locals='' thread='' call=';(_Py[^;]*;|method_vectorcall;)+'
 	local main="_start;$NATIVE<module>${call}main$call"
@@ -37,7 +37,7 @@ has_right_frames() {
 	run ! grep -E '__init__;(.*;)?(Shop.)?__init__;.*write_pages|_PyEval_EvalFrameDefault.*write_pages' folded
 
 	fold_lines
-	local wrap="sell@faults.py:$(line_of faults.py wrap);(.*;)?[^;]*wrap@faults.py"
+	wrap="sell@faults.py:$(line_of faults.py wrap);(.*;)?[^;]*wrap@faults.py"
 	counts 3 ".*$wrap:$(line_of faults.py first);.*write_pages[^;]*" all
 	counts 47 ".*$wrap:$(line_of faults.py second);.*write_pages[^;]*" all
 }
@@ -182,6 +182,16 @@ is_read_rightly() {
 }
 
 # bats test_tags=slow
+@test "forged frames cut a stack, and a forged name is none" {
+	[[ $(/usr/bin/python3 -V) == *' 3.11.'* ]] || skip "the forgeries are for Python 3.11"
+	attach_to /usr/bin/python3 "$SCRIPT" "$PAGES"
+	carry_out own_caller=5 forged_code=6 forged_name=7
+	counts 11 "\[cut:runtime\];_start;.*;$TOUCH"
+	counts 7 "_start;.*;main;\[python\]\+0x0;touch_with;$NATIVE$TOUCH"
+	counts 18 ".*;$TOUCH"
+}
+
+# bats test_tags=slow
 @test "odd names stay text, and a long one is cut" {
 	attach_to /usr/bin/python3 "$SCRIPT" "$PAGES"
 	carry_out odd_names=0
@@ -220,8 +230,7 @@ kernel_side() {
 	read -r samplers rings < <(kernel_side)
 	between 1 "$samplers" 1
 	echo >go
-	has_python_frames() { order app method=1 && fold && grep -q '^counted;_start;.*;method;.*write_pages' folded; }
-	eventually has_python_frames
+	eventually gives method=1 "_start;.*;method;.*;$TOUCH"
 	[[ $(kernel_side) == "2 "* ]]
 	between $((rings + 1)) "$(kernel_side | cut -d' ' -f2)" 100
 	finish_recorded app unicode=9

@@ -4,6 +4,7 @@
  */
 #include "fuzz.h"
 #include "runtime/hotspot_code.h"
+#include "runtime/hotspot_method.h"
 
 #define BLOB 64
 

@@ -138,6 +138,29 @@ def odd_names(pages):
     run_made("x" * 100_000, "long.py", 0)
 
 
+def touch_with(address, value, pages):
+    """While the word at that address has another value."""
+    word = ctypes.c_size_t.from_address(address)
+    before, word.value = word.value, value
+    touch(pages)
+    word.value = before
+
+
+# These three know the layout of 3.11.
+def own_caller(pages):
+    frame = ctypes.c_size_t.from_address(id(sys._getframe()) + 24).value
+    touch_with(frame + 48, frame, pages)
+
+
+def forged_code(pages):
+    frame = ctypes.c_size_t.from_address(id(sys._getframe()) + 24).value
+    touch_with(frame + 32, id(native), pages)
+
+
+def forged_name(pages):
+    touch_with(id(forged_name.__code__) + 128, 8, pages)
+
+
 def in_greenlet(pages):
     import greenlet
 

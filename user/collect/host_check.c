@@ -78,7 +78,7 @@ void host_check_reach(struct checks *checks)
 		const char *name, *loss;
 	} needs[] = {
 		{ CAP_SYS_PTRACE, CAP_SYS_PTRACE, "CAP_SYS_PTRACE",
-		  "other users' containers and JIT code" },
+		  "other users' containers, JIT code and Java" },
 		{ CAP_DAC_READ_SEARCH, CAP_DAC_OVERRIDE, "CAP_DAC_READ_SEARCH",
 		  "binaries that this user cannot read" },
 		{ CAP_CHECKPOINT_RESTORE, CAP_SYS_ADMIN, "CAP_CHECKPOINT_RESTORE",

@@ -11,6 +11,10 @@
 /* For one JVM. The sampler announces the rest again after the next drain. */
 #define MAX_WAITING_EVENTS 16384
 #define MAX_TRIES 8
+/* A JVM decides what there is to read. So that gets this much CPU time at once, and a share after.
+ */
+#define MAX_CREDIT_NS (2 * NS_PER_S)
+#define SHARE_OF_TIME 20
 
 typedef VEC(struct java_event) event_list;
 
@@ -20,6 +24,8 @@ struct jvm {
 	uint32_t tries;
 	struct hotspot *hotspot; /* NULL until it is described; then it does not change */
 	_Atomic int users;
+	int64_t credit_ns; /* for the job that reads its code */
+	uint64_t credited_at;
 	/* Under the mutex: */
 	bool is_due; /* to be examined again */
 	bool is_being_read;
@@ -41,7 +47,7 @@ struct job {
 	struct hotspot *hotspot;
 	struct error *error;
 	event_list events;
-	bool is_store_full;
+	bool is_store_full, is_out_of_time;
 };
 
 static void jvm_release(struct jvm *jvm)
@@ -137,12 +143,22 @@ static const struct file_job_ops examining_ops = {
 	.release = free_job,
 };
 
+/* Called with the mutex held. */
+static void examine_if_due(struct jvms *jvms, struct jvm *jvm)
+{
+	if (jvm->is_due)
+		jvm->is_due = !submit(jvms, jvm, &examining_ops);
+}
+
 void jvms_examine(struct jvms *jvms, pid_t pid)
 {
 	LOCK_SCOPE(&jvms->mutex);
-	vec_each (known, &jvms->all)
-		if ((*known)->pid == pid && !has_ended(*known))
+	vec_each (known, &jvms->all) {
+		if ((*known)->pid == pid && !has_ended(*known)) {
+			examine_if_due(jvms, *known);
 			return;
+		}
+	}
 
 	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 
@@ -151,30 +167,53 @@ void jvms_examine(struct jvms *jvms, pid_t pid)
 
 	struct jvm *jvm = must_calloc(1, sizeof(*jvm));
 
-	*jvm = (struct jvm){ .pid = pid, .pidfd = pidfd, .users = 1 };
+	*jvm = (struct jvm){ .pid = pid, .pidfd = pidfd, .users = 1, .is_due = true };
 	vec_push(&jvms->all, jvm);
-	jvm->is_due = !submit(jvms, jvm, &examining_ops);
+	examine_if_due(jvms, jvm);
+}
+
+static void add_credit(struct jvm *jvm)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	jvm->credit_ns += (int64_t)((now - jvm->credited_at) / SHARE_OF_TIME);
+	if (!jvm->credited_at || jvm->credit_ns > (int64_t)MAX_CREDIT_NS)
+		jvm->credit_ns = MAX_CREDIT_NS;
+	jvm->credited_at = now;
+}
+
+/* False if the owner has gone. Takes over code, which may be NULL. */
+static bool keep_code(struct job *job, const struct java_event *event, struct code *code)
+{
+	if (!file_job_hold_owner()) {
+		code_free(code);
+		return false;
+	}
+	job->is_store_full |= code && !code_store_add(job->jvms->options.codes, &event->head, code);
+	file_job_release_owner();
+	return true;
 }
 
 static void read_code(void *argument)
 {
 	struct job *job = argument;
-	AUTO(process_memory) memory = process_memory_of(job->jvm->pid);
+	struct jvm *jvm = job->jvm;
+	AUTO(process_memory) memory = process_memory_of(jvm->pid);
+	uint64_t started = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t spent = 0;
 
 	/* Its pid may be another's by now. */
-	if (has_ended(job->jvm))
+	if (has_ended(jvm))
 		return;
+	add_credit(jvm);
 	vec_each (event, &job->events) {
-		AUTO(code) code = hotspot_read_code(job->jvm->hotspot, memory, event);
-
-		if (!code)
-			continue;
-		if (!file_job_hold_owner())
-			return;
-		job->is_store_full |=
-			!code_store_add(job->jvms->options.codes, &event->head, take(code));
-		file_job_release_owner();
+		job->is_out_of_time = spent >= jvm->credit_ns;
+		if (job->is_out_of_time ||
+		    !keep_code(job, event, hotspot_read_code(jvm->hotspot, memory, event)))
+			break;
+		spent = (int64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - started);
 	}
+	jvm->credit_ns -= spent;
 }
 
 static void start_reading(struct jvms *jvms, struct jvm *jvm);
@@ -186,6 +225,12 @@ static void finish_reading(void *argument)
 
 	if (job->is_store_full)
 		jvms->options.report(jvms->options.context, error_new(CODE_STORE_IS_FULL));
+	if (job->is_out_of_time)
+		jvms->options.report(
+			jvms->options.context,
+			error_new("some Java frames are unnamed, since a JVM has new code faster "
+		                  "than 1/%d of a CPU can read it; a lower -F meets less",
+		                  SHARE_OF_TIME));
 	LOCK_SCOPE(&jvms->mutex);
 	job->jvm->is_being_read = false;
 	start_reading(jvms, job->jvm);
@@ -236,8 +281,8 @@ void jvms_await(struct jvms *jvms)
 
 		if (has_ended(jvm))
 			unlist(jvms, jvm);
-		else if (jvm->is_due)
-			jvm->is_due = !submit(jvms, jvm, &examining_ops);
+		else
+			examine_if_due(jvms, jvm);
 	}
 }
 

@@ -21,16 +21,14 @@ static struct error *read_version(struct process_memory *memory, struct hotspot_
 	uint64_t major = hotspot_need(tables, "Abstract_VM_Version::_vm_major_version");
 	char text[32];
 
-	/* Java 8 calls its HotSpot version 25, but lacks this. */
-	hotspot_need(tables, "CodeCache::_heaps");
-	*version = tables->missing ? 0 : memory_uint(memory, major, 4);
-	if (*version == 17 || *version == 21 || *version == 25)
-		return NULL;
-	if (tables->missing)
-		return error_new("it is older than Java 17, and only " HOTSPOT_VERSIONS
-		                 " are known");
+	*version = major && release ? memory_uint(memory, major, 4) : 0;
 	if (!*version)
 		return still_starting();
+	/* Java 8 calls its HotSpot version 25, but lacks this. */
+	if (!hotspot_need(tables, "CodeCache::_heaps"))
+		return error_new("it is Java 8 or older, and only " HOTSPOT_VERSIONS " are known");
+	if (*version == 17 || *version == 21 || *version == 25)
+		return NULL;
 	memory_string(memory, memory_word(memory, release), text, sizeof(text));
 	return error_new("it is version %s, and only " HOTSPOT_VERSIONS " are known", text);
 }

@@ -11,27 +11,49 @@
 #include "runtime/runtime_file.h"
 #include "unwind_abi.h"
 
-#define MAX_TABLES_BYTES (64 * MIB)
+#define MAX_TABLES_BYTES (8 * MIB)
 /* A JVM runs a little generated code before it has its interpreter. */
 #define STARTING_TRIES 50
+#define TRIES_PER_READING 10
 #define STARTING_PAUSE_US 4000
 
-static struct error *read_tables(pid_t pid, const uint64_t *symbols, struct hotspot *out)
+/* Reads the tables if they are empty. */
+static struct error *try_describing(pid_t pid, const uint64_t *symbols,
+                                    struct hotspot_tables *tables, struct hotspot *out)
 {
-	struct hotspot_tables tables;
 	AUTO(process_memory) memory = process_memory_of(pid);
 
 	memory_begin(memory, MAX_TABLES_BYTES);
-	hotspot_tables_read(memory, symbols, &tables);
+	if (!tables->values.len)
+		hotspot_tables_read(memory, symbols, tables);
 
-	AUTO(error) err = hotspot_describe(memory, &tables, out);
+	AUTO(error) err = hotspot_describe(memory, tables, out);
 
-	hotspot_tables_free(&tables);
 	if (memory_error(memory) == EPERM)
-		return error_advise(error_os(EPERM, "read its memory"),
-		                    "that takes CAP_SYS_PTRACE");
+		return error_advise(
+			error_os(EPERM, "read its memory"),
+			"that takes CAP_SYS_PTRACE, and kernel.yama.ptrace_scope below 3");
 	return memory_has_failed(memory) ? error_os(memory_error(memory), "read its memory")
 	                                 : take(err);
+}
+
+static struct error *describe_once_started(pid_t pid, const uint64_t *symbols, struct hotspot *out)
+{
+	struct hotspot_tables tables = { 0 };
+	struct error *err = NULL;
+
+	for (int tries = 1;; tries++) {
+		err = try_describing(pid, symbols, &tables, out);
+		if (!err || err->os_code != EAGAIN || tries == STARTING_TRIES)
+			break;
+		error_free(err);
+		usleep(STARTING_PAUSE_US);
+		/* Before it knows its version, it may not have filled in its tables either. */
+		if (!out->version && tries % TRIES_PER_READING == 0)
+			hotspot_tables_free(&tables);
+	}
+	hotspot_tables_free(&tables);
+	return err;
 }
 
 static struct error *describe(pid_t pid, const struct process_mapping *first, struct hotspot *out)
@@ -47,13 +69,7 @@ static struct error *describe(pid_t pid, const struct process_mapping *first, st
 	TRY(elf_file_open(fd, &file));
 	TRY(identity_read_layout(file, &layout));
 	TRY(hotspot_find_symbols(file, first->start - layout.base_address, symbols));
-	for (int tries = 1;; tries++) {
-		AUTO(error) err = read_tables(pid, symbols, out);
-
-		if (!err || err->os_code != EAGAIN || tries == STARTING_TRIES)
-			return take(err);
-		usleep(STARTING_PAUSE_US);
-	}
+	return describe_once_started(pid, symbols, out);
 }
 
 struct error *jvm_process_describe(pid_t pid, struct hotspot **out)
