@@ -99,8 +99,6 @@ static __always_inline __u64 read_curg(struct goroutine *g)
  */
 static __always_inline int step_over_morestack(struct unwinder *unwinder, struct goroutine *g)
 {
-	__u64 *value = unwinder->registers.value;
-
 	if (unwinder->left_goroutine)
 		return CUT_NONE;
 
@@ -110,7 +108,8 @@ static __always_inline int step_over_morestack(struct unwinder *unwinder, struct
 		return CUT_NO_RULE;
 	return_to(unwinder, g->pc, g->sp);
 	forget_saved_registers(unwinder);
-	if (IS_ARM64 && read_word(g->self + LINK_AT + curg_at - CURG_AT, &value[REGISTER_LINK]))
+	if (IS_ARM64 && read_word(g->self + LINK_AT + curg_at - CURG_AT,
+	                          &unwinder->registers.value[REGISTER_LINK]))
 		unwinder->known |= 1U << REGISTER_LINK;
 	return STEP_TAKEN;
 }

@@ -102,6 +102,11 @@ while time.process_time() < 3:
 	between 60 "$(share ';_start;.*node::Start.*inner ')" 100
 }
 
+@test "OpenSSL's assembly for AES-GCM and RSA" {
+	record -- openssl speed -seconds 1 -bytes 16384 -evp aes-256-gcm rsa2048
+	between 99 "$(whole_share)" 100
+}
+
 @test "clang, with its 120 MB libLLVM" {
 	record -- clang-19 -O1 -c /usr/share/duktape/duktape.c -o /dev/null
 	between 99 "$(whole_share)" 100
