@@ -183,8 +183,9 @@ static uint64_t size_of_data(struct bare_code *code, const struct code_region *r
 
 	while (region->end - end > DATA_STRIDE && looks_like_data(code, region, end + DATA_STRIDE))
 		end += DATA_STRIDE;
+	end += end > start ? 0 : MIN_INSTRUCTION_SIZE;
 	return size_before_symbol(&region->bytes[start - region->start],
-	                          end > start ? end - start : end + MIN_INSTRUCTION_SIZE - start);
+	                          (end < region->end ? end : region->end) - start);
 }
 
 static void sweep_region(struct sweep *sweep, const struct code_region *region)

@@ -145,6 +145,7 @@ void walk_follow_indirect_jump(struct walk *walk, const struct path *path,
                                const struct effects *effects, struct value target)
 {
 	enum fit fit = state_fits_rule(&path->state, rule_at_entry());
+	struct value sp = path->state.registers[REGISTER_SP];
 
 	if (target.kind == VALUE_ADDRESS) {
 		walk_go_to(walk, *path, whole_address(target.number, path->address));
@@ -154,6 +155,9 @@ void walk_follow_indirect_jump(struct walk *walk, const struct path *path,
 		meet_rule(walk, path, rule_at_entry(), false);
 		return;
 	}
+	/* It takes off more than it has put on the stack, as a loader's resolver does. */
+	if (counts_from_cfa(sp) && (int32_t)sp.number > 0 && walk_needs_proof(walk))
+		walk->status = WALK_FAILED;
 	walk->has_dispatch = true;
 	walk->looks_like_function |= has_run_prologue(&path->state);
 	walk->rows.at[walk->rows.len - 1].is_dispatch = fit < FIT_FRAME;
