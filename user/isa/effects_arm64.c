@@ -89,9 +89,9 @@ static void describe_logical_immediate(uint32_t word, struct effects *out)
 static void describe_move_wide(uint32_t word, struct effects *out)
 {
 	enum {
-		INVERTED,
+		INVERTED = 0,
 		ZEROING = 2,
-		KEEPING
+		KEEPING = 3
 	} kind = arm64_bits(word, 29, 2);
 	uint32_t shift = 16 * arm64_bits(word, 21, 2), part = arm64_bits(word, 5, 16);
 	uint8_t subject = register_or_none(word, 0);

@@ -145,7 +145,7 @@ static void merge_fresh(struct unwind_builder *builder)
 	vec_sort(fresh, compare_functions);
 	vec_each (function, fresh)
 		vec_push(all, *function);
-	while (fresh->len) {
+	while (all->at && fresh->len) {
 		struct function *place = &all->at[old + fresh->len - 1];
 
 		if (old && compare_functions(&all->at[old - 1], &fresh->at[fresh->len - 1]) > 0)
