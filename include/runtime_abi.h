@@ -160,6 +160,7 @@ struct hotspot_vm {
 	__u64 code_start, code_end; /* around all of the heaps */
 	struct code_heap heaps[MAX_CODE_HEAPS];
 	__u64 interpreter_start, interpreter_end;
+	__u64 archive_start, archive_end; /* of the classes that it shares, and never unloads */
 	__u64 call_stub_return; /* where a method that native code has called returns to */
 	__u32 number;           /* the loader's, for java_event.vm */
 	struct hotspot_layout layout;

@@ -46,12 +46,13 @@ static __always_inline __u64 *code_slot_at(__u64 slot)
 }
 
 /* The slot in the bucket of `key` that holds `wanted`, or NO_SLOT. */
-VERIFIED_ONCE int find_code_slot(__u64 key, __u64 wanted)
+static __always_inline int find_code_slot(__u64 key, __u64 wanted)
 {
 	__u32 zero = 0;
 	struct code_slots *slots = bpf_map_lookup_elem(&code_slots, &zero);
 	__u64 first = key & (CODE_SLOTS - SLOTS_PER_BUCKET);
 
+#pragma unroll
 	for (__u64 i = 0; slots && i < SLOTS_PER_BUCKET; i++)
 		if (slots->keys[first + i] == wanted)
 			return (int)(first + i);

@@ -9,6 +9,7 @@
 #define FREE_SEGMENT 0xff
 #define MAX_SEGMENT_HOPS 64
 #define POOL_ENTRY_SIZE 8
+#define RECENT_NMETHOD_BITS 9
 
 struct code_blob {
 	__u64 address, block;
@@ -22,6 +23,13 @@ struct java_method {
 	__u64 bytecode, bytecode_size;
 };
 
+/* Where a frame was last found, which spares the search of the heap's map. */
+struct recent_nmethod {
+	__u64 address;
+	__u32 distance; /* from its block */
+	__u32 compile_id;
+};
+
 struct hotspot_reader {
 	struct hotspot_vm vm;
 	struct code_blob blob;     /* the result of find_blob */
@@ -30,6 +38,7 @@ struct hotspot_reader {
 	__u64 id;
 	__u64 word;
 	__u8 bytes[MAX_BLOB_HEADER + sizeof(__u64)]; /* the blob's header, or a ConstMethod */
+	struct recent_nmethod recent[1 << RECENT_NMETHOD_BITS];
 };
 
 #define HOTSPOT_FIELD(type, reader, field)                                                         \
@@ -90,10 +99,10 @@ VERIFIED_ONCE int find_block(struct hotspot_reader *reader, __u64 address)
 	         ? (reader)->blob.address + BLOB_FIELD(__s32, reader, field)                       \
 	         : BLOB_FIELD(__u64, reader, field))
 
-/* Sets reader->blob, and copies its header to reader->bytes. */
-VERIFIED_ONCE int find_blob(struct hotspot_reader *reader, __u64 address)
+/* Sets reader->blob from its `block`, and copies its header to reader->bytes. */
+VERIFIED_ONCE int read_blob(struct hotspot_reader *reader, __u64 address)
 {
-	if (!reader || !find_block(reader, address))
+	if (!reader)
 		return false;
 
 	const struct hotspot_layout *layout = &reader->vm.layout;
@@ -110,7 +119,29 @@ VERIFIED_ONCE int find_blob(struct hotspot_reader *reader, __u64 address)
 	blob->frame_complete = blob->code_begin + BLOB_FIELD(__s16, reader, blob.frame_complete);
 	blob->frame_size = (__s64)BLOB_FIELD(__s32, reader, blob.frame_size) * 8;
 	blob->is_nmethod = BLOB_FIELD(__u16, reader, blob.header_size) == layout->nmethod.size;
-	return address >= blob->code_begin;
+	return address >= blob->code_begin && address < blob->end;
+}
+
+/* As read_blob, for the blob that has the address. */
+static __always_inline bool find_blob(struct hotspot_reader *reader, __u64 address)
+{
+	struct recent_nmethod *recent =
+		&reader->recent[address * HASH_MULTIPLIER >> (64 - RECENT_NMETHOD_BITS)];
+
+	/* While an nmethod with that id is in use there, the address is still inside it. */
+	reader->blob.block = address - recent->distance;
+	if (recent->address == address && read_blob(reader, address) && reader->blob.is_nmethod &&
+	    BLOB_FIELD(__u32, reader, nmethod.compile_id) == recent->compile_id)
+		return true;
+	if (!find_block(reader, address) || !read_blob(reader, address))
+		return false;
+	if (reader->blob.is_nmethod)
+		*recent = (struct recent_nmethod){
+			.address = address,
+			.distance = address - reader->blob.block,
+			.compile_id = BLOB_FIELD(__u32, reader, nmethod.compile_id),
+		};
+	return true;
 }
 
 /* Sets reader->id for the code that reader->event describes. `detail` also goes into its key. */
@@ -144,7 +175,7 @@ static __always_inline void describe_java_code(struct hotspot_reader *reader, en
  * Sets reader->method and reader->event. False if there is no Method at that address.
  *
  * A class that is unloaded leaves its addresses to the next, so the names' symbols are read too.
- * Those of the JDK's own classes may be in a page that was never touched, but they stay for good.
+ * Those of the shared archive stay for good.
  */
 VERIFIED_ONCE int read_java_method(struct hotspot_reader *reader, __u64 address)
 {
@@ -160,13 +191,16 @@ VERIFIED_ONCE int read_java_method(struct hotspot_reader *reader, __u64 address)
 	reader->method.bytecode = constant + layout->const_method.size;
 	reader->method.bytecode_size = HOTSPOT_FIELD(__u16, reader, const_method.code_size);
 
+	describe_java_code(reader, CODE_INTERPRETED, address, 0);
+	if (address >= reader->vm.archive_start && address < reader->vm.archive_end)
+		return true;
+
 	__u64 pool = HOTSPOT_FIELD(__u64, reader, const_method.pool);
 	__u64 entry =
 		pool + layout->pool.size +
 		POOL_ENTRY_SIZE * (__u64)HOTSPOT_FIELD(__u16, reader, const_method.name_index);
 
-	describe_java_code(reader, CODE_INTERPRETED, address,
-	                   SYMBOL_CHECK(vm_word(reader, vm_word(reader, entry))));
+	reader->event.checks[0] = SYMBOL_CHECK(vm_word(reader, vm_word(reader, entry)));
 
 	__u64 holder = vm_word(reader, pool + layout->pool.holder);
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "runtimes/codes.bpf.h"
-#include "unwind/registers.bpf.h"
+#include "unwind/cfi.bpf.h"
 
 /* Room for an object in which any __u8 is the offset of a word. */
 #define OBJECT_ROOM (256 + 8)
-/* So much of a line table goes into the key of a code object that has no version number. */
-#define LINE_TABLE_START 64
+/* A string is first read up to so many bytes, which is all of most names. */
+#define USUAL_STRING_SIZE 128
 /* One sample copies at most so many bytes for new code. The rest is unnamed, until a later one. */
 #define COPY_ALLOWANCE (256 * 1024)
 
@@ -29,8 +29,8 @@ struct copied_text {
 	__u64 object; /* that it was copied from in this sample, or 0 */
 	__u64 hash;
 	struct python_text shape;
-	__u32 unused;
-	__u64 words[MAX_PYTHON_TEXT / sizeof(__u64) + 1];
+	__u8 start, unused[3];                     /* of the characters */
+	__u8 bytes[OBJECT_ROOM + MAX_PYTHON_TEXT]; /* the object */
 };
 
 struct python_reader {
@@ -81,62 +81,70 @@ VERIFIED_ONCE int copy_python_text(struct python_reader *reader, __u64 object,
 {
 	if (!reader || !text)
 		return false;
-	/* The frames of a stack keep their objects alive, so in one sample an address is one text.
-	 */
-	if (object && object == text->object)
-		return true;
-	text->object = 0;
 
 	const struct python_layout *layout = &reader->layout;
+	__u64 copied = SMALLEST_PAGE - object % SMALLEST_PAGE;
 
-	if (!read_user(reader->header, layout->object.ascii_text, object))
+	/* What follows the object is surely readable only within its page. */
+	copied = copied > USUAL_STRING_SIZE ? USUAL_STRING_SIZE : copied;
+	copied = copied < layout->object.ascii_text ? layout->object.ascii_text : copied;
+	text->object = 0;
+	if (!AT_MOST(copied, OBJECT_ROOM) || !read_user(text->bytes, copied, object))
 		return false;
 
-	__u32 state = FIELD(__u32, reader->header, layout->object.text_state) >>
+	__u32 state = FIELD(__u32, text->bytes, layout->object.text_state) >>
 	              layout->object.text_kind_shift;
-	__u64 size = FIELD(__u32, reader->header, layout->object.length) * (__u64)(state & 7);
-	__u64 start = state & TEXT_IS_ASCII ? layout->object.ascii_text : layout->object.other_text;
+	__u64 size = FIELD(__u32, text->bytes, layout->object.length) * (__u64)(state & 7);
 
+	text->start = state & TEXT_IS_ASCII ? layout->object.ascii_text : layout->object.other_text;
 	text->shape.width = state & 7;
 	text->shape.is_long = size > MAX_PYTHON_TEXT;
 	size = size > MAX_PYTHON_TEXT ? MAX_PYTHON_TEXT : size;
 	text->shape.size = size;
 	if (!(state & TEXT_IS_COMPACT) || !AT_MOST(size, MAX_PYTHON_TEXT))
 		return false;
-	text->words[size / sizeof(__u64)] = 0;
-	if (!read_user(text->words, size, object + start))
-		return false;
 
+	__u8 *characters = text->bytes + text->start;
 	__u64 hash = text->shape.width;
 
-	for (__u64 i = 0;
-	     i < MAX_PYTHON_TEXT / sizeof(__u64) && i * sizeof(__u64) < text->shape.size; i++)
-		hash = hash_word(hash, text->words[i]);
+	if (text->start + text->shape.size > copied &&
+	    !read_user(characters, size, object + text->start))
+		return false;
+	FIELD(__u64, characters, size) = 0;
+	for (__u64 i = 0; i < MAX_PYTHON_TEXT && i < text->shape.size; i += sizeof(__u64))
+		hash = hash_word(hash, FIELD(__u64, characters, i));
 	text->hash = hash;
 	text->object = object;
 	return true;
 }
 
-static __always_inline bool copy_python_names(struct python_reader *reader)
+/* The frames of a stack keep their objects alive, so in one sample an address is one text. */
+static __always_inline bool have_python_text(struct python_reader *reader, __u64 object,
+                                             struct copied_text *text)
 {
-	return copy_python_text(reader, CODE_FIELD(__u64, reader, name), &reader->name) &&
-	       copy_python_text(reader, CODE_FIELD(__u64, reader, file), &reader->file);
+	return (object && object == text->object) || copy_python_text(reader, object, text);
 }
 
-/* Copies up to `most` bytes of the line table, and gives how many. */
-static __always_inline __u64 copy_line_table(struct python_reader *reader, void *to, __u64 most)
+static __always_inline bool copy_python_names(struct python_reader *reader)
+{
+	return have_python_text(reader, CODE_FIELD(__u64, reader, name), &reader->name) &&
+	       have_python_text(reader, CODE_FIELD(__u64, reader, file), &reader->file);
+}
+
+/* Gives how many bytes it has copied. */
+static __always_inline __u64 copy_line_table(struct python_reader *reader, void *to)
 {
 	__u64 table = CODE_FIELD(__u64, reader, line_table);
 	__u64 *length = (void *)reader->header;
 
-	if (!read_word(table + reader->layout.object.length, length))
+	read_word(table + reader->layout.object.length, length);
+
+	__u64 size = *length < MAX_LINE_TABLE ? *length : MAX_LINE_TABLE;
+
+	if (!AT_MOST(size, MAX_LINE_TABLE) ||
+	    !read_user(to, size, table + reader->layout.object.bytes))
 		return 0;
-
-	__u64 size = *length < most ? *length : most;
-
-	return AT_MOST(size, most) && read_user(to, size, table + reader->layout.object.bytes)
-	               ? size
-	               : 0;
+	return size;
 }
 
 VERIFIED_ONCE int announce_python_code(struct python_reader *reader, __u64 key)
@@ -156,10 +164,10 @@ VERIFIED_ONCE int announce_python_code(struct python_reader *reader, __u64 key)
 
 	if (!AT_MOST(name_size, MAX_PYTHON_TEXT) || !AT_MOST(file_size, MAX_PYTHON_TEXT))
 		return 0;
-	bpf_probe_read_kernel(event->data, name_size, reader->name.words);
-	bpf_probe_read_kernel(event->data + name_size, file_size, reader->file.words);
-	event->line_table_size =
-		copy_line_table(reader, event->data + name_size + file_size, MAX_LINE_TABLE);
+	bpf_probe_read_kernel(event->data, name_size, reader->name.bytes + reader->name.start);
+	bpf_probe_read_kernel(event->data + name_size, file_size,
+	                      reader->file.bytes + reader->file.start);
+	event->line_table_size = copy_line_table(reader, event->data + name_size + file_size);
 
 	__u64 size = __builtin_offsetof(struct python_event, data) + event->name.size +
 	             event->file.size + event->line_table_size;
@@ -174,31 +182,24 @@ VERIFIED_ONCE int announce_python_code(struct python_reader *reader, __u64 key)
  * Sets reader->id for the code object in reader->code, which lies at `address`.
  *
  * Python reuses the addresses of a code object and of its parts at once. From 3.12 on, a serial
- * number tells the new object from the old. Before that, only what the parts hold does.
+ * number tells the new object from the old. Before that, only the texts of its names do.
  */
-VERIFIED_ONCE int identify_python_code(struct python_reader *reader, __u64 address)
+static __always_inline void identify_python_code(struct python_reader *reader, __u64 address)
 {
-	if (!reader)
-		return 0;
-
 	__u64 version = reader->layout.code.version ? CODE_FIELD(__u32, reader, version) : 0;
 	__u64 hash = hash_word(reader->process, address);
 
 	hash = hash_word(hash, version << 32 | CODE_FIELD(__u32, reader, first_line));
-	hash = hash_word(hash, CODE_FIELD(__u64, reader, name));
 	hash = hash_word(hash, CODE_FIELD(__u64, reader, line_table));
+	/* The length of its bytecode; in 3.10, the numbers of its arguments. */
+	hash = hash_word(hash, FIELD(__u64, reader->code, reader->layout.object.length));
 	reader->id = 0;
 	if (!version) {
-		__u64 *start = (__u64 *)reader->header + 1;
-
 		if (!copy_python_names(reader))
-			return 0;
-		__builtin_memset(start, 0, LINE_TABLE_START);
-		copy_line_table(reader, start, LINE_TABLE_START);
-		/* The word before them now holds the table's length. */
-		hash = hash_words(hash, reader->header, sizeof(__u64) + LINE_TABLE_START);
+			return;
 		hash = hash_word(hash_word(hash, reader->name.hash), reader->file.hash);
 	}
 	reader->id = known_code_id(code_key(hash));
-	return reader->id ? 0 : announce_python_code(reader, code_key(hash));
+	if (!reader->id)
+		announce_python_code(reader, code_key(hash));
 }

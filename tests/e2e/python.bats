@@ -49,7 +49,7 @@ keeps_names_apart() {
 	fold_lines
 	sed -n 's/.*;\(made_[^;]*\);.*write_pages.* /\1 /p' folded | sort >found
 	for ((i = 0; i < 300; i++)); do
-		printf 'made_%03d@file_%03d.py:%d 1\n' $((i / 3)) $(((i + 1) / 3)) $((2 + (i + 2) / 3 % 2))
+		printf 'made_%03d@file_%03d.py:%d 1\n' $((i / 2)) $(((i + 1) / 2)) $((2 + (i + 1) / 2 % 2))
 	done | sort | diff - found
 }
 
@@ -81,7 +81,7 @@ is_read_rightly() {
 }
 
 # bats test_tags=slow
-@test "a code object whose address is reused lends neither its name, its file nor its lines" {
+@test "a code object whose address is reused lends neither its name nor its file" {
 	keeps_names_apart /usr/bin/python3
 }
 

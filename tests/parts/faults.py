@@ -125,9 +125,9 @@ def run_made(name, file, blank_lines):
 
 
 def reuse(functions):
-    """In turn, they differ from the one before in their name, their file, or their lines."""
+    """In turn, they differ from the one before in their name, and in their file and lines."""
     addresses = {
-        run_made(f"made_{i // 3:03}", f"file_{(i + 1) // 3:03}.py", (i + 2) // 3 % 2)
+        run_made(f"made_{i // 2:03}", f"file_{(i + 1) // 2:03}.py", (i + 1) // 2 % 2)
         for i in range(functions)
     }
     assert len(addresses) < functions / 4

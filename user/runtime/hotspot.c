@@ -148,6 +148,15 @@ static void find_heaps(struct process_memory *memory, struct hotspot_tables *tab
 	}
 }
 
+static void find_archive(struct process_memory *memory, struct hotspot_tables *tables,
+                         struct hotspot_vm *vm)
+{
+	vm->archive_start =
+		memory_word(memory, hotspot_need(tables, "MetaspaceObj::_shared_metaspace_base"));
+	vm->archive_end =
+		memory_word(memory, hotspot_need(tables, "MetaspaceObj::_shared_metaspace_top"));
+}
+
 static bool is_plausible(const struct hotspot *hotspot)
 {
 	const struct hotspot_vm *vm = &hotspot->vm;
@@ -169,8 +178,10 @@ struct error *hotspot_describe(struct process_memory *memory, struct hotspot_tab
 
 	bool has_started = find_interpreter(memory, tables, &out->vm);
 
-	if (has_started)
+	if (has_started) {
 		find_heaps(memory, tables, &out->vm);
+		find_archive(memory, tables, &out->vm);
+	}
 	if (tables->missing)
 		return error_new("its tables lack %s", tables->missing);
 	if (!has_started)
