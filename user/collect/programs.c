@@ -149,24 +149,30 @@ static struct error *chain(const struct bpf_map *map, const struct bpf_program *
 	return NULL;
 }
 
-/* *types must stay open until the object is loaded. */
-static struct error *open_object(int *types, struct tallyprof_bpf **out)
+static struct error *open_object(struct tallyprof_bpf **out)
 {
+	/*
+	 * The kernel's types, once they are narrowed. They are kept, since the runtimes' sampler
+	 * is loaded while a program waits for it. The main thread is the first to come here.
+	 */
+	static int types = -1;
+	bool is_first = types < 0;
+
+	if (is_first && (types = open(BTF_PATH, O_RDONLY | O_CLOEXEC)) < 0)
+		return error_os(errno, "open " BTF_PATH);
+
 	/*
 	 * Given a custom BTF file, libbpf also skips the modules' BTF, which only CAP_SYS_ADMIN may
 	 * read.
 	 */
-	*types = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
-	if (*types < 0)
-		return error_os(errno, "open " BTF_PATH);
-
-	auto_free char *types_path = must_asprintf("/proc/self/fd/%d", *types);
+	auto_free char *types_path = must_asprintf("/proc/self/fd/%d", types);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
 
 	*out = tallyprof_bpf__open_opts(&options);
 	if (!*out)
 		return error_os(errno, "open the BPF object");
-	kernel_types_narrow(*types, types_path, bpf_object__btf((*out)->obj));
+	if (is_first)
+		kernel_types_narrow(types, types_path, bpf_object__btf((*out)->obj));
 	return NULL;
 }
 
@@ -179,11 +185,10 @@ static struct error *failure_to_load(void)
 struct error *programs_load(struct settings settings, int generation,
                             const struct tallyprof_bpf *earlier, struct tallyprof_bpf **out)
 {
-	auto_close int types = -1;
 	AUTO(tallyprof_bpf) bpf = NULL;
 
 	libbpf_set_print(print_if_debugging);
-	TRY(open_object(&types, &bpf));
+	TRY(open_object(&bpf));
 	settings.has_earlier = earlier != NULL;
 	configure(bpf, settings);
 	if (earlier)
@@ -200,13 +205,12 @@ struct error *programs_load(struct settings settings, int generation,
 
 struct error *programs_load_runtimes(const struct tallyprof_bpf *base, struct tallyprof_bpf **out)
 {
-	auto_close int types = -1;
 	AUTO(tallyprof_bpf) bpf = NULL;
 	const struct bpf_map *shared = NULL;
 	struct bpf_program *program;
 	struct bpf_map *map;
 
-	TRY(open_object(&types, &bpf));
+	TRY(open_object(&bpf));
 	bpf_object__for_each_program (program, bpf->obj)
 		bpf_program__set_autoload(program, program == bpf->progs.on_runtime_sample);
 	/* The global variables and the settings are maps too. */
