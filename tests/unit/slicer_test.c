@@ -15,6 +15,7 @@
 #define auto_slicer __attribute__((cleanup(slicer_free)))
 
 static uint64_t sliced_until;
+static uint32_t idle_locations; /* that a slice has besides, to make it large */
 
 static struct error *take_slice(void *source, bool ends_window, struct profile **out)
 {
@@ -23,6 +24,8 @@ static struct error *take_slice(void *source, bool ends_window, struct profile *
 	uint32_t leaf = table_intern(
 		&slice->locations, { .binary = profile_add_local(slice, "made", "/bin/made", 0) });
 
+	for (uint32_t i = 1; i <= idle_locations; i++)
+		table_intern(&slice->locations, { .offset = i });
 	slice->recording = (struct recording){ .event = profile_string(slice, "cpu-clock"),
 		                               .period = NS_PER_MS,
 		                               .start_ns = sliced_until,
@@ -168,6 +171,22 @@ static void drift_leaves_no_gap_and_a_step_moves_a_window_whole(void **state)
 	assert_ends_window(&slicer, 3, 0, 60);
 }
 
+static void a_large_slice_becomes_the_window_with_the_same_spans(void **state)
+{
+	AUTO(profile) window = NULL;
+
+	idle_locations = 100000;
+	windows_and_overlapping_pulls_each_get_exactly_their_span(state);
+
+	auto_slicer struct slicer slicer = new_slicer();
+
+	fake_clock_advance(NS_PER_S);
+	assert_ok(slicer_end_window(&slicer, &window));
+	assert_int_equal(window->locations.len, 1 + idle_locations);
+	idle_locations = 0;
+}
+
 RUN_TESTS(TEST(windows_and_overlapping_pulls_each_get_exactly_their_span),
+          TEST(a_large_slice_becomes_the_window_with_the_same_spans),
           TEST(a_pull_that_is_too_long_or_one_too_many_is_refused),
           TEST(drift_leaves_no_gap_and_a_step_moves_a_window_whole))

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define MAX_ULEB_SIZE 10
+
 void buffer_free(struct buffer *buffer)
 {
 	free(buffer->data);
@@ -56,9 +58,12 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 
 void buffer_add_uleb(struct buffer *buffer, uint64_t value)
 {
+	char *at = buffer_reserve(buffer, MAX_ULEB_SIZE);
+
 	for (; value >= 0x80; value >>= 7)
-		buffer_putc(buffer, (char)(value | 0x80));
-	buffer_putc(buffer, (char)value);
+		*at++ = (char)(value | 0x80);
+	*at++ = (char)value;
+	buffer_truncate(buffer, at - buffer->data);
 }
 
 void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size)

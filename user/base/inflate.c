@@ -2,7 +2,6 @@
 
 #include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/units.h"
@@ -10,6 +9,7 @@
 /* Real debug information shrinks about 4 times, and seldom 20. */
 #define MAX_RATIO 100
 #define MAX_XZ_SIZE (512 * MIB)
+#define GZIP_LEVEL 6
 #define XZ_MEMORY_LIMIT (128 * MIB)
 
 uint64_t inflate_limit(uint64_t packed_size)
@@ -48,16 +48,17 @@ struct error *inflate_gzip(struct cursor packed, uint64_t limit, struct buffer *
 
 void deflate_gzip(const struct buffer *plain, struct buffer *out)
 {
-	z_stream stream = { .next_in = (Bytef *)plain->data, .avail_in = plain->len };
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
 
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8,
-	                 Z_DEFAULT_STRATEGY))
+	if (!compressor)
 		abort(); /* out of memory */
-	stream.avail_out = deflateBound(&stream, plain->len);
-	stream.next_out = (Bytef *)buffer_reserve(out, stream.avail_out);
-	deflate(&stream, Z_FINISH);
-	buffer_truncate(out, out->len + stream.total_out);
-	deflateEnd(&stream);
+
+	size_t room = libdeflate_gzip_compress_bound(compressor, plain->len);
+	size_t size = libdeflate_gzip_compress(compressor, buffer_text(plain), plain->len,
+	                                       buffer_reserve(out, room), room);
+
+	buffer_truncate(out, out->len + size);
+	libdeflate_free_compressor(compressor);
 }
 
 struct error *inflate_zstd(struct cursor packed, void *out, size_t size)

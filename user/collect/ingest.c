@@ -4,9 +4,19 @@
 #include "profile/totals.h"
 #include "symbolize/jit.h"
 
+#define RECENT_CALL_BITS 12
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 struct known_context {
 	struct context_key key;
 	uint64_t context;
+};
+
+/* Chains mostly share their outer frames. This spares those the searches of large tables. */
+struct recent_call {
+	uint64_t word;
+	uint32_t callers, pid;
+	uint32_t node; /* 0 in a free entry */
 };
 
 struct ingest {
@@ -17,6 +27,7 @@ struct ingest {
 	/* For one generation, since the rate may fall, and a pod's names may come late: */
 	uint64_t period;
 	TABLE(struct known_context) contexts;
+	struct recent_call *recent_calls;
 };
 
 static const char *const loss_names[LOSS_REASONS] = {
@@ -93,6 +104,25 @@ static uint32_t locate(struct ingest *ingest, uint32_t pid, uint64_t word)
 	return symbolizers_locate(ingest->symbolizers, &frame);
 }
 
+/* The node for one more frame inside `callers`. With pid 0, the frame is the same in any process.
+ */
+static uint32_t callee_of(struct ingest *ingest, uint32_t callers, uint32_t pid, uint64_t word)
+{
+	uint64_t hash = (word + callers * GOLDEN_RATIO) * GOLDEN_RATIO;
+	struct recent_call *recent = &ingest->recent_calls[hash >> (64 - RECENT_CALL_BITS)];
+
+	if (!recent->node || recent->word != word || recent->callers != callers ||
+	    recent->pid != pid)
+		*recent = (struct recent_call){
+			.word = word,
+			.callers = callers,
+			.pid = pid,
+			.node = builder_add_callee(ingest->profile, callers,
+			                           locate(ingest, pid, word)),
+		};
+	return recent->node;
+}
+
 /*
  * The node for a chain of callers. The sampler stores a chain once for all processes, so *shared
  * keeps the node for the next slot that has it, unless its meaning depends on the process.
@@ -100,22 +130,15 @@ static uint32_t locate(struct ingest *ingest, uint32_t pid, uint64_t word)
 static uint32_t callers_of(struct ingest *ingest, uint32_t pid, const __u64 *words, size_t count,
                            uint32_t *shared)
 {
-	uint32_t locations[MAX_FRAMES];
 	bool is_per_process = jit_may_name_files(ingest->symbolizers, pid);
+	uint32_t node = 0;
 
-	if (!count)
-		return 0;
 	if (*shared && !is_per_process)
 		return *shared;
 	for (size_t i = count; i-- > 0;) {
-		struct raw_frame frame = ingest_decode_frame(pid, words[i]);
-
-		locations[i] = symbolizers_locate(ingest->symbolizers, &frame);
-		is_per_process |= frame_is_per_process(frame.kind);
+		is_per_process |= frame_is_per_process(ingest_decode_frame(pid, words[i]).kind);
+		node = callee_of(ingest, node, is_per_process ? pid : 0, words[i]);
 	}
-
-	uint32_t node = builder_add_callers(ingest->profile, locations, count);
-
 	if (!is_per_process)
 		*shared = node;
 	return node;
@@ -207,6 +230,7 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 		must_calloc(generation->layout.slots + 1, sizeof(uint32_t));
 
 	ingest->period = period;
+	ingest->recent_calls = must_calloc(1 << RECENT_CALL_BITS, sizeof(struct recent_call));
 	add_totals(ingest->profile, &totals);
 	for (size_t i = 0; totals.taken && i < generation->layout.slots; i++)
 		if (slots[i].hash)
@@ -214,5 +238,6 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 	add_edges(ingest, generation);
 	origins_end_drain(ingest->origins);
 	table_free(&ingest->contexts);
+	free(take(ingest->recent_calls));
 	symbolizers_notify(ingest->symbolizers, SYMBOLIZE_DRAINED);
 }

@@ -11,6 +11,11 @@
 
 /* The wall clock counts as stepped once it is this far from the monotonic one plus our offset. */
 #define MIN_STEP_NS (100 * NS_PER_MS)
+/*
+ * A first slice of this size becomes the window, since a copy would double the peak of memory. A
+ * smaller one is copied, which leaves out the binaries that had no sample.
+ */
+#define MIN_ADOPTED_BYTES (2 * MIB)
 
 /*
  * Moves a finished sum from the monotonic clock to the wall clock. The offset stays while that runs
@@ -63,6 +68,11 @@ static struct error *cut(struct slicer *slicer, bool ends_window)
 	drop_abandoned_pulls(slicer);
 	vec_each (pull, &slicer->pulls)
 		TRY(add_slice(slicer, pull->sum, slice));
+	if (!slicer->window && profile_bytes(slice) >= MIN_ADOPTED_BYTES) {
+		slicer->window = take(slice);
+		profile_enforce_limit(slicer->window, slicer->memory_limit, slicer->notes);
+		return NULL;
+	}
 	slicer->window = slicer->window ? slicer->window : profile_new();
 	return add_slice(slicer, slicer->window, slice);
 }

@@ -41,11 +41,6 @@ static uint32_t extend(struct profile *profile, uint32_t node, const uint32_t *l
 	return node;
 }
 
-uint32_t builder_add_callers(struct profile *profile, const uint32_t *locations, size_t depth)
-{
-	return extend(profile, 0, locations, depth);
-}
-
 void builder_add_stack(struct profile *profile, const struct counted_stack *stack)
 {
 	struct sample sample = { .context = stack->context,

@@ -21,7 +21,7 @@ struct counted_stack {
 	uint16_t type;             /* EVENT_SAMPLE_TYPE, or from builder_add_type */
 	const uint32_t *locations; /* innermost first; at least one */
 	size_t depth;
-	uint32_t callers; /* the frames beyond those, from builder_add_callers; or 0 */
+	uint32_t callers; /* the frames beyond those, from builder_add_callee; or 0 */
 	uint32_t running;
 	enum stack_cut cut;
 	struct sums sums; /* a value of 0 stands for count x the context's period */
@@ -32,11 +32,10 @@ uint32_t builder_add_context(struct profile *profile, const struct sampled_threa
 struct error *builder_add_type(struct profile *profile, const char *name, const char *unit,
                                uint16_t *type);
 /*
- * For a source that knows when stacks share their callers, and so can add those once. They are
- * innermost first. With a stack's own locations they must not exceed MAX_STACK_DEPTH.
+ * For a source that knows when stacks share their callers, and so can add those once: `callers`, or
+ * 0, with one more frame inside them. With a stack's own locations they must not exceed
+ * MAX_STACK_DEPTH.
  */
-uint32_t builder_add_callers(struct profile *profile, const uint32_t *locations, size_t depth);
-/* The same a frame at a time, outermost first: `callers` with one more frame inside them. */
 uint32_t builder_add_callee(struct profile *profile, uint32_t callers, uint32_t location);
 /* A stack deeper than MAX_STACK_DEPTH keeps its innermost frames, and is marked as cut. */
 void builder_add_stack(struct profile *profile, const struct counted_stack *stack);

@@ -24,13 +24,25 @@
 /* How much of a body is unpacked to find its head: so much at first, then twice as much, ... */
 #define MIN_HEAD_SIZE KIB
 #define MAX_HEAD_SIZE (4 * MIB)
+#define USUAL_LEVEL 6
+#define STORED_LEVEL 0
 
-static size_t pack(const struct buffer *body, int level, Bytef *out)
+static size_t most_packed_size(const struct buffer *body)
 {
-	uLongf size = compressBound(body->len);
+	return libdeflate_zlib_compress_bound(NULL, body->len);
+}
 
-	if (compress2(out, &size, (Bytef *)body->data, body->len, level) != Z_OK)
+static size_t pack(const struct buffer *body, int level, void *out)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(level);
+
+	if (!compressor)
 		abort(); /* out of memory */
+
+	size_t size = libdeflate_zlib_compress(compressor, body->data, body->len, out,
+	                                       most_packed_size(body));
+
+	libdeflate_free_compressor(compressor);
 	return size;
 }
 
@@ -40,8 +52,8 @@ void capture_encode(const struct profile *profile, struct buffer *out)
 
 	capture_body_encode(profile, &body);
 
-	auto_free Bytef *packed = must_calloc(compressBound(body.len), 1);
-	size_t packed_size = pack(&body, Z_DEFAULT_COMPRESSION, packed);
+	auto_free void *packed = must_calloc(most_packed_size(&body), 1);
+	size_t packed_size = pack(&body, USUAL_LEVEL, packed);
 	size_t start = out->len;
 
 	/*
@@ -49,7 +61,7 @@ void capture_encode(const struct profile *profile, struct buffer *out)
 	 * uncompressed.
 	 */
 	if (body.len > inflate_limit(packed_size))
-		packed_size = pack(&body, Z_NO_COMPRESSION, packed);
+		packed_size = pack(&body, STORED_LEVEL, packed);
 	buffer_add(out, MAGIC, MAGIC_SIZE);
 	buffer_add_uint(out, CAPTURE_VERSION, 4);
 	buffer_add_uint(out, profile_count_windows(profile), 8);
