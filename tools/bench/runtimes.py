@@ -118,15 +118,19 @@ def measure(command: Command) -> tuple[float, float, float]:
 
 
 def cost(tools: Tools, options: argparse.Namespace) -> None:
-    """Both send their profiles to one receiver. They take turns, beside the same services."""
-    spool = tools.work / "spool"
-    ours: Command = [tools.tallyprof, "agent", "-F", options.hz, "--dir", spool]
-    profilers = {"tallyprof": [*ours, "--otlp", f"http://127.0.0.1:{HTTP_PORT}"]}
+    """They take turns beside the same services, and those that send share one receiver."""
+    spool, sent = tools.work / "spool", tools.work / "sent"
+    ours: Command = [tools.tallyprof, "agent", "-F", options.hz]
+    profilers = {
+        "tallyprof": [*ours, "--dir", spool],
+        "tallyprof --otlp": [*ours, "--dir", sent, "--otlp", f"http://127.0.0.1:{HTTP_PORT}"],
+    }
     if options.otel:
         theirs: Command = [options.otel, "-disable-tls", "-samples-per-second", options.hz]
         profilers["OpenTelemetry"] = [*theirs, "-collection-agent", f"127.0.0.1:{GRPC_PORT}"]
     results: dict[str, list[tuple[float, float, float]]] = {name: [] for name in profilers}
-    shutil.rmtree(spool, ignore_errors=True)
+    for folder in spool, sent:
+        shutil.rmtree(folder, ignore_errors=True)
     with (
         running(start([tools.build / "otlp_judge", "sink", HTTP_PORT, GRPC_PORT])),
         loaded_redis(tools),
@@ -146,13 +150,12 @@ def cost(tools: Tools, options: argparse.Namespace) -> None:
     }
     for name, runs in results.items():
         cpu, bpf, memory = map(statistics.median, zip(*runs, strict=True))
-        figures = cpu, bpf, together[name], memory + (tables if name == "tallyprof" else 0)
+        figures = cpu, bpf, together[name], memory + (tables if "tallyprof" in name else 0)
         rows.append([name, *(f"{figure:.1f}" for figure in figures)])
     print_table(f"For a sample at {options.hz} Hz; tallyprof: {tools.quality(spool)}", rows)
     if options.otel:
-        print(
-            f"\ntallyprof / OpenTelemetry: {together['tallyprof'] / together['OpenTelemetry']:.2f}"
-        )
+        for name in "tallyprof", "tallyprof --otlp":
+            print(f"{name} / OpenTelemetry: {together[name] / together['OpenTelemetry']:.2f}")
 
 
 PARTS = {"cost": cost, "py-spy": with_py_spy, "async-profiler": with_async_profiler}
