@@ -46,9 +46,8 @@ bench-fleet: $(BUILD)/tallyprof
 bench-perf-data: $(BUILD)/tallyprof
 	$(Q)python3 -B tools/bench/perf_data.py $(BUILD) $(BENCH_FLAGS)
 
-# Both profilers take in the whole host, so it gets namespaces in which there is only what it starts.
 bench-runtimes: $(BUILD)/tallyprof $(BUILD)/python/ready $(BUILD)/otlp_judge $(BUILD)/tests/tools/list_locations
-	$(Q)unshare -pfn --kill-child --mount-proc python3 -B tools/bench/runtimes.py $(BUILD) $(BENCH_FLAGS)
+	$(Q)unshare --net python3 -B tools/bench/runtimes.py $(BUILD) $(BENCH_FLAGS)
 
 bench: $(BUILD)/tallyprof tools-and-workloads
 	$(Q)python3 -B tools/bench/overhead.py $(BUILD) $(BENCH_FLAGS)

@@ -366,7 +366,7 @@ static __always_inline int unwind_java_frame(struct hotspot_walk *walk, struct s
 	if (outcome == STEP_TAKEN && walk->is_in_java &&
 	    !is_in_code_cache(&reader->vm, unwinder->registers.ip))
 		outcome = CUT_RUNTIME;
-	if (outcome == CUT_RUNTIME && walk->is_in_java)
+	if (outcome != STEP_TAKEN && walk->is_in_java)
 		rewind_stack(stack, &walk->first);
 	return outcome;
 }

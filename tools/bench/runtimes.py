@@ -4,6 +4,7 @@ import argparse
 import os
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -132,7 +133,6 @@ def cost(tools: Tools, options: argparse.Namespace) -> None:
     for folder in spool, sent:
         shutil.rmtree(folder, ignore_errors=True)
     with (
-        running(start([tools.build / "otlp_judge", "sink", HTTP_PORT, GRPC_PORT])),
         loaded_redis(tools),
         flask(tools, ",".join(map(str, os.sched_getaffinity(0)))),
         java(tools),
@@ -161,6 +161,14 @@ def cost(tools: Tools, options: argparse.Namespace) -> None:
 PARTS = {"cost": cost, "py-spy": with_py_spy, "async-profiler": with_async_profiler}
 
 
+def run_in_namespace(build: Path) -> int:
+    """Both profilers take in all that they can see, which must be the services and nothing else."""
+    run("ip", "link", "set", "lo", "up")
+    unshare = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    with running(start([build / "otlp_judge", "sink", HTTP_PORT, GRPC_PORT])):
+        return subprocess.run([*unshare, sys.executable, "-B", *sys.argv]).returncode
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build directory")
@@ -171,11 +179,10 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
     if os.getpid() != 1:
-        sys.exit("run it by `make bench-runtimes`, which gives it namespaces of its own")
+        sys.exit(run_in_namespace(options.build))
     tools = Tools(options.build.resolve(), options.build.resolve() / "bench/runtimes")
     tools.work.mkdir(parents=True, exist_ok=True)
     os.environ |= {"PYTHONDONTWRITEBYTECODE": "1", "no_proxy": "*"}
-    run("ip", "link", "set", "lo", "up")
     for name in options.parts or PARTS:
         note(name)
         PARTS[name](tools, options)
