@@ -29,9 +29,10 @@ deb: $(BUILD)/tallyprof
 # One file to copy to a device. It has no network features, and cannot decode x86 code.
 static: $(BUILD)/tallyprof-static
 
-STATIC_DIFFERS := $(addprefix user/,os/library isa/decode_x86 isa/decode fleet/network fleet/server)
+STATIC_DIFFERS := $(addprefix user/,os/library isa/decode_x86 isa/effects_x86 isa/decode \
+	unwind/coarse_rules unwind/unwind_table fleet/network fleet/server)
 
 $(BUILD)/tallyprof-static: $(filter-out $(STATIC_DIFFERS:%=$(BUILD)/%.o),$(OBJECTS)) $(STATIC_DIFFERS:=.c)
 	@echo "  LINK    $@"
 	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) $(LDFLAGS) -DSTATIC_BUILD -static -Wl,--gc-sections -o $@ \
-		$(filter-out %/decode_x86.c,$^) $(filter-out -lZydis,$(LIBS)) -lbz2
+		$(filter-out %/decode_x86.c %/effects_x86.c,$^) $(filter-out -lZydis,$(LIBS)) -lbz2

@@ -91,7 +91,7 @@ gate-guest: | $(AFTER_DEPS)
 	$(Q)tests/guest/kernel.sh 6.1 $(BUILD)/guest/6.1/kernel
 
 gate-programs: pprof gate-guest $(BUILD)/promtool $(BUILD)/python/ready test-programs static unit-programs sanitized-programs
-full-programs: pprof runtimes $(BUILD)/conda/ready $(BUILD)/python/ready test-programs arm64-test-programs
+full-programs: pprof runtimes $(BUILD)/conda/ready $(BUILD)/python/ready test-programs static arm64-test-programs
 
 # Builds on all CPUs, unless the caller has chosen a number.
 PARALLEL_MAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

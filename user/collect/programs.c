@@ -158,7 +158,9 @@ static struct error *open_object(struct tallyprof_bpf **out)
 	static int types = -1;
 	bool is_first = types < 0;
 
-	if (is_first && (types = open(BTF_PATH, O_RDONLY | O_CLOEXEC)) < 0)
+	if (is_first)
+		types = open(BTF_PATH, O_RDONLY | O_CLOEXEC);
+	if (types < 0)
 		return error_os(errno, "open " BTF_PATH);
 
 	/*

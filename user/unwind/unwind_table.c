@@ -1,9 +1,16 @@
 #include "unwind/unwind_table.h"
 
 #include "unwind/cfi.h"
+#include "unwind/coarse_rules.h"
 #include "unwind/derived_rules.h"
 #include "unwind/go_rules.h"
 #include "unwind/plt_rules.h"
+
+#ifdef STATIC_BUILD
+#define HAS_DECODER IS_ARM64
+#else
+#define HAS_DECODER true
+#endif
 
 /* `holder` has the file's symbols and .debug_frame, which stripping moves to the debug file. */
 static void read_debug_parts(struct elf_file *holder, struct elf_file *file,
@@ -11,7 +18,10 @@ static void read_debug_parts(struct elf_file *holder, struct elf_file *file,
 {
 	cfi_read_debug_frame(elf_file_bytes(holder, ".debug_frame"), builder);
 	elf_file_drop_copies(holder);
-	derived_rules_add(file, code, holder, builder);
+	if (HAS_DECODER)
+		derived_rules_add(file, code, holder, builder);
+	else
+		coarse_rules_add(file, holder, builder);
 }
 
 static void read_rules(struct elf_file *file, const struct identity *code,
