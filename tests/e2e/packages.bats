@@ -52,7 +52,8 @@ does_the_main_job() {
 # bats test_tags=slow
 @test "the static build follows frame pointers in code that has no call frame information" {
 	need_bpf
-	compile clang-19 faults faults.c -O2 -pthread -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
+	compile clang-19 faults faults.c -O2 -pthread -fno-asynchronous-unwind-tables -fno-omit-frame-pointer \
+		-mno-omit-leaf-frame-pointer
 	"$BUILD/tallyprof-static" record -e page-faults -c 1 -- ./faults a=9
 	fold
 	between 9 "$(count '^counted;_start;[^[]*;main;faults_main;obey;take;in_a;hot_a$')" 9

@@ -38,7 +38,8 @@ static enum rule_kind judge(struct cursor code)
  * In a function that sets up no frame pointer, following it would skip the caller. False once the
  * allowance is used up.
  */
-static bool judge_function(struct undescribed *undescribed, uint64_t address, uint64_t size)
+static bool judge_function(struct undescribed *undescribed, uint64_t address, uint64_t size,
+                           bool is_framed)
 {
 	if (!unwind_builder_begin(undescribed->builder, address, size))
 		return true;
@@ -47,9 +48,9 @@ static bool judge_function(struct undescribed *undescribed, uint64_t address, ui
 	undescribed->allowance -= size;
 
 	struct cursor code = elf_file_at(undescribed->file, address, size);
-	struct unwind_rule rule = { .kind = judge(code) };
+	struct unwind_rule rule = { .kind = is_framed ? RULE_NONE : judge(code) };
 
-	if (code.left && rule.kind != RULE_NONE)
+	if (code.left)
 		unwind_builder_add(undescribed->builder, address, rule);
 	elf_file_drop_copies(undescribed->file);
 	return true;
@@ -58,9 +59,9 @@ static bool judge_function(struct undescribed *undescribed, uint64_t address, ui
 static bool visit_symbol(const GElf_Sym *symbol, const char *name, void *undescribed)
 {
 	/* V8's built-ins run in their caller's frame, like the code that it generates. */
-	if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || !strncmp(name, "Builtins_", 9))
-		return false;
-	return !judge_function(undescribed, symbol->st_value, symbol->st_size);
+	return GELF_ST_TYPE(symbol->st_info) == STT_FUNC &&
+	       !judge_function(undescribed, symbol->st_value, symbol->st_size,
+	                       !strncmp(name, "Builtins_", 9));
 }
 
 void coarse_rules_add(struct elf_file *file, const struct elf_file *holder,
@@ -76,6 +77,6 @@ void coarse_rules_add(struct elf_file *file, const struct elf_file *holder,
 	elf_file_visit_symbols(holder, visit_symbol, &undescribed);
 	for (size_t i = 0; i < ARRAY_LEN(pieced_sections); i++)
 		if (elf_file_section(file, pieced_sections[i], &header))
-			judge_function(&undescribed, header.sh_addr, header.sh_size);
+			judge_function(&undescribed, header.sh_addr, header.sh_size, false);
 	unwind_builder_settle(builder);
 }

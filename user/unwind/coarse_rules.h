@@ -6,6 +6,6 @@
 
 #include "unwind/unwind_builder.h"
 
-/* As derived_rules_add. Code that no sized symbol covers is left to the frame pointer. */
+/* As derived_rules_add. Only code that a sized symbol covers gets a rule. */
 void coarse_rules_add(struct elf_file *file, const struct elf_file *holder,
                       struct unwind_builder *builder);
