@@ -25,7 +25,10 @@ struct task_state {
 	struct exec_state exec; /* the leader's counts, for as long as there is one */
 	/* Used in a group leader only: */
 	__u64 process_load;
-	__u8 runs_jit_code, is_reported_jvm, was_parallel, has_shards;
+	struct {
+		__u64 since_ns, due_ns;
+	} unknown_jvm; /* see runtimes.bpf.h */
+	__u8 runs_jit_code, was_parallel, has_shards;
 };
 
 /* What the threads of a process add to its process_load, apart for each group of CPUs. */

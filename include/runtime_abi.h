@@ -116,6 +116,7 @@ enum runtime_kind {
 	RUNTIME_NONE,
 	RUNTIME_PYTHON,
 	RUNTIME_JVM,
+	RUNTIME_GREENLET, /* the extension of Python that switches its stacks */
 };
 
 /* What a mapped file holds. */
@@ -163,5 +164,9 @@ struct hotspot_vm {
 	__u64 archive_start, archive_end; /* of the classes that it shares, and never unloads */
 	__u64 call_stub_return; /* where a method that native code has called returns to */
 	__u32 number;           /* the loader's, for java_event.vm */
+	/* The sampler sets these two: the exec in which it first met this, and whether that is
+	 * over. */
+	__u32 is_outdated;
+	__u64 exec;
 	struct hotspot_layout layout;
 };

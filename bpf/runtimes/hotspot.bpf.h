@@ -324,7 +324,8 @@ VERIFIED_ONCE int unwind_interpreted_frame(struct hotspot_walk *walk, struct sta
 
 	if (!unwinder->is_interrupted || position >= reader->method.bytecode_size)
 		position = frame->bytecode - reader->method.bytecode;
-	identify_java_code(reader, reader->method.bytecode_size);
+	identify_java_code(reader,
+	                   hash_word(reader->method.first_lines, reader->method.bytecode_size));
 	push_java_frame(walk, stack,
 	                position < reader->method.bytecode_size ? position : POSITION_UNKNOWN);
 	return return_from_java(unwinder, frame->return_address, frame->caller_sp, walk->fp);

@@ -21,6 +21,7 @@ struct code_blob {
 
 struct java_method {
 	__u64 bytecode, bytecode_size;
+	__u64 first_lines; /* the start of its line table, which tells its versions apart */
 };
 
 /* Where a frame was last found, which spares the search of the heap's map. */
@@ -191,6 +192,7 @@ VERIFIED_ONCE int read_java_method(struct hotspot_reader *reader, __u64 address)
 	reader->method.bytecode = constant + layout->const_method.size;
 	reader->method.bytecode_size = HOTSPOT_FIELD(__u16, reader, const_method.code_size);
 
+	reader->method.first_lines = 0;
 	describe_java_code(reader, CODE_INTERPRETED, address, 0);
 	if (address >= reader->vm.archive_start && address < reader->vm.archive_end)
 		return true;
@@ -200,6 +202,8 @@ VERIFIED_ONCE int read_java_method(struct hotspot_reader *reader, __u64 address)
 		pool + layout->pool.size +
 		POOL_ENTRY_SIZE * (__u64)HOTSPOT_FIELD(__u16, reader, const_method.name_index);
 
+	reader->method.first_lines =
+		vm_word(reader, reader->method.bytecode + reader->method.bytecode_size);
 	reader->event.checks[0] = SYMBOL_CHECK(vm_word(reader, vm_word(reader, entry)));
 
 	__u64 holder = vm_word(reader, pool + layout->pool.holder);

@@ -147,12 +147,13 @@ static __always_inline __u64 copy_line_table(struct python_reader *reader, void 
 	return size;
 }
 
+/* The names must have been copied. */
 VERIFIED_ONCE int announce_python_code(struct python_reader *reader, __u64 key)
 {
 	__u32 zero = 0;
 	struct python_event *event = bpf_map_lookup_elem(&python_events, &zero);
 
-	if (!reader || !event || reader->allowance <= 0 || !copy_python_names(reader))
+	if (!reader || !event || reader->allowance <= 0)
 		return 0;
 	event->head = (struct code_event){ .key = key, .kind = CODE_PYTHON };
 	event->name = reader->name.shape;
@@ -181,8 +182,9 @@ VERIFIED_ONCE int announce_python_code(struct python_reader *reader, __u64 key)
 /*
  * Sets reader->id for the code object in reader->code, which lies at `address`.
  *
- * Python reuses the addresses of a code object and of its parts at once. From 3.12 on, a serial
- * number tells the new object from the old. Before that, only the texts of its names do.
+ * Python reuses the addresses of a code object and of its parts at once, so only the texts of its
+ * names tell the new object from the old. The serial number of 3.12 and later would not do alone,
+ * since it starts again in each interpreter.
  */
 static __always_inline void identify_python_code(struct python_reader *reader, __u64 address)
 {
@@ -194,11 +196,9 @@ static __always_inline void identify_python_code(struct python_reader *reader, _
 	/* The length of its bytecode; in 3.10, the numbers of its arguments. */
 	hash = hash_word(hash, FIELD(__u64, reader->code, reader->layout.object.length));
 	reader->id = 0;
-	if (!version) {
-		if (!copy_python_names(reader))
-			return;
-		hash = hash_word(hash_word(hash, reader->name.hash), reader->file.hash);
-	}
+	if (!copy_python_names(reader))
+		return;
+	hash = hash_word(hash_word(hash, reader->name.hash), reader->file.hash);
 	reader->id = known_code_id(code_key(hash));
 	if (!reader->id)
 		announce_python_code(reader, code_key(hash));

@@ -17,6 +17,7 @@ struct native_frames {
 
 struct python_merge {
 	__u64 file, runtime;  /* the interpreter's id, or 0, and the address of its _PyRuntime */
+	__u64 greenlet_file;  /* the id of that extension, if the stack has a frame in it; or 0 */
 	__u64 native, run;    /* the next of each */
 	__u64 frame, run_end; /* the Python frames that are due */
 	__s64 shift;          /* is added to the end of each run */
@@ -65,6 +66,7 @@ static long shift_if_last_run_is_held(__u32 native, struct python_merge **contex
 /*
  * Python 3.10 links a frame and its cframe one after the other, so for a moment it has one more of
  * either, innermost. A greenlet has a cframe more for good, but outermost and in its own code.
+ * A generator that passes an exception on has no cframe, and then only the first pair is sure.
  */
 static __always_inline void pair_frames_with_cframes(struct python_merge *merge)
 {
@@ -75,8 +77,21 @@ static __always_inline void pair_frames_with_cframes(struct python_merge *merge)
 		return;
 	if (walk->frame_count == walk->run_count + 1 && walk->is_top_idle)
 		merge->frame = merge->shift = 1;
+	else if (walk->frame_count > walk->run_count && walk->run_count)
+		walk->run_count = 1;
 	else if (walk->frame_count + 1 == walk->run_count)
 		bpf_loop(merge->natives.count, shift_if_last_run_is_held, &context, 0);
+}
+
+/*
+ * A greenlet runs on its thread's stack, below the frames that were there when it started. Those
+ * have since been overwritten. So its stack ends at that extension's first frame beyond its Python.
+ */
+static __always_inline bool is_greenlet_entry(const struct python_merge *merge, __u64 native)
+{
+	return merge->greenlet_file && merge->frame >= merge->walk.frame_count &&
+	       AT_MOST(native, MAX_USER_FRAMES - 1) &&
+	       merge->natives.frames[native] >> FRAME_OFFSET_BITS == merge->greenlet_file;
 }
 
 struct merging {
@@ -106,6 +121,10 @@ static long push_next_merged(__u32 index, struct merging *merging)
 	}
 	if (AT_MOST(native, MAX_USER_FRAMES - 1))
 		push_frame(merging->stack, merge->natives.frames[native]);
+	if (is_greenlet_entry(merge, native)) {
+		merging->stack->cut = walk->frame_count ? CUT_NONE : CUT_RUNTIME;
+		return LOOP_STOP;
+	}
 	if (holds_run(merge, native, run) && AT_MOST(run, MAX_PYTHON_RUNS - 1)) {
 		merge->run_end = walk->runs[run].end + merge->shift;
 		merge->run++;

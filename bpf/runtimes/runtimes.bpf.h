@@ -9,6 +9,8 @@
 #include "tasks.bpf.h"
 #include "unwind/native.bpf.h"
 
+#define FIRST_PAUSE_NS 5000000
+
 /* By file id. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -28,6 +30,7 @@ struct {
 struct runtime_scratch {
 	__u64 address, sp; /* of the frame from which the last step was taken */
 	__u64 last_file;   /* that was looked up in runtime_files */
+	__u64 has_libjvm;  /* the stack has a frame in it */
 	struct hotspot_walk java;
 	struct python_merge python;
 };
@@ -45,21 +48,32 @@ struct mixed_walk {
 };
 
 /*
- * The loader examines a process when that first runs generated code. This has it look again, at one
- * that ran other such code before it started its JVM.
+ * Asks the loader to examine a process that has run libjvm and generated code, and is not
+ * described. It may still be starting, so this is repeated, at pauses that grow with the time since
+ * the first.
  */
-static __always_inline void report_unknown_jvm(struct hotspot_reader *reader)
+VERIFIED_ONCE int report_unknown_jvm(struct hotspot_reader *reader, __u32 is_in_libjvm)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_state *state = state_of(task);
 	struct task_state *process = state ? process_of(task, state) : NULL;
 
-	if (!process || !process->runs_jit_code || process->is_reported_jvm)
-		return;
+	if (!reader || !process || !(is_in_libjvm || process->unknown_jvm.since_ns))
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!process->unknown_jvm.since_ns)
+		process->unknown_jvm.since_ns = now;
+	if (!process->runs_jit_code || now < process->unknown_jvm.due_ns)
+		return 0;
+	process->unknown_jvm.due_ns =
+		now + FIRST_PAUSE_NS + (now - process->unknown_jvm.since_ns) / 8;
 	reader->event.head.kind = CODE_UNKNOWN_JVM;
 	reader->event.pid = process->pid;
-	process->is_reported_jvm = !bpf_ringbuf_output(&code_events, &reader->event,
-	                                               sizeof(reader->event), BPF_RB_FORCE_WAKEUP);
+	bpf_ringbuf_output(&code_events, &reader->event, sizeof(reader->event),
+	                   BPF_RB_FORCE_WAKEUP);
+	return 0;
 }
 
 /* For a native frame at runtimes->address. */
@@ -72,8 +86,10 @@ VERIFIED_ONCE int look_for_runtime(struct runtime_scratch *runtimes, __u64 frame
 		return 0;
 	if (file->kind == RUNTIME_PYTHON && !runtimes->python.file)
 		take_interpreter(&runtimes->python, &file->python, frame, runtimes->address);
-	else if (file->kind == RUNTIME_JVM && !runtimes->java.reader.vm.code_end)
-		report_unknown_jvm(&runtimes->java.reader);
+	else if (file->kind == RUNTIME_GREENLET)
+		runtimes->python.greenlet_file = id;
+	else if (file->kind == RUNTIME_JVM)
+		runtimes->has_libjvm = true;
 	return 0;
 }
 
@@ -118,6 +134,17 @@ static long unwind_next_mixed(__u32 index, struct mixed_walk *walk)
 	return end_step(stack, outcome);
 }
 
+/* The process has replaced it by another program, which may be a JVM too. */
+static __always_inline void forget_jvm(struct hotspot_vm *vm, struct task_struct *task,
+                                       struct task_state *state)
+{
+	struct task_state *process = process_of(task, state);
+
+	vm->is_outdated = true;
+	if (process)
+		process->unknown_jvm.since_ns = process->unknown_jvm.due_ns = 0;
+}
+
 /* Inlined, the variables of this and the next would use stack during the whole walk. */
 VERIFIED_ONCE int begin_mixed_walk(struct runtime_scratch *runtimes, struct stack *stack)
 {
@@ -134,11 +161,15 @@ VERIFIED_ONCE int begin_mixed_walk(struct runtime_scratch *runtimes, struct stac
 			? bpf_task_storage_get(&hotspot_vms, task->group_leader, NULL, 0)
 			: NULL;
 
-	java->is_in_java = false;
+	java->is_in_java = runtimes->has_libjvm = false;
 	java->reader.vm.code_start = java->reader.vm.code_end = 0;
-	if (vm)
+	if (vm && !vm->exec)
+		vm->exec = task->self_exec_id + 1;
+	if (vm && vm->exec == task->self_exec_id + 1)
 		copy_words(&java->reader.vm, vm, sizeof(*vm));
-	python->file = runtimes->last_file = python->natives.count = 0;
+	else if (vm && !vm->is_outdated)
+		forget_jvm(vm, task, state);
+	python->file = python->greenlet_file = runtimes->last_file = python->natives.count = 0;
 	mark_stack(stack, &python->natives.start);
 	return 0;
 }
@@ -157,8 +188,10 @@ VERIFIED_ONCE int add_python_frames(struct python_merge *python, struct stack *s
 	                          task->group_leader->start_boottime);
 
 	walk->thread.state = state->python_thread;
-	if (!find_thread_state(&walk->thread, &walk->reader.layout, python->runtime))
-		return 0;
+	if (!find_thread_state(&walk->thread, &walk->reader.layout, python->runtime)) {
+		walk->frame_count = walk->run_count = walk->cut = 0;
+		return python->greenlet_file ? merge_python_frames(python, stack) : 0;
+	}
 	begin_python_reader(&walk->reader, hash_word(process, state->pid));
 	list_python_frames(walk);
 	merge_python_frames(python, stack);
@@ -179,6 +212,9 @@ static __always_inline void push_mixed_frames(struct stack *stack, bool after_ca
 	begin_mixed_walk(walk.runtimes, stack);
 	begin_unwinding(&stack->unwinder, &stack->user_regs, after_call);
 	bpf_loop(MAX_USER_FRAMES, unwind_next_mixed, &walk, 0);
+	if (!walk.runtimes->java.reader.vm.code_end &&
+	    (walk.runtimes->has_libjvm || stack->space.met_anonymous_code))
+		report_unknown_jvm(&walk.runtimes->java.reader, walk.runtimes->has_libjvm);
 	if (walk.runtimes->python.file)
 		add_python_frames(&walk.runtimes->python, stack);
 }

@@ -150,3 +150,13 @@ keeps_names_apart() {
 	eventually gives chain=1 "_start;.*;Faults.obey;$INNER"
 	finish_recorded app
 }
+
+@test "a JVM that is slow to start has its frames before the first drain" {
+	cat >Brief.java <<-'EOF'
+		class Brief { public static void main(String[] args) { for (long end = System.nanoTime() + 1000000000; System.nanoTime() < end;); } }
+	EOF
+	"$DEBIAN_JDK/javac" Brief.java
+	"$TALLYPROF" record -F 4999 --drain-interval 1h --checkpoint 1h -- "$DEBIAN_JDK/java" -Xms1g -Xmx1g -XX:+UseSerialGC -XX:+AlwaysPreTouch Brief
+	fold
+	between 1 "$(count ';call_stub;Brief.main')" 100000
+}

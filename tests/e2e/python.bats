@@ -160,25 +160,41 @@ is_read_rightly() {
 }
 
 # bats test_tags=slow
-@test "a greenlet has its own frames, and none of the one that started it" {
+@test "a greenlet is whole at its entry, though what started it has gone" {
 	attach_to /usr/bin/python3 "$SCRIPT" "$PAGES"
 	order app in_greenlet=1
 	stop_counting
 	start_counting profile.tally -p "$target"
 	carry_out in_greenlet=9
-	counts 9 ".*;method;Shop.sell;Shop.sell.<locals>.wrap;$NATIVE$TOUCH"
-	counts 0 ".*in_greenlet;.*;$TOUCH"
+	counts 9 "_?greenlet[^;]*;(_?Py[^;]*;|python3[^;]*;)*in_greenlet.<locals>.resumed;method;Shop.sell;Shop.sell.<locals>.wrap;$NATIVE$TOUCH"
+	counts 9 ".*;$TOUCH"
 }
 
 # bats test_tags=slow
-@test "a subinterpreter's frames are inside those of the one that called it" {
+@test "a subinterpreter's frames are inside those of the one that called it, under their own names" {
 	need_runtime python-3.14
 	attach_to "$python" "$SCRIPT" "$PAGES"
 	order app in_interpreter=0
 	stop_counting
 	start_counting profile.tally -p "$target"
-	carry_out in_interpreter=400
-	between 395 "$(count "^counted;_start;.*;main;in_interpreter;Interpreter.exec;$NATIVE<module>;guest(;|\$)")" 1000
+	carry_out in_interpreter={301..306}
+	# Each has the addresses and the serial numbers of the one before.
+	for pages in {301..306}; do
+		between 1 "$(count "^counted;_start;.*;main;in_interpreter;Interpreter.exec;$NATIVE<module>;guest_$pages(;|\$)")" 400
+	done
+}
+
+# bats test_tags=slow
+@test "if descriptors run out while the runtimes' sampler is loaded, it is loaded later" {
+	echo 'read -r line; echo; read -r line <go; exec /usr/bin/python3 "$@"' >later.sh
+	mkfifo go
+	serve_recorded app -- sh later.sh "$SCRIPT" "$PAGES" 2>messages
+	prlimit --pid "$recorder" --nofile=$(($(find "/proc/$recorder/fd" -mindepth 1 | wc -l) + 16)):
+	echo >go
+	eventually eval 'order app method=1 && grep -q "Python and Java get only native frames: .*Too many" messages'
+	prlimit --pid "$recorder" --nofile=1024:
+	eventually gives method=1 "_start;.*;method;.*;$TOUCH"
+	finish_recorded app
 }
 
 # bats test_tags=slow

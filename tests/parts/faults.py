@@ -164,14 +164,20 @@ def forged_name(pages):
 def in_greenlet(pages):
     import greenlet
 
-    greenlet.greenlet(method).switch(pages)
+    def resumed():
+        parent.switch()
+        method(pages)
+
+    parent, child = greenlet.getcurrent(), greenlet.greenlet(resumed)
+    sorted([0], key=lambda _: child.switch())
+    child.switch()
 
 
 def in_interpreter(pages):
     from concurrent import interpreters
 
     with contextlib.closing(interpreters.create()) as other:
-        other.exec(f"def guest():\n return b'x' * {pages * 4096}\nguest()")
+        other.exec(f"def guest_{pages}(): return b'x' * {pages * 4096}\nguest_{pages}()")
 
 
 def main():

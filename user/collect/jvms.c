@@ -10,7 +10,9 @@
 
 /* For one JVM. The sampler announces the rest again after the next drain. */
 #define MAX_WAITING_EVENTS 16384
-#define MAX_TRIES 8
+/* A JVM that cannot be described yet is tried for as long as it lives. This many bring a message.
+ */
+#define TRIES_IN_SILENCE 128
 /* A JVM decides what there is to read. So that gets this much CPU time at once, and a share after.
  */
 #define MAX_CREDIT_NS (2 * NS_PER_S)
@@ -38,6 +40,7 @@ struct jvms {
 	pthread_mutex_t mutex;
 	VEC(struct jvm *) all; /* with those that are being examined, and those that were refused */
 	uint32_t numbers_given;
+	int map; /* hotspot_vms, once a JVM is described */
 };
 
 /* Of either kind. */
@@ -122,18 +125,19 @@ static void follow_jvm(void *argument)
 	if (bpf) {
 		jvm->hotspot = take(job->hotspot);
 		jvm->hotspot->vm.number = ++jvms->numbers_given;
-		/* By its pidfd, so the entry cannot reach another process, and goes with this one.
-		 */
-		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.hotspot_vms), &jvm->pidfd,
-		                        &jvm->hotspot->vm, BPF_ANY))
+		jvms->map = bpf_map__fd(bpf->maps.hotspot_vms);
+		/* By its pidfd, so the entry cannot reach another process. */
+		if (bpf_map_update_elem(jvms->map, &jvm->pidfd, &jvm->hotspot->vm, BPF_ANY))
 			job->error = error_os(errno, "a JVM gets only native frames");
+	} else if (job->hotspot) {
+		jvm->is_due = true; /* loading has said why it failed */
 	} else if (!job->error) {
 		unlist(jvms, jvm);
 	}
 	if (!job->error || job->error->os_code == ESRCH || has_ended(jvm))
 		return;
-	jvm->is_due = !jvm->hotspot && job->error->os_code == EAGAIN && ++jvm->tries < MAX_TRIES;
-	if (!jvm->is_due)
+	jvm->is_due = !jvm->hotspot && job->error->os_code == EAGAIN;
+	if (!jvm->is_due || ++jvm->tries == TRIES_IN_SILENCE)
 		jvms->options.report(jvms->options.context, take(job->error));
 }
 
@@ -150,14 +154,27 @@ static void examine_if_due(struct jvms *jvms, struct jvm *jvm)
 		jvm->is_due = !submit(jvms, jvm, &examining_ops);
 }
 
+/* Called with the mutex held. Whether the process has run another program since it was described.
+ */
+static bool is_outdated(const struct jvms *jvms, const struct jvm *jvm)
+{
+	struct hotspot_vm vm;
+
+	return jvm->hotspot && (bpf_map_lookup_elem(jvms->map, &jvm->pidfd, &vm) || vm.is_outdated);
+}
+
 void jvms_examine(struct jvms *jvms, pid_t pid)
 {
 	LOCK_SCOPE(&jvms->mutex);
 	vec_each (known, &jvms->all) {
-		if ((*known)->pid == pid && !has_ended(*known)) {
+		if ((*known)->pid != pid || has_ended(*known))
+			continue;
+		if (!is_outdated(jvms, *known)) {
 			examine_if_due(jvms, *known);
 			return;
 		}
+		unlist(jvms, *known);
+		break;
 	}
 
 	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);

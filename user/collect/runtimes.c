@@ -11,6 +11,12 @@
 
 #define MAX_MESSAGES 64
 
+struct listed_file {
+	uint32_t id;
+	bool is_postponed; /* the programs could not be loaded just then */
+	struct runtime_file file;
+};
+
 struct runtimes {
 	struct runtime_options options;
 	struct workers *updates; /* one thread, so they keep their order */
@@ -22,7 +28,7 @@ struct runtimes {
 	struct code_listener *listener;
 
 	pthread_mutex_t mutex; /* for the rest */
-	VEC(uint32_t) file_ids;
+	VEC(struct listed_file) files;
 	struct strings said;
 	struct notes notes;
 };
@@ -108,10 +114,17 @@ void runtimes_close(struct runtimes *runtimes)
 	code_listener_stop(runtimes->listener);
 	jvms_close(runtimes->jvms);
 	programs_unload(runtimes->loaded);
-	vec_free(&runtimes->file_ids);
+	vec_free(&runtimes->files);
 	strings_free(&runtimes->said);
 	notes_free(&runtimes->notes);
 	free(runtimes);
+}
+
+static void postpone(struct runtimes *runtimes, uint32_t id)
+{
+	LOCK_SCOPE(&runtimes->mutex);
+	vec_each (listed, &runtimes->files)
+		listed->is_postponed |= listed->id == id;
 }
 
 static void apply_update(void *argument, bool is_cancelled)
@@ -119,8 +132,10 @@ static void apply_update(void *argument, bool is_cancelled)
 	auto_free struct update *update = argument;
 	struct tallyprof_bpf *bpf = is_cancelled ? NULL : load(update->runtimes);
 
-	if (!bpf)
+	if (!bpf) {
+		postpone(update->runtimes, update->id);
 		return;
+	}
 
 	int map = bpf_map__fd(bpf->maps.runtime_files);
 
@@ -142,13 +157,43 @@ static void submit_update(struct runtimes *runtimes, uint32_t id, const struct r
 	workers_submit(runtimes->updates, apply_update, update);
 }
 
+static void list_file(struct runtimes *runtimes, uint32_t id, const struct runtime_file *file)
+{
+	LOCK_SCOPE(&runtimes->mutex);
+	vec_push(&runtimes->files, { .id = id, .file = *file });
+}
+
+/* False if none is postponed. */
+static bool take_postponed(struct runtimes *runtimes, struct listed_file *out)
+{
+	LOCK_SCOPE(&runtimes->mutex);
+	vec_each (listed, &runtimes->files) {
+		if (listed->is_postponed) {
+			listed->is_postponed = false;
+			*out = *listed;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void retry_postponed(struct runtimes *runtimes)
+{
+	auto_vec VEC(struct listed_file) due = { 0 };
+
+	for (struct listed_file listed; take_postponed(runtimes, &listed);)
+		vec_push(&due, listed);
+	vec_each (listed, &due)
+		submit_update(runtimes, listed->id, &listed->file);
+}
+
 /* False if it was not listed. */
 static bool unlist_file(struct runtimes *runtimes, uint32_t id)
 {
 	LOCK_SCOPE(&runtimes->mutex);
-	vec_each (listed, &runtimes->file_ids) {
-		if (*listed == id) {
-			*listed = runtimes->file_ids.at[--runtimes->file_ids.len];
+	vec_each (listed, &runtimes->files) {
+		if (listed->id == id) {
+			*listed = runtimes->files.at[--runtimes->files.len];
 			return true;
 		}
 	}
@@ -166,9 +211,8 @@ void runtimes_add_file(struct runtimes *runtimes, uint32_t id, const struct runt
 	if (!file->kind || (file->kind == RUNTIME_JVM && IS_ARM64))
 		return;
 	unlist_file(runtimes, id);
+	list_file(runtimes, id, file);
 	submit_update(runtimes, id, file);
-	LOCK_SCOPE(&runtimes->mutex);
-	vec_push(&runtimes->file_ids, id);
 }
 
 void runtimes_forget_file(struct runtimes *runtimes, uint32_t id)
@@ -194,6 +238,7 @@ void runtimes_await(struct runtimes *runtimes, struct notes *notes)
 {
 	if (!runtimes)
 		return;
+	retry_postponed(runtimes);
 	workers_wait(runtimes->updates);
 	catch_up(runtimes);
 	jvms_await(runtimes->jvms);

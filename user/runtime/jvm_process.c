@@ -12,48 +12,24 @@
 #include "unwind_abi.h"
 
 #define MAX_TABLES_BYTES (8 * MIB)
-/* A JVM runs a little generated code before it has its interpreter. */
-#define STARTING_TRIES 50
-#define TRIES_PER_READING 10
-#define STARTING_PAUSE_US 4000
 
-/* Reads the tables if they are empty. */
-static struct error *try_describing(pid_t pid, const uint64_t *symbols,
-                                    struct hotspot_tables *tables, struct hotspot *out)
+static struct error *read_tables(pid_t pid, const uint64_t *symbols, struct hotspot *out)
 {
 	AUTO(process_memory) memory = process_memory_of(pid);
+	struct hotspot_tables tables;
 
 	memory_begin(memory, MAX_TABLES_BYTES);
-	if (!tables->values.len)
-		hotspot_tables_read(memory, symbols, tables);
+	hotspot_tables_read(memory, symbols, &tables);
 
-	AUTO(error) err = hotspot_describe(memory, tables, out);
+	AUTO(error) err = hotspot_describe(memory, &tables, out);
 
+	hotspot_tables_free(&tables);
 	if (memory_error(memory) == EPERM)
 		return error_advise(
 			error_os(EPERM, "read its memory"),
 			"that takes CAP_SYS_PTRACE, and kernel.yama.ptrace_scope below 3");
 	return memory_has_failed(memory) ? error_os(memory_error(memory), "read its memory")
 	                                 : take(err);
-}
-
-static struct error *describe_once_started(pid_t pid, const uint64_t *symbols, struct hotspot *out)
-{
-	struct hotspot_tables tables = { 0 };
-	struct error *err = NULL;
-
-	for (int tries = 1;; tries++) {
-		err = try_describing(pid, symbols, &tables, out);
-		if (!err || err->os_code != EAGAIN || tries == STARTING_TRIES)
-			break;
-		error_free(err);
-		usleep(STARTING_PAUSE_US);
-		/* Before it knows its version, it may not have filled in its tables either. */
-		if (!out->version && tries % TRIES_PER_READING == 0)
-			hotspot_tables_free(&tables);
-	}
-	hotspot_tables_free(&tables);
-	return err;
 }
 
 static struct error *describe(pid_t pid, const struct process_mapping *first, struct hotspot *out)
@@ -69,7 +45,7 @@ static struct error *describe(pid_t pid, const struct process_mapping *first, st
 	TRY(elf_file_open(fd, &file));
 	TRY(identity_read_layout(file, &layout));
 	TRY(hotspot_find_symbols(file, first->start - layout.base_address, symbols));
-	return describe_once_started(pid, symbols, out);
+	return read_tables(pid, symbols, out);
 }
 
 struct error *jvm_process_describe(pid_t pid, struct hotspot **out)
@@ -94,7 +70,7 @@ struct error *jvm_process_describe(pid_t pid, struct hotspot **out)
 			err->os_code = EAGAIN;
 		return err;
 	}
-	/* Whether that was a JVM is not known, so it is worth no message. */
+	/* Whether that was a JVM is not known. If it is one, the sampler will say so. */
 	error_free(err);
 	return NULL;
 }

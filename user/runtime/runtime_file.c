@@ -1,5 +1,6 @@
 #include "runtime/runtime_file.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -11,11 +12,18 @@ bool is_jvm_library(const char *path)
 	       !strcmp(path_base(path), "libjvm.so (deleted)");
 }
 
+static bool is_greenlet(const char *path)
+{
+	return !fnmatch("?(_)greenlet.@(cpython-*|abi3).so*", path_base(path), FNM_EXTMATCH);
+}
+
 struct error *runtime_file_identify(int fd, const char *path, struct runtime_file *out)
 {
 	AUTO(elf_file) file = NULL;
 
-	out->kind = is_jvm_library(path) ? RUNTIME_JVM : RUNTIME_NONE;
+	out->kind = is_jvm_library(path) ? RUNTIME_JVM
+	            : is_greenlet(path)  ? RUNTIME_GREENLET
+	                                 : RUNTIME_NONE;
 	if (out->kind || failed(elf_file_open(fd, &file)) ||
 	    file->header.e_ident[EI_CLASS] != ELFCLASS64 || !python_is_in_file(file))
 		return NULL;
