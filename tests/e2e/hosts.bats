@@ -67,7 +67,7 @@ dump_sampler() {
 	done
 }
 
-@test "without unwind tables, as on a kernel that could freeze, the sampler does not read user memory" {
+@test "on a kernel that could freeze, the sampler does not read user memory" {
 	need_bpf
 	BPFTOOL=$(PATH=$PATH:/usr/sbin command -v bpftool)
 	start sleep 600
@@ -75,8 +75,11 @@ dump_sampler() {
 	dump_sampler >with-tables
 	grep -q 'call bpf_probe_read_kernel#' with-tables || skip "this host hides the names of helpers"
 	grep -q 'call bpf_probe_read_user#' with-tables
-	start_recording pointers.tally -p "$pid" --frame-pointers
-	dump_sampler >without-tables
-	grep -q 'call bpf_get_stack' without-tables
-	run -1 grep 'call bpf_probe_read_user' without-tables
+	gcc -O2 -fPIC -shared -o freezing_kernel.so "$TESTS/parts/freezing_kernel.c"
+	for option in "" --frame-pointers; do
+		LD_PRELOAD=$PWD/freezing_kernel.so start_recording "old$option.tally" -p "$pid" ${option:+"$option"}
+		dump_sampler >without-tables
+		grep -q 'call bpf_get_stack' without-tables
+		run -1 grep 'call bpf_probe_read_user' without-tables
+	done
 }
