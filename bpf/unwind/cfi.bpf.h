@@ -178,10 +178,12 @@ static __always_inline void forget_saved_registers(struct unwinder *unwinder)
  */
 VERIFIED_ONCE int get_pushed_register(struct unwinder *unwinder, __u64 number, __u64 *value)
 {
+	if (!unwinder || !value || IS_ARM64)
+		return false;
+
 	__u64 index = number - FIRST_PUSHED;
 
-	if (!unwinder || !value || IS_ARM64 || !AT_MOST(index, PUSHED_COUNT - 1) ||
-	    unwinder->steps > TRAIL_SIZE)
+	if (!AT_MOST(index, PUSHED_COUNT - 1) || unwinder->steps > TRAIL_SIZE)
 		return false;
 	for (__u64 back = 1; back <= TRAIL_SIZE && back <= READ_ONCE(unwinder->steps); back++) {
 		__u64 note = unwinder->trail[(READ_ONCE(unwinder->steps) - back) % TRAIL_SIZE];
