@@ -1,6 +1,7 @@
 /* The limits on deriving rules, and the code that is left alone. The code is for x86-64. */
 #include <sys/mman.h>
 
+#include "base/passing_fault.h"
 #include "base/units.h"
 #include "unit.h"
 #include "unwind/derived_rules.h"
@@ -119,6 +120,39 @@ static void code_that_could_never_fit_the_memory_limit_is_cut(void **state)
 	budget_set_limit(before);
 }
 
+/* Its functions have an honest share of rows: three in 64 bytes. */
+static enum rule_kind kind_with_room(uint64_t room)
+{
+	struct buffer code = { 0 };
+	struct charge others = { 0 };
+
+	while (code.len < 256 * KIB) {
+		repeat(&code, "\xff\xc0", 30); /* inc %eax */
+		repeat(&code, FUNCTION, 1);
+	}
+	charge_set(&others, budget_limit() - room);
+
+	enum rule_kind kind = kind_at_end(&code);
+
+	charge_set(&others, 0);
+	return kind;
+}
+
+/* A passing fault would cost the file its whole table, with the rules of its CFI. */
+static void code_that_does_not_fit_what_is_left_is_cut_without_a_fault(void **state)
+{
+	uint64_t before = budget_limit();
+
+	budget_set_limit(8 * MIB);
+	assert_int_equal(kind_with_room(128 * KIB), RULE_UNKNOWN);
+	for (uint64_t room = 128 * KIB; room < 3 * MIB; room += 128 * KIB) {
+		kind_with_room(room);
+		assert_null(passing_fault_take());
+	}
+	assert_int_equal(kind_with_room(8 * MIB), RULE_CFA);
+	budget_set_limit(before);
+}
+
 static enum rule_kind kind_after_typed_frames(size_t count)
 {
 	struct buffer code = { 0 };
@@ -137,4 +171,5 @@ static void the_builtins_of_v8_are_left_to_the_frame_pointer(void **state)
 RUN_TESTS(TEST(work_that_grows_faster_than_the_code_ends_in_cuts),
           TEST(a_long_chain_of_calls_does_not_exhaust_our_own_stack),
           TEST(code_that_could_never_fit_the_memory_limit_is_cut),
+          TEST(code_that_does_not_fit_what_is_left_is_cut_without_a_fault),
           TEST(the_builtins_of_v8_are_left_to_the_frame_pointer))

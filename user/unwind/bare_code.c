@@ -15,6 +15,9 @@
 /* For the lists that grow as it is read and walked. */
 #define FREE_HELD (32 * MIB)
 #define HELD_PER_BYTE 3
+/* Left free for the rows that the rules become, and for the file's other readers. */
+#define SPARE_PER_BYTE 2
+#define SPARE_PART_OF_BUDGET 32
 #define UNKNOWN_RULE 1
 
 struct bare_code *bare_code_new(struct elf_file *file, struct unwind_builder *builder, bool has_cfi)
@@ -49,15 +52,20 @@ void bare_code_free(struct bare_code *code)
 	free(code);
 }
 
-/* Charges ahead, so that most calls need not. */
+/*
+ * Charges ahead, so that most calls need not. It never waits, since a refusal would then be a
+ * passing fault, which costs the file its whole table.
+ */
 static bool charge_for(struct bare_code *code, uint64_t size, uint64_t held)
 {
 	uint64_t needed = size * BYTES_PER_BYTE + held;
+	uint64_t spare = size * SPARE_PER_BYTE + budget_limit() / SPARE_PART_OF_BUDGET;
 
-	return needed <= code->charge.bytes || charge_await(&code->charge, needed + 64 * KIB);
+	return needed <= code->charge.bytes ||
+	       (needed + spare <= code->charge.bytes + budget_room() &&
+	        charge_try(&code->charge, needed + 64 * KIB));
 }
 
-/* Memory that could never be had is not waited for, so that the rest of the file gets its table. */
 bool bare_code_has_room(const struct bare_code *code, uint64_t size)
 {
 	return size <= MAX_SIZE - code->size && code->regions.len < MAX_REGIONS &&

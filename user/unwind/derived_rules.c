@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/passing_fault.h"
 #include "unwind/code_survey.h"
 #include "unwind/flow_walk.h"
 #include "unwind/landmarks.h"
@@ -188,12 +189,17 @@ static void walk_all(struct bare_code *code)
 
 static void derive(struct bare_code *code, const struct elf_file *holder)
 {
-	if (code->regions.len && landmarks_find(code, holder))
+	/* A full builder takes no more rules, and its fault must stay noted. */
+	if (unwind_builder_is_full(code->builder))
+		return;
+	passing_fault_take();
+	/* A fault may have hidden symbols or pointers, and a walk without them could go wrong. */
+	if (code->regions.len && landmarks_find(code, holder) && !passing_fault_take())
 		walk_all(code);
 	bare_code_publish(code);
 }
 
-void derived_rules_add(struct elf_file *file, const struct identity *layout,
+static void derive_all(struct elf_file *file, const struct identity *layout,
                        const struct elf_file *holder, struct unwind_builder *builder)
 {
 	AUTO(bare_code) gaps = bare_code_new(file, builder, false);
@@ -202,5 +208,19 @@ void derived_rules_add(struct elf_file *file, const struct identity *layout,
 	code_survey(layout, gaps, hosts);
 	derive(hosts, holder);
 	derive(gaps, holder);
+}
+
+void derived_rules_add(struct elf_file *file, const struct identity *layout,
+                       const struct elf_file *holder, struct unwind_builder *builder)
+{
+	const char *earlier_fault = passing_fault_take();
+
+	derive_all(file, layout, holder, builder);
+
+	/* What could not be read is cut, and the table is still of use, unless it lost rows. */
+	const char *fault = passing_fault_take();
+
+	if (earlier_fault || (fault && unwind_builder_is_full(builder)))
+		passing_fault_note(earlier_fault ?: fault);
 	system_calls_amend_clones(file, builder);
 }
