@@ -12,6 +12,7 @@
 
 #include "base/cursor.h"
 #include "base/units.h"
+#include "os/input.h"
 
 #define PAGE_SIZE (4 * KIB)
 /* How far a member's code may lie from its start. */
@@ -143,6 +144,12 @@ static struct error *copy_member(int fd, struct archive_member member, int *copy
 struct error *archive_extract(int fd, struct archive_member member, struct charge *charge,
                               int *copy)
 {
+	uint64_t stored = stored_size(fd, member.start + member.size);
+
+	/* The copy has no holes. */
+	if (member.size > MIB + 2 * stored)
+		return error_new("it claims %s, which is over the limit for a file with %s of data",
+		                 format_size(member.size).text, format_size(stored).text);
 	if (member.size > MAX_HELD)
 		return error_new("its %s are over the limit of %s", format_size(member.size).text,
 		                 format_size(MAX_HELD).text);
