@@ -25,3 +25,14 @@ expected() {
 		diff wanted got
 	done
 }
+
+@test "a function of very many parts cannot multiply its long name" {
+	name=$(printf 'f%01000d' 0)
+	# Each part is "je over; ret", and a trap lies between them.
+	printf '.globl %s\n%s:\n.rept 8000\n.byte 0x74, 2, 0xc3, 0xcc\n.endr\nret\n' "$name" "$name" >parts.s
+	clang-19 --target=x86_64-linux-gnu -shared -nostdlib -fuse-ld=lld -o parts parts.s
+	start=0x$(llvm-nm-19 parts | awk '$2 == "T" { print $1 }')
+	printf '%x %s\n' $((start)) "$name" $((start + 4 * 500)) "$name" $((start + 4 * 7000)) - >wanted
+	names_at parts <wanted >got
+	diff wanted got
+}

@@ -125,6 +125,11 @@ static void infer_names(struct image *image, struct elf_file *holder, struct not
 		inferred_read(&image->inferred, holder, NULL, image->symbols, &image->sizeless);
 	else if (!failed(elf_file_open(image->fd, &own)))
 		inferred_read(&image->inferred, own, holder, image->symbols, &image->sizeless);
+	if (image->inferred.is_over_limit)
+		notes_add(notes,
+		          "some code of %s is unnamed: the names of its thunks and of its symbols "
+		          "with no size are over the limit",
+		          image->path);
 }
 
 /* Takes in the file that image_debug_fd names. */

@@ -18,6 +18,7 @@ struct reader {
 	struct inferred *out;
 	struct reach_setup setup;
 	uint64_t decoded;
+	uint64_t allowance;   /* for names, since each part and each thunk gets a copy of one */
 	bool *is_passed_over; /* by sizeless symbol: it names no function of its own */
 };
 
@@ -127,17 +128,24 @@ static void find_parts(struct reader *reader, const struct sizeless_symbol *symb
 	}
 }
 
+static bool may_copy(struct reader *reader, const char *name)
+{
+	reader->out->is_over_limit |= !allowance_take_name(&reader->allowance, name);
+	return !reader->out->is_over_limit;
+}
+
 static void name_parts(struct reader *reader, const struct sizeless_symbol *symbol,
                        const extent_list *parts)
 {
 	const struct sizeless_symbols *sizeless = reader->setup.sizeless;
+	const char *name = sizeless_name(sizeless, symbol);
 
 	vec_each (part, parts) {
 		size_t inner =
 			vec_floor(&sizeless->all, part->start + part->size - 1) - sizeless->all.at;
 
-		symtab_add(reader->out->names, part->start, part->size,
-		           sizeless_name(sizeless, symbol), 0);
+		if (may_copy(reader, name))
+			symtab_add(reader->out->names, part->start, part->size, name, 0);
 		for (; inner && sizeless->all.at[inner].address >= part->start; inner--)
 			reader->is_passed_over[inner] = true;
 	}
@@ -165,19 +173,19 @@ static void name_sizeless(struct reader *reader, const struct symtab *stubs)
 }
 
 /* Names each FUNCTION@thunk, unless the linker has left a sized symbol for it. */
-static void name_thunks(struct inferred *out, struct elf_file *file, const struct symtab *sized,
-                        struct symtab *stubs)
+static void name_thunks(struct reader *reader, struct symtab *stubs)
 {
+	const struct symtab *sized = reader->setup.sized;
 	auto_vec thunk_list thunks = { 0 };
 
-	thunks_list(file, &thunks);
+	thunks_list(reader->setup.file, &thunks);
 	vec_each (thunk, &thunks) {
 		struct symbol_extent extent;
 		const char *target = symtab_lookup(sized, thunk->target, &extent);
 
 		if (!target || extent.start != thunk->target ||
 		    symtab_lookup(sized, thunk->address, NULL) ||
-		    inferred_function(out, thunk->address))
+		    inferred_function(reader->out, thunk->address) || !may_copy(reader, target))
 			continue;
 
 		auto_free char *name =
@@ -197,6 +205,8 @@ void inferred_read(struct inferred *out, struct elf_file *file, const struct elf
 {
 	auto_free bool *is_passed_over = must_calloc(sizeless->all.len, sizeof(bool));
 	struct reader reader = { .out = out,
+		                 .allowance = elf_file_name_allowance(
+					 debug && debug->stored > file->stored ? debug : file),
 		                 .is_passed_over = is_passed_over,
 		                 .setup = { .file = file, .sized = sized, .sizeless = sizeless } };
 	AUTO(symtab) stubs = symtab_new();
@@ -209,7 +219,7 @@ void inferred_read(struct inferred *out, struct elf_file *file, const struct elf
 	if (out->has_code) {
 		list_functions(&reader);
 		plt_add_other_names(file, debug, stubs);
-		name_thunks(out, file, sized, stubs);
+		name_thunks(&reader, stubs);
 	}
 	symtab_seal(stubs);
 	symtab_visit(stubs, copy_name, out->names);
@@ -221,5 +231,6 @@ void inferred_free(struct inferred *inferred)
 {
 	symtab_free(take(inferred->names));
 	vec_free(&inferred->functions);
+	inferred->is_over_limit = false;
 	charge_set(&inferred->charge, 0);
 }

@@ -12,7 +12,8 @@
 struct inferred {
 	struct symtab *names;
 	extent_list functions; /* by unwind rules, in order; without those that a symbol covers */
-	bool has_code; /* else the file is a debug file, and names reach to the next symbol */
+	bool has_code;      /* else the file is a debug file, and names reach to the next symbol */
+	bool is_over_limit; /* some names were left out */
 	struct charge charge;
 };
 
