@@ -86,3 +86,16 @@ names_ifuncs() {
 		done
 	done
 }
+
+# name_of_first_stub SIZE: in an .iplt of that size, which begins with the code that stubs share.
+name_of_first_stub() {
+	printf '.section .iplt, "ax"\nfirst: push 0(%%rip)\njmp *0(%%rip)\n.org 16\n.fill %d, 8, 0xc3\n' $(($1 / 8 - 2)) >stubs.s
+	clang-19 --target=x86_64-linux-gnu -shared -nostdlib -fuse-ld=lld -o full stubs.s
+	llvm-strip-19 -o app full
+	llvm-nm-19 full | awk '$3 == "first" { print $1 }' | names_at app | cut -d' ' -f2
+}
+
+@test "a section with more stubs than any linker makes is not read as a PLT" {
+	[[ $(name_of_first_stub 4096) == .plt ]]
+	[[ $(name_of_first_stub $((4 * 1024 * 1024 + 8))) == - ]]
+}

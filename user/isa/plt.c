@@ -6,6 +6,7 @@
 
 /* Above that of any symbol. mold leaves one of an ifunc on its stub, with the resolver's size. */
 #define STUB_RANK (UINT32_MAX - 1)
+#define MAX_STUBS (MAX_PLT_SIZE / MIN_STUB_SIZE)
 
 const char *const plt_sections[PLT_SECTIONS] = { ".plt", ".plt.sec", ".plt.bnd", ".plt.got",
 	                                         ".iplt" };
@@ -24,6 +25,7 @@ struct naming {
 	stub_index by_resolver; /* of ifuncs: by their resolvers, and by their own addresses */
 	struct cursor slots;    /* the GOT */
 	uint64_t slots_address;
+	struct charge charge;
 };
 
 static void naming_free(struct naming *naming)
@@ -31,6 +33,17 @@ static void naming_free(struct naming *naming)
 	vec_free(&naming->stubs);
 	vec_free(&naming->by_slot);
 	vec_free(&naming->by_resolver);
+	charge_set(&naming->charge, 0);
+}
+
+/* For as many stubs as a section of this size could hold. */
+static bool make_room(struct naming *naming, uint64_t size)
+{
+	uint64_t count = naming->stubs.len + size / MIN_STUB_SIZE;
+
+	return count <= MAX_STUBS &&
+	       charge_await(&naming->charge,
+	                    count * (sizeof(struct stub) + sizeof(struct stub_key)));
 }
 
 static void list_stubs(struct elf_file *file, struct naming *naming)
@@ -38,7 +51,8 @@ static void list_stubs(struct elf_file *file, struct naming *naming)
 	GElf_Shdr header;
 
 	for (size_t i = 0; i < PLT_SECTIONS; i++) {
-		if (!elf_file_section(file, plt_sections[i], &header))
+		if (!elf_file_section(file, plt_sections[i], &header) ||
+		    !make_room(naming, header.sh_size))
 			continue;
 		if (file->header.e_machine == EM_X86_64)
 			plt_list_x86(elf_file_bytes(file, plt_sections[i]), header.sh_addr,

@@ -2,7 +2,13 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/units.h"
 #include "base/vec.h"
+
+/* A larger section is no linker's work, and is not read as a PLT. */
+#define MAX_PLT_SIZE (4 * MIB)
+/* In either instruction set, stubs begin at least this far apart. */
+#define MIN_STUB_SIZE 8
 
 #define PLT_SECTIONS 5
 extern const char *const plt_sections[PLT_SECTIONS];

@@ -19,6 +19,7 @@ void plt_rules_add(struct elf_file *file, struct unwind_builder *builder)
 
 	for (size_t i = 0; i < PLT_SECTIONS; i++)
 		if (elf_file_section(file, plt_sections[i], &header) &&
+		    header.sh_size <= MAX_PLT_SIZE &&
 		    unwind_builder_begin(builder, header.sh_addr, header.sh_size))
 			(IS_ARM64 ? plt_visit_depths_arm64
 			          : plt_visit_depths_x86)(elf_file_bytes(file, plt_sections[i]),
