@@ -160,4 +160,18 @@ kernels_end:
 	ret
 	.cfi_endproc
 
+	.irp marker, kernels_start, kernels_begin, _stext
+	.globl \marker
+\marker:
+	.cfi_startproc
+	ret
+	.cfi_endproc
+	.endr
+
+	exported _start
+	ret
+
+	typed timer_start
+	ret
+
 	.section .note.GNU-stack, "", %progbits

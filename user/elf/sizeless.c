@@ -33,12 +33,17 @@ static bool is_never_a_function(const GElf_Sym *symbol, const char *name)
  */
 static bool marks_a_place(const char *name, bool is_typed)
 {
+	static const char *const suffixes[] = { "_start", "_begin", "_stext", "_end", "_etext" };
 	const char *suffix = strrchr(name, '_');
 
 	if (is_typed)
 		return !strncmp(name, "_Z", 2);
-	return !strncmp(name, "__start_", 8) || !strncmp(name, "__stop_", 7) ||
-	       (suffix && (!strcmp(suffix, "_end") || !strcmp(suffix, "_etext")));
+	if (!strcmp(name, "_start") || !strcmp(name, "__start")) /* where a program is entered */
+		return false;
+	for (size_t i = 0; suffix && i < ARRAY_LEN(suffixes); i++)
+		if (!strcmp(suffix, suffixes[i]))
+			return true;
+	return !strncmp(name, "__start_", 8) || !strncmp(name, "__stop_", 7);
 }
 
 /* 0 unless the symbol lies inside a section of code. */
