@@ -137,3 +137,26 @@ has() {
 	counts_only 20 "$TO_CODE;lib_outer;Inner\(\)"
 	counts_only 20 "$TO_CODE;lib_outer;stripped\.so\+0x[0-9a-f]+" other
 }
+
+# bats test_tags=slow
+@test "a line that was left by freed code does not name a library that took its place" {
+	library lib
+	strip -o stripped.so lib.so
+	in_own_tmp
+	run_mapped loaded "$(address_of lib outer)" /tmp/stripped.so
+	inner=$((0x$address - $(address_of lib outer) + $(address_of lib inner)))
+	# Around the mapping; the whole of it; and within the function.
+	lines=("$((inner - 8192)) 16384" "$((inner / 4096 * 4096)) 4096" "$((inner + 1)) 12")
+	for i in "${!lines[@]}"; do
+		read -r start size <<<"${lines[i]}"
+		printf '%x %x Freed()\n' "$start" "$size" >>"$map"
+		order app "as=stale-$i" generated=20
+		eventually has 20 '.*' "stale-$i"
+	done
+	describe lib >>"$map"
+	order app as=true generated=20
+	eventually has 20 '.*' true
+	finish_recorded app
+	for i in "${!lines[@]}"; do counts_only 20 "$TO_CODE;lib_outer;stripped\.so\+0x[0-9a-f]+" "stale-$i"; done
+	counts_only 20 "$TO_CODE;lib_outer;Inner\(\)" true
+}

@@ -363,6 +363,23 @@ const char *image_name_at(const struct image *image, uint64_t address)
 	               ?: symtab_lookup(image->symbols, address, NULL);
 }
 
+bool image_may_have_function(const struct image *image, struct symbol_extent bounds)
+{
+	const uint64_t most_padding = 63;
+	uint64_t last = bounds.start + bounds.size - 1;
+	const struct symbol_extent *own = inferred_function(&image->inferred, bounds.start);
+	const struct symbol_extent *highest = vec_floor(&image->inferred.functions, last);
+
+	if (!identity_has_code_at(&image->identity, bounds.start) ||
+	    image_name_at(image, bounds.start) ||
+	    symtab_next_start(image->symbols, bounds.start) <= last)
+		return false;
+	if (!own)
+		return !highest || highest->start < bounds.start;
+	return own == highest && own->start == bounds.start &&
+	       bounds.size <= own->size + most_padding && own->size <= bounds.size + most_padding;
+}
+
 bool image_is_richer(const struct image *a, const struct image *b)
 {
 	if (a->has_dwarf != b->has_dwarf)

@@ -48,6 +48,11 @@ void image_release(struct image *image);
 
 /* What views call the code at a link-time address, without its DWARF; or NULL. */
 const char *image_name_at(const struct image *image, uint64_t address);
+/*
+ * Whether a function with no symbol could have these link-time bounds: they are those of an unwind
+ * rule, give or take its padding, or else they hold no part of any function that is known.
+ */
+bool image_may_have_function(const struct image *image, struct symbol_extent bounds);
 /* Whether a has more to say than b, another copy of the same build. */
 bool image_is_richer(const struct image *a, const struct image *b);
 /* Whether the file was written to after it was opened. */

@@ -407,14 +407,12 @@ bool jit_may_name_files(struct symbolizers *all, uint32_t pid)
 	return process && process->wanted_bytes && process->mappings.len;
 }
 
-uint32_t jit_locate_in_file(struct symbolizers *all, const struct raw_frame *frame,
-                            const char *foreign_path)
+uint32_t jit_locate_in_foreign_file(struct symbolizers *all, const struct raw_frame *frame,
+                                    const char *path)
 {
 	struct jit_names *names = all->states[FRAME_KIND_JIT];
 	struct process *process = process_of(names, frame->pid);
-	struct file_mapping *mapping = process && (process->wanted_bytes || foreign_path)
-	                                       ? mapping_of(process, frame)
-	                                       : NULL;
+	struct file_mapping *mapping = process ? mapping_of(process, frame) : NULL;
 
 	if (!mapping)
 		return NOT_FOUND;
@@ -422,10 +420,34 @@ uint32_t jit_locate_in_file(struct symbolizers *all, const struct raw_frame *fra
 	uint64_t address = frame->address - mapping->offset + mapping->start;
 	const char *name = name_at(process, address);
 
-	if (name)
-		return jit_locate_by_name(names->profile, name);
-	return foreign_path ? locate_unnamed(names, process, mapping, foreign_path, address)
-	                    : NOT_FOUND;
+	return name ? jit_locate_by_name(names->profile, name)
+	            : locate_unnamed(names, process, mapping, path, address);
+}
+
+/* A map never takes a line back, and a library may be loaded where generated code was freed. */
+uint32_t jit_locate_in_image(struct symbolizers *all, const struct raw_frame *frame,
+                             const struct image *image, uint64_t offset)
+{
+	struct jit_names *names = all->states[FRAME_KIND_JIT];
+	struct process *process = process_of(names, frame->pid);
+	struct file_mapping *mapping = process && process->wanted_bytes && process->is_current
+	                                       ? mapping_of(process, frame)
+	                                       : NULL;
+	uint64_t linked_at;
+
+	if (!mapping || !segments_translate(image->identity.code.at, image->identity.code.len,
+	                                    offset, &linked_at))
+		return NOT_FOUND;
+
+	uint64_t address = frame->address - mapping->offset + mapping->start;
+	struct perf_map_line line = perf_map_find(process->file->map, address);
+	struct symbol_extent claimed = { .start = linked_at - (address - line.start),
+		                         .size = line.end - line.start };
+
+	if (!line.name || line.start < mapping->start ||
+	    line.end - mapping->start > mapping->size || !image_may_have_function(image, claimed))
+		return NOT_FOUND;
+	return jit_locate_by_name(names->profile, line.name);
 }
 
 static void end_drain(void *state)

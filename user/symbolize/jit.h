@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbolize/image.h"
 #include "symbolize/symbolizer.h"
 
 /* A process that the sampler has seen to run such code. */
@@ -26,12 +27,17 @@ void jit_update_maps(struct symbolizers *all);
 /* Whether the process's native frames may get other locations than the same frames of another. */
 bool jit_may_name_files(struct symbolizers *all, uint32_t pid);
 /*
- * For a native frame that has no symbol: its location by its process's perf map, or NOT_FOUND. Give
- * the path of a file that is not ELF. Its frames are then the process's own even while they have no
- * name, so that a later line can give them one.
+ * For a frame in a file that is not ELF: its location by its process's perf map, or NOT_FOUND. It
+ * is the process's own even while it has no name, so that a later line can give it one.
  */
-uint32_t jit_locate_in_file(struct symbolizers *all, const struct raw_frame *frame,
-                            const char *foreign_path);
+uint32_t jit_locate_in_foreign_file(struct symbolizers *all, const struct raw_frame *frame,
+                                    const char *path);
+/*
+ * For a frame that has no symbol, at `offset` in an image: its location by a line of the perf map
+ * that fits the image's functions, or NOT_FOUND.
+ */
+uint32_t jit_locate_in_image(struct symbolizers *all, const struct raw_frame *frame,
+                             const struct image *image, uint64_t offset);
 
 /* A runtime reuses addresses, so a named location is known by its name and not by its address. */
 uint32_t jit_locate_by_name(struct profile *profile, const char *name);

@@ -263,15 +263,19 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 		                 profile_add_local(profile, "[unknown file]", "[unknown file]", 0),
 		                 frame->address);
 	if (known->is_foreign)
-		index = jit_locate_in_file(names->all, frame, profile_path(profile, known->binary));
+		index = jit_locate_in_foreign_file(names->all, frame,
+		                                   profile_path(profile, known->binary));
 	if (index != NOT_FOUND)
 		return index;
-	index = locate_in(names, known->binary,
-	                  offset_in(source_of(names, known->binary)->image, known, frame));
 
-	uint32_t by_map = profile->locations.at[index].site || !names->all
+	const struct image *image = source_of(names, known->binary)->image;
+	uint64_t offset = offset_in(image, known, frame);
+
+	index = locate_in(names, known->binary, offset);
+
+	uint32_t by_map = profile->locations.at[index].site || !names->all || !image
 	                          ? NOT_FOUND
-	                          : jit_locate_in_file(names->all, frame, NULL);
+	                          : jit_locate_in_image(names->all, frame, image, offset);
 
 	return by_map != NOT_FOUND ? by_map : index;
 }

@@ -244,7 +244,7 @@ void perf_map_sort(struct perf_map *map)
 	map->is_sorted = true;
 }
 
-const char *perf_map_lookup(struct perf_map *map, uint64_t address)
+struct perf_map_line perf_map_find(struct perf_map *map, uint64_t address)
 {
 	const struct entry *best = NULL;
 
@@ -254,10 +254,14 @@ const char *perf_map_lookup(struct perf_map *map, uint64_t address)
 
 	for (size_t tried = 0; entry && entry->reach > address; tried++) {
 		if (tried == MAX_CANDIDATES)
-			return NULL;
+			return (struct perf_map_line){ 0 };
 		if (entry->end > address && (!best || entry->name > best->name))
 			best = entry;
 		entry = entry > map->entries.at ? entry - 1 : NULL;
 	}
-	return best ? map->names.data + best->name : NULL;
+	if (!best)
+		return (struct perf_map_line){ 0 };
+	return (struct perf_map_line){ .start = best->start,
+		                       .end = best->end,
+		                       .name = map->names.data + best->name };
 }

@@ -28,5 +28,16 @@ size_t perf_map_add(struct perf_map *map, struct cursor text);
 uint64_t perf_map_read(struct perf_map *map, int fd, uint64_t offset, uint64_t end);
 /* Does now the work that the next look-up would. */
 void perf_map_sort(struct perf_map *map);
-/* The last name given to address, or NULL. It lasts until the map next changes. */
-const char *perf_map_lookup(struct perf_map *map, uint64_t address);
+
+struct perf_map_line {
+	uint64_t start, end;
+	const char *name; /* lasts until the map next changes */
+};
+
+/* The last line that covers address. Its name is NULL if none does. */
+struct perf_map_line perf_map_find(struct perf_map *map, uint64_t address);
+
+static inline const char *perf_map_lookup(struct perf_map *map, uint64_t address)
+{
+	return perf_map_find(map, address).name;
+}
