@@ -404,7 +404,9 @@ bool jit_may_name_files(struct symbolizers *all, uint32_t pid)
 {
 	const struct process *process = process_of(all->states[FRAME_KIND_JIT], pid);
 
-	return process && process->wanted_bytes && process->mappings.len;
+	/* Code in a file that is not ELF counts as generated, and is its own even with no map. */
+	return process && (process->wanted_bytes || process->has_generated_code) &&
+	       process->mappings.len;
 }
 
 uint32_t jit_locate_in_foreign_file(struct symbolizers *all, const struct raw_frame *frame,
