@@ -75,6 +75,7 @@ struct bpf_raw_tracepoint_args {
 #define VM_MIXEDMAP 0x10000000
 #define HUGETLBFS_MAGIC 0x958458f6
 #define OVERLAYFS_MAGIC 0x794c7630
+#define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 #define TASK_RUNNING 0
 #define TASK_TRACED 0x8
@@ -326,6 +327,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct restart_block restart_block;
 	struct signal_struct *signal;
+	unsigned long sas_ss_sp, sas_ss_size; /* the signal stack */
 	struct css_set *cgroups;
 	char comm[16];
 	unsigned int ptrace;

@@ -14,6 +14,8 @@
 
 /* A step gives this, or the enum stack_cut with which the walk ends. */
 #define STEP_TAKEN CUT_REASONS
+/* Or this, if it found 0 for the caller, as at a fiber's entry. See outcome_at_null. */
+#define STEP_MET_NULL (STEP_TAKEN + 1)
 
 #define ALL_REGISTERS (~0U >> (32 - REGISTER_COUNT))
 #define KEPT_REGISTERS (1U << REGISTER_SP | 1U << REGISTER_FP | 1U << REGISTER_BASE)
@@ -315,7 +317,7 @@ static __always_inline bool get_rule_register(struct unwinder *unwinder, __u64 n
  * Fiber libraries give a fiber's function the return address 0. But a zero is also what is often
  * read by the rule of assembly code that does not describe its pushes.
  */
-static __always_inline bool ends_at_null(const struct unwinder *unwinder, __u64 cfa)
+static __always_inline bool may_end_at_null(const struct unwinder *unwinder, __u64 cfa)
 {
 	return cfa % 16 == 0 && cfa - unwinder->registers.value[REGISTER_SP] > CALL_DEPTH;
 }
@@ -351,7 +353,7 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 		return CUT_UNREADABLE;
 	}
 	if (!without_signature(unwinder, ip))
-		return ends_at_null(unwinder, cfa) ? CUT_NONE : CUT_BAD_ADDRESS;
+		return may_end_at_null(unwinder, cfa) ? STEP_MET_NULL : CUT_BAD_ADDRESS;
 	follow_saved_registers(unwinder, origin, &base);
 	enter_caller(unwinder, ip, cfa, base << PUSHED_BITS | rule->pushed, BY_RULE);
 	if (rule->flags & RULE_INTERRUPTS) {

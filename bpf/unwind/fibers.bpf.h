@@ -1,10 +1,13 @@
 /*
- * A fiber's first frame is made by hand, by makecontext or its like. Its return address leads to
- * code in a file, but no call comes before it. The stack ends there.
+ * A fiber's first frame is made by hand, by makecontext or its like. Its return address is 0, or
+ * leads to code in a file that no call comes before. The stack ends there.
+ *
+ * A wrong rule reads just such words: a zero or a function pointer that assembly code has pushed.
+ * So they count only on a stack that is not the thread's own.
  */
 #pragma once
 
-#include "unwind/stack.bpf.h"
+#include "unwind/own_stack.bpf.h"
 
 /* Whether the rule could be that of a function in the middle of a call. */
 static __always_inline bool describes_frame(const struct unwind_rule *rule)
@@ -52,7 +55,7 @@ VERIFIED_ONCE int check_return_address(struct stack *stack, __u64 frame)
  * Reading the code is slow, so it is done only where the rule is not one for a call, or where the
  * address could be the start of a function.
  */
-static __always_inline bool ends_at_fiber_entry(struct stack *stack, __u64 frame)
+static __always_inline bool looks_like_fiber_entry(struct stack *stack, __u64 frame)
 {
 	const struct unwinder *unwinder = &stack->unwinder;
 
@@ -62,4 +65,19 @@ static __always_inline bool ends_at_fiber_entry(struct stack *stack, __u64 frame
 	return (!describes_frame(&unwinder->rule) ||
 	        unwinder->registers.ip % FUNCTION_ALIGNMENT == 0) &&
 	       check_return_address(stack, frame);
+}
+
+/* For a frame that looks like a fiber's entry. If it is none, it is no caller, and is taken back.
+ */
+static __always_inline int outcome_at_entry(struct stack *stack, const struct stack_mark *before)
+{
+	if (is_context_start(stack->unwinder.registers.ip) || !is_on_own_stack(stack))
+		return CUT_NONE;
+	rewind_stack(stack, before);
+	return CUT_BAD_ADDRESS;
+}
+
+static __always_inline int outcome_at_null(struct stack *stack)
+{
+	return is_on_own_stack(stack) ? CUT_BAD_ADDRESS : CUT_NONE;
 }

@@ -6,11 +6,9 @@
 #pragma once
 
 #include "unwind/kernel.bpf.h"
+#include "unwind/own_stack.bpf.h"
 #include "unwind/records.bpf.h"
 #include "unwind/start.bpf.h"
-
-/* The frames of a C library that come before main, or before a thread's function, are smaller. */
-#define START_UP_SIZE 384
 
 /* False on a kernel that could freeze. */
 const volatile bool may_read_user = false;
@@ -64,7 +62,7 @@ VERIFIED_ONCE int is_at_entry(struct stack *stack)
 	__u64 last = stack->frames[(stack->depth - 1) % MAX_FRAMES];
 	__u64 callee = stack->frames[(stack->depth - 2) % MAX_FRAMES];
 
-	if (unwinder->initial_sp - value[REGISTER_SP] <= START_UP_SIZE)
+	if (is_in_start_up_frames(unwinder))
 		return true;
 	/*
 	 * A zero ends the chain. But a caller from another file may keep no frame pointer, and have

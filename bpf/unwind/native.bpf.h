@@ -17,6 +17,10 @@ static __always_inline int unwind_frame(struct stack *stack)
 	if (outcome != STEP_TAKEN)
 		return outcome;
 
+	struct stack_mark before;
+
+	mark_stack(stack, &before);
+
 	__u64 frame = push_user_frame(stack, unwinder->registers.ip - unwinder->after_call);
 
 	if (!frame)
@@ -25,7 +29,10 @@ static __always_inline int unwind_frame(struct stack *stack)
 		return CUT_32_BIT;
 	if (!find_rule(&stack->rules, frame, &unwinder->rule))
 		return CUT_NO_TABLE;
-	return ends_at_fiber_entry(stack, frame) ? CUT_NONE : step_to_caller(unwinder);
+	if (looks_like_fiber_entry(stack, frame))
+		return outcome_at_entry(stack, &before);
+	outcome = step_to_caller(unwinder);
+	return outcome == STEP_MET_NULL ? outcome_at_null(stack) : outcome;
 }
 
 /* The fast path, with no call: the mapping is that of the frame before, and the rule is cached. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "unwind/epilogue.bpf.h"
+#include "unwind/own_stack.bpf.h"
 #include "unwind/records.bpf.h"
 
 /* A call to at most this far before the sampled instruction is taken to have led to it. */
@@ -64,7 +65,9 @@ VERIFIED_ONCE int step_by_frame_pointer(struct unwinder *unwinder)
 	if (!unwinder || !get_register(unwinder, REGISTER_FP, &fp))
 		return CUT_NO_RULE;
 	if (!fp && unwinder->arrival == BY_FRAME_POINTER)
-		return CUT_NONE;
+		return is_in_start_up_frames(unwinder) || is_thread_exit(unwinder->registers.ip)
+		               ? CUT_NONE
+		               : STEP_MET_NULL;
 	if (fp % sizeof(fp) || fp - unwinder->registers.value[REGISTER_SP] > MAX_FRAME_SIZE ||
 	    may_be_callers_record(unwinder, fp) ||
 	    !read_return_address(unwinder, fp + sizeof(fp), &ip))

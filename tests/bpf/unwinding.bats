@@ -141,6 +141,16 @@ need_x86() {
 	detour context '[^[;]*;fiber_main;take;in_a;hot_a' --frame-pointers
 }
 
+# bats test_tags=any-kernel
+@test "a zero or a function pointer that a wrong rule reads on a thread's own stacks is no fiber's entry" {
+	need_x86
+	for kind in pushed-zero pushed-function; do
+		record_faults -- "$WORKLOADS/detours" $kind 20
+		fold
+		counts_only 60 '\[cut:bad_address\];misdescribed'
+	done
+}
+
 # bats test_tags=slow
 @test "nested uretprobes, one on a function that has jumped on, do not change a stack" {
 	[[ -e /sys/bus/event_source/devices/uprobe ]] || skip "this kernel has no uprobes"

@@ -184,6 +184,69 @@ static void under_interpreter_frameless(void)
 	take_in_code(code, sizeof(code));
 }
 
+/* It pushes `word` where its rule has the return address, and reads the byte. */
+void misdescribed(void (*word)(void), volatile char *byte);
+__asm__(".text; .type misdescribed, @function; misdescribed: .cfi_startproc\n"
+        "push %rdi; .cfi_def_cfa_offset 16; push %rdi; push %rdi\n"
+        "mov (%rsi), %al; add $24, %rsp; .cfi_def_cfa_offset 8; ret\n"
+        ".cfi_endproc; .size misdescribed, . - misdescribed\n");
+
+static void (*pushed)(void);
+
+KEEP void in_misdescribed(long i)
+{
+	misdescribed(pushed, page);
+	NO_TAIL_CALL();
+}
+
+static void take_misdescribed(void)
+{
+	take(count, in_misdescribed);
+}
+
+static void (*job)(void);
+
+static void *job_in_thread(void *unused)
+{
+	job();
+	return NULL;
+}
+
+static void job_in_handler(int signal)
+{
+	job();
+}
+
+/* Runs it three times: on the main stack, on a thread's, and on a signal stack. */
+static void on_own_stacks(void (*function)(void))
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	job = function;
+	job();
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, new_stack(), FIBER_STACK_SIZE);
+	require(!pthread_create(&thread, &attributes, job_in_thread, NULL), "start a thread");
+	pthread_join(thread, NULL);
+	sigaltstack(&(stack_t){ .ss_sp = new_stack(), .ss_size = FIBER_STACK_SIZE }, NULL);
+	sigaction(SIGUSR1,
+	          &(struct sigaction){ .sa_handler = job_in_handler, .sa_flags = SA_ONSTACK },
+	          NULL);
+	raise(SIGUSR1);
+}
+
+static void under_pushed_zero(void)
+{
+	on_own_stacks(take_misdescribed);
+}
+
+static void under_pushed_function(void)
+{
+	pushed = hot_b;
+	on_own_stacks(take_misdescribed);
+}
+
 /* The system call is its last instruction, and the next belongs to another function. */
 long ends_in_system_call(long first, volatile char *second, long third, long number);
 __asm__(".text; .type ends_in_system_call, @function; ends_in_system_call: .cfi_startproc\n"
@@ -236,6 +299,8 @@ int main(int argc, char **argv)
 #ifdef __x86_64__
 		{ "interpreter", under_interpreter },
 		{ "frameless", under_interpreter_frameless },
+		{ "pushed-zero", under_pushed_zero },
+		{ "pushed-function", under_pushed_function },
 		{ "fred", as_under_fred },
 #endif
 	};
