@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "unwind/go.bpf.h"
 #include "unwind/kernel.bpf.h"
 #include "unwind/own_stack.bpf.h"
 #include "unwind/records.bpf.h"
@@ -50,6 +51,15 @@ static long look_for_thread_exit(__u32 index, struct record_search *search)
 	return search->has_failed ? LOOP_CONTINUE : LOOP_STOP;
 }
 
+/* Whether Go's runtime is on its system stack, and the current frame is where it came there. */
+VERIFIED_ONCE int is_at_go_scheduler_entry(struct unwinder *unwinder)
+{
+	struct goroutine g;
+
+	return unwinder && read_g0(unwinder, &g) &&
+	       g.sp - unwinder->registers.value[REGISTER_SP] + START_UP_SIZE <= 2 * START_UP_SIZE;
+}
+
 /* Whether the last frame that was added is a thread's entry, or is the C library's next to it. */
 VERIFIED_ONCE int is_at_entry(struct stack *stack)
 {
@@ -65,11 +75,13 @@ VERIFIED_ONCE int is_at_entry(struct stack *stack)
 	if (is_in_start_up_frames(unwinder))
 		return true;
 	/*
-	 * A zero ends the chain. But a caller from another file may keep no frame pointer, and have
-	 * a zero in that register by chance.
+	 * A zero ends the chain. But a caller may keep no frame pointer, and have a zero in that
+	 * register by chance. So there must be more to say that the stack begins here.
 	 */
 	if (!value[REGISTER_FP] &&
-	    (!((last ^ callee) >> FRAME_OFFSET_BITS) || !follows_call(unwinder->registers.ip)))
+	    (!follows_call(unwinder->registers.ip) ||
+	     (!((last ^ callee) >> FRAME_OFFSET_BITS) &&
+	      (is_at_go_scheduler_entry(unwinder) || !is_on_own_stack(stack)))))
 		return true;
 	bpf_loop(START_UP_SIZE / sizeof(__u64), look_for_thread_exit, &search, 0);
 	return !search.has_failed;

@@ -151,6 +151,13 @@ need_x86() {
 	done
 }
 
+@test "--frame-pointers does not take a caller that has 0 in that register for the entry" {
+	need_x86
+	record_faults --frame-pointers -- "$WORKLOADS/detours-framed" zero-fp 20
+	fold
+	counts_only 60 '\[cut:no_rule\];with_zero_in_fp;hot_a'
+}
+
 # bats test_tags=slow
 @test "nested uretprobes, one on a function that has jumped on, do not change a stack" {
 	[[ -e /sys/bus/event_source/devices/uprobe ]] || skip "this kernel has no uprobes"

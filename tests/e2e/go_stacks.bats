@@ -14,3 +14,11 @@ setup_file() {
 	record_faults -- ./switches
 	crosses_go_stacks switches
 }
+
+@test "with --frame-pointers, a chain that ends where Go came to the system stack is whole" {
+	GOCACHE=$BUILD/go-cache GOFLAGS='' GOTOOLCHAIN=local go build -o switches "$TESTS/parts/switches.go"
+	record_faults --frame-pointers -- ./switches
+	fold
+	between 5 "$(count '^switches;[^[]*runtime.morestack;runtime.newstack;runtime.copystack')" 10000
+	between 0 "$(count '^switches;\[cut.*;runtime.newstack;runtime.copystack')" 0
+}

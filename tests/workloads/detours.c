@@ -247,6 +247,27 @@ static void under_pushed_function(void)
 	on_own_stacks(take_misdescribed);
 }
 
+/* It keeps no frame pointer, and has 0 in that register while it calls hot_a. */
+void with_zero_in_fp(long i);
+__asm__(".text; .type with_zero_in_fp, @function; with_zero_in_fp:\n"
+        "push %rbp; xor %ebp, %ebp; call hot_a; pop %rbp; ret\n"
+        ".size with_zero_in_fp, . - with_zero_in_fp\n");
+
+/* Its frame is larger than those of a C library before main. */
+static void take_with_zero_in_fp(void)
+{
+	volatile char room[1024];
+
+	room[count % sizeof(room)] = 0;
+	take(count, with_zero_in_fp);
+	NO_TAIL_CALL();
+}
+
+static void under_zero_in_fp(void)
+{
+	on_own_stacks(take_with_zero_in_fp);
+}
+
 /* The system call is its last instruction, and the next belongs to another function. */
 long ends_in_system_call(long first, volatile char *second, long third, long number);
 __asm__(".text; .type ends_in_system_call, @function; ends_in_system_call: .cfi_startproc\n"
@@ -301,6 +322,7 @@ int main(int argc, char **argv)
 		{ "frameless", under_interpreter_frameless },
 		{ "pushed-zero", under_pushed_zero },
 		{ "pushed-function", under_pushed_function },
+		{ "zero-fp", under_zero_in_fp },
 		{ "fred", as_under_fred },
 #endif
 	};
