@@ -66,6 +66,7 @@ struct unwinder {
 	__u64 uprobe_page;       /* the process's, or 0 */
 	__u64 return_instance;   /* the next of the thread's pending uretprobes, or 0 */
 	__u64 left_goroutine;    /* a frame has taken Go's goroutine off the thread */
+	__u64 hash_before_frame; /* to take the current frame back; the BPF stack has no room */
 	struct unwind_rule rule; /* for the current frame */
 	struct epilogue epilogue;
 	__u64 window_start, window_size;

@@ -69,11 +69,13 @@ static __always_inline bool looks_like_fiber_entry(struct stack *stack, __u64 fr
 
 /* For a frame that looks like a fiber's entry. If it is none, it is no caller, and is taken back.
  */
-static __always_inline int outcome_at_entry(struct stack *stack, const struct stack_mark *before)
+static __always_inline int outcome_at_entry(struct stack *stack)
 {
 	if (is_context_start(stack->unwinder.registers.ip) || !is_on_own_stack(stack))
 		return CUT_NONE;
-	rewind_stack(stack, before);
+	rewind_stack(stack,
+	             &(struct stack_mark){ .depth = stack->depth - 1,
+	                                   .callers_hash = stack->unwinder.hash_before_frame });
 	return CUT_BAD_ADDRESS;
 }
 

@@ -16,10 +16,7 @@ static __always_inline int unwind_frame(struct stack *stack)
 
 	if (outcome != STEP_TAKEN)
 		return outcome;
-
-	struct stack_mark before;
-
-	mark_stack(stack, &before);
+	unwinder->hash_before_frame = stack->callers_hash;
 
 	__u64 frame = push_user_frame(stack, unwinder->registers.ip - unwinder->after_call);
 
@@ -30,7 +27,7 @@ static __always_inline int unwind_frame(struct stack *stack)
 	if (!find_rule(&stack->rules, frame, &unwinder->rule))
 		return CUT_NO_TABLE;
 	if (looks_like_fiber_entry(stack, frame))
-		return outcome_at_entry(stack, &before);
+		return outcome_at_entry(stack);
 	outcome = step_to_caller(unwinder);
 	return outcome == STEP_MET_NULL ? outcome_at_null(stack) : outcome;
 }
