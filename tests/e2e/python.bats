@@ -179,8 +179,8 @@ is_read_rightly() {
 	start_counting profile.tally -p "$target"
 	carry_out in_interpreter={301..306}
 	# Each has the addresses and the serial numbers of the one before.
-	for pages in {301..306}; do
-		between 1 "$(count "^counted;_start;.*;main;in_interpreter;Interpreter.exec;$NATIVE<module>;guest_$pages(;|\$)")" 400
+	for number in {301..306}; do
+		between 1 "$(count "^counted;_start;.*;main;in_interpreter;Interpreter.exec;$NATIVE<module>;guest_$number(;|\$)")" 400
 	done
 }
 
