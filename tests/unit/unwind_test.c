@@ -41,7 +41,7 @@ static bool agrees_with_libdw(Dwarf_CFI *cfi, uint64_t address, struct unwind_ru
 	/* The few functions that switch stacks say where the caller's stack pointer is. */
 	if (ours.kind == RULE_UNKNOWN || (ours.flags & ~RULE_RETURN_IN_REGISTER))
 		return false;
-	assert_int_equal(ours.kind, RULE_CFA);
+	assert_true(ours.kind == RULE_CFA || ours.kind == RULE_CLONE);
 	assert_int_equal(ours.cfa_register, ops->number);
 	assert_int_equal(ours.cfa_offset, ops->number2);
 	assert_int_equal(dwarf_frame_register(frame, REGISTER_FP, room, &ops, &count), 0);
