@@ -1,13 +1,12 @@
 #include "collect/file_listener.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <xxhash.h>
 
 #include "base/passing_fault.h"
 #include "collect/file_finder.h"
+#include "collect/ring_thread.h"
 #include "elf/vdso.h"
 #include "os/lock.h"
 #include "symbolize/native.h"
@@ -22,9 +21,7 @@ struct file_listener {
 	struct tallyprof_bpf *bpf;
 	struct unwind_store *store;
 	struct symbolizers *symbolizers;
-	int stop; /* an eventfd */
-	pthread_t thread;
-	bool has_thread;
+	struct ring_thread *thread;
 	pthread_mutex_t mutex; /* for what follows */
 	struct ring_buffer *ring;
 	VEC(struct pending_file) pending;
@@ -277,23 +274,12 @@ static int on_file_event(void *context, void *data, size_t size)
 	return 0;
 }
 
-static void consume_events(struct file_listener *listener)
+static void consume_events(void *context)
 {
+	struct file_listener *listener = context;
+
 	LOCK_SCOPE(&listener->mutex);
 	ring_buffer__consume(listener->ring);
-}
-
-static void *listen_for_files(void *argument)
-{
-	struct file_listener *listener = argument;
-	struct pollfd fds[] = {
-		{ .fd = listener->stop, .events = POLLIN },
-		{ .fd = ring_buffer__epoll_fd(listener->ring), .events = POLLIN },
-	};
-
-	while (poll(fds, ARRAY_LEN(fds), -1) < 0 || !fds[0].revents)
-		consume_events(listener);
-	return NULL;
 }
 
 /* The sampler never announces it. */
@@ -319,18 +305,15 @@ struct error *file_listener_start(struct tallyprof_bpf *bpf, struct unwind_store
 	*listener = (struct file_listener){ .bpf = bpf,
 		                            .store = store,
 		                            .symbolizers = symbolizers,
-		                            .stop = eventfd(0, EFD_CLOEXEC),
 		                            .mutex = PTHREAD_MUTEX_INITIALIZER };
 	listener->ring =
 		ring_buffer__new(bpf_map__fd(bpf->maps.file_events), on_file_event, listener, NULL);
-	if (listener->stop < 0 || !listener->ring)
+	if (!listener->ring)
 		return error_os(errno, "open a BPF ring buffer");
-
-	int code = pthread_create(&listener->thread, NULL, listen_for_files, listener);
-
-	if (code)
-		return error_os(code, "start a thread");
-	listener->has_thread = true;
+	TRY(ring_thread_start(&(struct ring_thread_options){ .ring = listener->ring,
+	                                                     .consume = consume_events,
+	                                                     .context = listener },
+	                      &listener->thread));
 	LOCK_SCOPE(&listener->mutex);
 	read_vdso(listener);
 	*out = take(listener);
@@ -341,15 +324,11 @@ void file_listener_stop(struct file_listener *listener)
 {
 	if (!listener)
 		return;
-	if (listener->has_thread) {
-		eventfd_write(listener->stop, 1);
-		pthread_join(listener->thread, NULL);
-	}
+	ring_thread_stop(listener->thread);
 	vec_each (pending, &listener->pending)
 		free(pending->file.path);
 	vec_free(&listener->pending);
 	ring_buffer__free(listener->ring);
-	cleanup_close(&listener->stop);
 	free(listener);
 }
 
