@@ -48,8 +48,15 @@ static void report(void *context, struct error *err)
 
 	uint32_t count = runtimes->said.rows.len;
 
-	if (err && count <= MAX_MESSAGES && strings_intern(&runtimes->said, err->message) == count)
+	if (err && count <= MAX_MESSAGES &&
+	    strings_intern(&runtimes->said, err->message) == count) {
 		notes_add(&runtimes->notes, "%s", err->message);
+		if (count == MAX_MESSAGES)
+			notes_add(&runtimes->notes,
+			          "that makes %d messages about Python and Java, and no more are "
+			          "given",
+			          MAX_MESSAGES);
+	}
 	error_free(err);
 }
 
@@ -65,8 +72,7 @@ static struct error *load_now(struct runtimes *runtimes)
 	return programs_switch_to_runtimes(runtimes->loaded);
 }
 
-/* The object that has the runtimes' maps, which is loaded at the first call. NULL if that failed.
- */
+/* The object with the runtimes' maps, which the first call loads. NULL if that failed. */
 static struct tallyprof_bpf *load(void *context)
 {
 	struct runtimes *runtimes = context;
@@ -163,26 +169,18 @@ static void list_file(struct runtimes *runtimes, uint32_t id, const struct runti
 	vec_push(&runtimes->files, { .id = id, .file = *file });
 }
 
-/* False if none is postponed. */
-static bool take_postponed(struct runtimes *runtimes, struct listed_file *out)
-{
-	LOCK_SCOPE(&runtimes->mutex);
-	vec_each (listed, &runtimes->files) {
-		if (listed->is_postponed) {
-			listed->is_postponed = false;
-			*out = *listed;
-			return true;
-		}
-	}
-	return false;
-}
-
+/* An update may run at once on this thread, and take the mutex. So this works on a copy. */
 static void retry_postponed(struct runtimes *runtimes)
 {
 	auto_vec VEC(struct listed_file) due = { 0 };
 
-	for (struct listed_file listed; take_postponed(runtimes, &listed);)
-		vec_push(&due, listed);
+	pthread_mutex_lock(&runtimes->mutex);
+	vec_each (listed, &runtimes->files) {
+		if (listed->is_postponed)
+			vec_push(&due, *listed);
+		listed->is_postponed = false;
+	}
+	pthread_mutex_unlock(&runtimes->mutex);
 	vec_each (listed, &due)
 		submit_update(runtimes, listed->id, &listed->file);
 }
