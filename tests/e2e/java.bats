@@ -91,6 +91,25 @@ keeps_names_apart() {
 	keeps_names_apart "$DEBIAN_JDK/java"
 }
 
+@test "a class that is edited and loaded again has its new lines" {
+	for line in {1..6}; do
+		{
+			yes '' | head -n $((line - 1))
+			echo 'public class Edited { public static void run(java.util.function.IntConsumer f) { f.accept(1); } }'
+		} >Edited.java
+		"$DEBIAN_JDK/javac" -d "$line" Edited.java
+	done
+	attach_to_java "$DEBIAN_JDK/java" -XX:+UseSerialGC
+	has_runs() { [[ -e profile.tally ]] && fold && (($(count ";Edited.run;.*;$TOUCH") == $1)); }
+	for line in {1..6}; do
+		order app reload="$line"
+		eventually has_runs "$line"
+	done
+	carry_out
+	fold_lines
+	for line in {1..6}; do counts 1 ".*;Edited.run@Edited.java:$line;.*write_pages[^;]*" all; done
+}
+
 @test "a virtual thread has its carrier's frames; once resumed it is whole or says that it is cut" {
 	for name in java-21 java-25; do
 		need_runtime $name
@@ -122,13 +141,14 @@ keeps_names_apart() {
 	run ! grep 'Busy.main' folded
 }
 
-@test "a JVM that a program starts after it has run other generated code is found too" {
+@test "a JVM that a program starts after other generated code is found, and so is one that it then execs" {
 	cat >host.c <<-'EOF'
 		#include <jni.h>
 		#include <dlfcn.h>
 		#include <string.h>
 		#include <sys/mman.h>
 		#include <stdio.h>
+		#include <unistd.h>
 		int main(int argc, char **argv) {
 			char *code = mmap(0, 8192, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 			memcpy(code, "\xc6\x07\x01\xc3", 4); /* movb $1,(%rdi); ret */
@@ -140,14 +160,19 @@ keeps_names_apart() {
 			jclass faults = (*env)->FindClass(env, "Faults"), text = (*env)->FindClass(env, "java/lang/String");
 			(*env)->CallStaticVoidMethod(env, faults, (*env)->GetStaticMethodID(env, faults, "main", "([Ljava/lang/String;)V"),
 				(*env)->NewObjectArray(env, 1, text, (*env)->NewStringUTF(env, argv[3])));
+			execv(argv[4], argv + 4);
 		}
 	EOF
 	gcc -O2 -o host host.c -I"$DEBIAN_JDK"/../include{,/linux}
 	mkfifo go
-	serve_recorded app -- ./host "$DEBIAN_JDK/../lib/server/libjvm.so" "-Djava.class.path=$BATS_FILE_TMPDIR" "$PAGES"
+	serve_recorded app -- ./host "$DEBIAN_JDK/../lib/server/libjvm.so" "-Djava.class.path=$BATS_FILE_TMPDIR" "$PAGES" \
+		"$DEBIAN_JDK/java" -Xmx64m -cp "$BATS_FILE_TMPDIR" Faults "$PAGES"
 	eventually eval '[[ -e profile.tally ]] && fold && grep -qF "[anonymous]" folded'
 	echo >go
 	eventually gives chain=1 "_start;.*;Faults.obey;$INNER"
+	order app exit
+	eventually pgrep -P "$recorder" -x java
+	eventually gives chain=1 "$MAIN;$INNER"
 	finish_recorded app
 }
 

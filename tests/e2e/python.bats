@@ -19,10 +19,13 @@ has_right_frames() {
 	[[ $("$@" -V) != *' 3.10.'* ]] || class='' locals='' thread='' call=';(_Py[^;]*;|method_vectorcall;)+'
 	local main="_start;$NATIVE<module>${call}main$call"
 	local sell="method$call${class}sell$call${locals}wrap;$NATIVE$TOUCH"
+	local passed_on="${main}thrown;pass_on"
+	# In 3.10 nothing places a generator that passes an exception on, nor the frames beyond it.
+	[[ $class ]] || passed_on='\[cut:runtime\];_start'
 
 	attach_to "$@" "$SCRIPT" "$PAGES"
 	carry_out method=11 constructor=12 callback=13 generator=14 coroutine=15 unicode=16 deep=17 too_deep=18 \
-		in_thread=19 in_child=20
+		in_thread=19 in_child=20 thrown=21
 	counts 11 "$main$sell"
 	counts 12 "${main}constructor;($NATIVE)?${class}__init__;$NATIVE$TOUCH"
 	counts 13 "${main}callback;${NATIVE}call_back;${NATIVE}called_back;$NATIVE$TOUCH"
@@ -33,8 +36,10 @@ has_right_frames() {
 	counts 18 "\[cut:too_deep\];.*descend;$NATIVE$TOUCH"
 	counts 19 "$NATIVE${thread}_bootstrap;.*;${thread}run;.*<lambda>$call$sell" '[^;]*'
 	counts 20 "${main}in_child$call$sell"
-	counts 155 ".*;$TOUCH" '[^;]*'
-	run ! grep -E '__init__;(.*;)?(Shop.)?__init__;.*write_pages|_PyEval_EvalFrameDefault.*write_pages' folded
+	counts 21 "$passed_on;${NATIVE}catch;$NATIVE$TOUCH"
+	[[ $class ]] || counts 0 ".*;(pass_on|thrown|main|<module>);.*;catch;.*"
+	counts 176 ".*;$TOUCH" '[^;]*'
+	run ! grep -E '__init__;(.*;)?(Shop.)?__init__;.*write_pages|^[^[]*_PyEval_EvalFrameDefault.*write_pages' folded
 
 	fold_lines
 	wrap="sell@faults.py:$(line_of faults.py wrap);(.*;)?[^;]*wrap@faults.py"

@@ -8,6 +8,8 @@ import java.io.InputStreamReader;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.IntConsumer;
@@ -93,11 +95,25 @@ public class Faults {
 
 	static Loader loader;
 
-	// Unloads the last copy of Plugin000, and runs one that has this number in its names.
-	static void plugin(int number) throws Exception {
+	static void unloadLastClass() {
 		WeakReference<Loader> last = new WeakReference<>(loader);
 		for (loader = new Loader(); last.get() != null;)
 			System.gc();
+	}
+
+	// This constant keeps the JVM's symbol for that name alive, so each version gets the same one.
+	static String edited = "Edited";
+
+	// Runs that class from the folder of this number.
+	static void reload(int number) throws Exception {
+		unloadLastClass();
+		loader.define(Files.readAllBytes(Path.of("" + number, edited + ".class")))
+			.getMethod("run", IntConsumer.class).invoke(null, (IntConsumer) Faults::touch);
+	}
+
+	// Runs a copy of Plugin000 that has this number in its names.
+	static void plugin(int number) throws Exception {
+		unloadLastClass();
 		try (InputStream file = Faults.class.getResourceAsStream("Faults$Plugin000.class")) {
 			String digits = String.format("%03d", number);
 			String text = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1)
@@ -134,6 +150,7 @@ public class Faults {
 		case "copy" -> copy(freshPages(), count);
 		case "deoptimize" -> speculate(count);
 		case "plugin" -> plugin(count);
+		case "reload" -> reload(count);
 		case "virtual" -> inVirtualThread(() -> outer(count));
 		case "resumed" -> inVirtualThread(() -> descend(40, () -> resumed(count)));
 		default -> throw new IllegalArgumentException(order);

@@ -58,6 +58,23 @@ def generator(pages):
     list(relay(pages))
 
 
+def catch(pages):
+    try:
+        yield
+    except KeyError:
+        yield touch(pages)
+
+
+def pass_on(pages):
+    yield from catch(pages)
+
+
+def thrown(pages):
+    waiting = pass_on(pages)
+    next(waiting)
+    waiting.throw(KeyError)
+
+
 async def fetch(pages):
     touch(pages)
 
