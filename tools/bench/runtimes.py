@@ -17,6 +17,7 @@ from profilers import MIB, Tools, bpf_statistics, finish, numbers_in, running, u
 from redis import loaded_redis
 
 SERVICES = ROOT / "tests/services"
+TRACEFS = "/sys/kernel/tracing"
 HZ = 997
 HTTP_PORT, GRPC_PORT = 4318, 4317
 WARM_UP_SECONDS = 60
@@ -107,6 +108,8 @@ def measure(command: Command) -> tuple[float, float, float]:
     """Microseconds for a sample, in the process and in BPF, over a minute; and megabytes."""
     with running(start(command)) as profiler:
         time.sleep(15)
+        if profiler.poll() is not None:
+            raise SystemExit(f"{command[0]} did not start; run it alone to see why")
         before = totals_of(profiler.pid)
         time.sleep(SECONDS)
         cpu, bpf, samples = (b - a for a, b in zip(before, totals_of(profiler.pid), strict=True))
@@ -127,6 +130,9 @@ def cost(tools: Tools, options: argparse.Namespace) -> None:
         "tallyprof --otlp": [*ours, "--dir", sent, "--otlp", f"http://127.0.0.1:{HTTP_PORT}"],
     }
     if options.otel:
+        # It finds its tracepoint there. The mount ends with our namespace.
+        if not os.path.ismount(TRACEFS):
+            run("mount", "-t", "tracefs", "tracefs", TRACEFS)
         theirs: Command = [options.otel, "-disable-tls", "-samples-per-second", options.hz]
         profilers["OpenTelemetry"] = [*theirs, "-collection-agent", f"127.0.0.1:{GRPC_PORT}"]
     results: dict[str, list[tuple[float, float, float]]] = {name: [] for name in profilers}
