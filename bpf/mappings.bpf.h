@@ -6,6 +6,7 @@
 #include "maple.bpf.h"
 
 #define CACHED_MAPPINGS 8
+#define CACHED_PROCESS_BITS 5
 
 const volatile __u32 page_shift = 12;
 
@@ -15,20 +16,35 @@ struct mapping {
 	__u64 frame_bias;
 };
 
-/*
- * The state of the look-ups. A stack keeps returning to the same few mappings, so they are cached.
- * The cache also serves the next sample on this CPU, if the process and its mappings are the same.
- */
+/* A stack keeps returning to the same few mappings, and so do the next samples of its process. */
+struct mapping_cache {
+	__u64 owner;              /* a hash of the process and its address space */
+	__u64 version;            /* 0 if the cache must not outlive this sample */
+	__u64 met_anonymous_code; /* or code in a file that is not ELF */
+	__u64 added;
+	struct mapping entries[CACHED_MAPPINGS];
+};
+
+/* Those of the processes that a CPU ran before its current one, each in the slot of its owner. */
+struct parked_caches {
+	struct mapping_cache of[1 << CACHED_PROCESS_BITS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct parked_caches);
+} parked_caches SEC(".maps");
+
+/* The state of the look-ups. */
 struct address_space {
 	__u64 task, mm;
 	__u64 code_start, code_end; /* of the main program */
 	__u32 pid, is_root;
-	__u64 execs, version;     /* version is 0 if the cache must not outlive this sample */
-	__u64 epoch;              /* rises whenever the cache is dropped */
-	__u64 met_anonymous_code; /* or code in a file that is not ELF */
-	__u64 found_is_foreign;   /* the last look-up met the latter */
-	__u64 mappings_seen;
-	struct mapping cache[CACHED_MAPPINGS];
+	__u64 epoch;            /* rises whenever the cache is replaced */
+	__u64 found_is_foreign; /* the last look-up met a file that is not ELF */
+	struct mapping_cache cache;
 	struct mapping found; /* the result of find_mapping */
 	struct maple_walk maple;
 	struct announcement pending;
@@ -48,28 +64,57 @@ static __always_inline __u64 version_of(struct mm_struct *mm)
 	return bpf_core_field_exists(mm->mm_lock_seq) ? ours | mm->mm_lock_seq : 0;
 }
 
+static __always_inline struct mapping_cache *slot_of_owner(struct parked_caches *parked,
+                                                           __u64 owner)
+{
+	return &parked->of[owner >> (64 - CACHED_PROCESS_BITS)];
+}
+
+/* Makes `cache` that of this owner and version: the one that was parked, or else an empty one. */
+VERIFIED_ONCE int switch_mapping_cache(struct mapping_cache *cache, __u64 owner, __u64 version)
+{
+	__u32 zero = 0;
+	struct parked_caches *parked = bpf_map_lookup_elem(&parked_caches, &zero);
+
+	if (!cache || !parked)
+		return 0;
+	if (cache->version && cache->owner != owner)
+		copy_words(slot_of_owner(parked, cache->owner), cache, sizeof(*cache));
+
+	struct mapping_cache *slot = slot_of_owner(parked, owner);
+
+	if (version && slot->owner == owner && slot->version == version) {
+		copy_words(cache, slot, sizeof(*cache));
+		slot->version = 0;
+		return 0;
+	}
+	cache->owner = owner;
+	cache->version = version;
+	cache->met_anonymous_code = cache->added = 0;
+	for (int i = 0; i < CACHED_MAPPINGS; i++)
+		cache->entries[i].end = 0;
+	return 0;
+}
+
 static __always_inline void enter_address_space(struct address_space *space,
                                                 struct task_struct *task, __u32 pid, bool is_root)
 {
 	struct mm_struct *mm = task->mm;
 	__u64 version = mm && mm->start_code ? version_of(mm) : 0; /* 0 during an exec */
+	__u64 owner = hash_word(hash_word(task->group_leader->start_boottime, (__u64)mm),
+	                        task->self_exec_id << 32 | pid);
 
 	space->task = (__u64)task;
-	if (version && version == space->version && (__u64)mm == space->mm && pid == space->pid &&
-	    task->self_exec_id == space->execs)
+	if (version && version == space->cache.version && owner == space->cache.owner)
 		return;
-	space->version = version;
+	switch_mapping_cache(&space->cache, owner, version);
 	space->epoch++;
-	space->execs = task->self_exec_id;
 	space->mm = (__u64)mm;
 	space->code_start = mm ? mm->start_code : 0;
 	space->code_end = mm ? mm->end_code : 0;
-	space->met_anonymous_code = false;
 	space->pid = pid;
 	space->is_root = is_root;
-	space->mappings_seen = space->found.end = 0;
-	for (int i = 0; i < CACHED_MAPPINGS; i++)
-		space->cache[i].end = 0;
+	space->found.end = 0;
 }
 
 static __always_inline __u32 roles_of(const struct address_space *space)
@@ -101,14 +146,14 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file, __u64 o
 		entry = enter_file(request);
 	}
 	if (!entry) {
-		space->version = 0;
+		space->cache.version = 0;
 		return FILE_ID_UNKNOWN;
 	}
 
 	struct file_event *event = &space->pending.event;
 
 	space->found_is_foreign = entry->contents.is_foreign;
-	space->met_anonymous_code |= entry->contents.is_foreign;
+	space->cache.met_anonymous_code |= entry->contents.is_foreign;
 	event->roles = roles_of(space) | entry->announced_roles;
 	if (event->roles != entry->announced_roles) {
 		event->key = request->key;
@@ -187,9 +232,9 @@ VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
 		found->frame_bias = ((__u64)FILE_ID_VDSO << FRAME_OFFSET_BITS) - found->start;
 	} else {
 		found->frame_bias = FRAME_ANONYMOUS;
-		space->met_anonymous_code = true;
+		space->cache.met_anonymous_code = true;
 	}
-	space->cache[space->mappings_seen++ % CACHED_MAPPINGS] = *found;
+	space->cache.entries[space->cache.added++ % CACHED_MAPPINGS] = *found;
 	return true;
 }
 
@@ -198,8 +243,10 @@ VERIFIED_ONCE int find_cached_mapping(struct address_space *space, __u64 address
 	if (!space)
 		return false;
 	for (int i = 0; i < CACHED_MAPPINGS; i++) {
-		if (address >= space->cache[i].start && address < space->cache[i].end) {
-			space->found = space->cache[i];
+		const struct mapping *cached = &space->cache.entries[i];
+
+		if (address >= cached->start && address < cached->end) {
+			space->found = *cached;
 			return true;
 		}
 	}
@@ -221,10 +268,10 @@ static __always_inline bool find_mapping(struct address_space *space, __u64 addr
 	if (!is_found && !look_up_mapping(space, address))
 		return false;
 	if (space->pending.file && !announce_file(&space->pending, space->task))
-		space->version = 0;
+		space->cache.version = 0;
 	if (!announce_mapping(space->found.start, space->found.end, space->found.frame_bias,
 	                      space->is_root | space->found_is_foreign))
-		space->version = 0;
+		space->cache.version = 0;
 	return true;
 }
 

@@ -54,7 +54,7 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 		push_native_frames(stack, in_kernel && is_in_system_call(&stack->user_regs));
 	else
 		push_frame_pointer_frames(ctx, stack);
-	if (stack->space.met_anonymous_code)
+	if (stack->space.cache.met_anonymous_code)
 		announce_jit(task, state);
 }
 

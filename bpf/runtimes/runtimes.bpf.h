@@ -213,7 +213,7 @@ static __always_inline void push_mixed_frames(struct stack *stack, bool after_ca
 	begin_unwinding(&stack->unwinder, &stack->user_regs, after_call);
 	bpf_loop(MAX_USER_FRAMES, unwind_next_mixed, &walk, 0);
 	if (!walk.runtimes->java.reader.vm.code_end &&
-	    (walk.runtimes->has_libjvm || stack->space.met_anonymous_code))
+	    (walk.runtimes->has_libjvm || stack->space.cache.met_anonymous_code))
 		report_unknown_jvm(&walk.runtimes->java.reader, walk.runtimes->has_libjvm);
 	if (walk.runtimes->python.file)
 		add_python_frames(&walk.runtimes->python, stack);

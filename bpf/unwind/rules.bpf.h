@@ -5,6 +5,7 @@
 #include "unwind_abi.h"
 
 #define RULE_CACHE_BITS 9
+#define SHARED_RULE_BITS 15
 
 /* By file id. Each table is an array of exactly its own size. */
 struct {
@@ -30,6 +31,26 @@ struct cached_rule {
 struct rule_cache {
 	struct cached_rule entries[1 << RULE_CACHE_BITS];
 };
+
+/*
+ * A second, larger cache, which all CPUs share with no lock. An entry has a hash of its frame and
+ * rule in place of the frame, so one that two CPUs have each half written matches no frame.
+ */
+struct shared_rule {
+	__u64 check;
+	__u64 rule[2];
+};
+
+struct shared_rules {
+	struct shared_rule entries[1 << SHARED_RULE_BITS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct shared_rules);
+} shared_rules SEC(".maps");
 
 static __always_inline struct cached_rule *cached_rule_for(struct rule_cache *cache, __u64 frame)
 {
@@ -105,6 +126,33 @@ static __always_inline bool search_table(__u64 frame, struct unwind_rule *rule)
 	return true;
 }
 
+static __always_inline __u64 check_of(__u64 frame, const struct unwind_rule *rule)
+{
+	return hash_words(hash_word(settings.hash_seed, frame), rule, sizeof(*rule));
+}
+
+/* Overwrites *rule even if it gives false. */
+static __always_inline bool recall_or_search(__u64 frame, struct unwind_rule *rule)
+{
+	__u32 zero = 0;
+	struct shared_rules *all = bpf_map_lookup_elem(&shared_rules, &zero);
+
+	if (!all)
+		return false;
+
+	struct shared_rule *shared =
+		&all->entries[frame * HASH_MULTIPLIER >> (64 - SHARED_RULE_BITS)];
+
+	copy_words(rule, shared->rule, sizeof(*rule));
+	if (READ_ONCE(shared->check) == check_of(frame, rule))
+		return true;
+	if (!search_table(frame, rule))
+		return false;
+	copy_words(shared->rule, rule, sizeof(*rule));
+	shared->check = check_of(frame, rule);
+	return true;
+}
+
 /* False if the frame's file has no table in the kernel. */
 VERIFIED_ONCE int find_rule(struct rule_cache *cache, __u64 frame, struct unwind_rule *rule)
 {
@@ -118,7 +166,8 @@ VERIFIED_ONCE int find_rule(struct rule_cache *cache, __u64 frame, struct unwind
 	struct cached_rule *cached = cached_rule_for(cache, frame);
 
 	if (cached->frame != frame) {
-		if (!search_table(frame, &cached->rule))
+		cached->frame = 0;
+		if (!recall_or_search(frame, &cached->rule))
 			return false;
 		cached->frame = frame;
 	}

@@ -160,3 +160,18 @@ has() {
 	for i in "${!lines[@]}"; do counts_only 20 "$TO_CODE;lib_outer;stripped\.so\+0x[0-9a-f]+" "stale-$i"; done
 	counts_only 20 "$TO_CODE;lib_outer;Inner\(\)" true
 }
+
+@test "processes that take turns on a CPU, and swap the files at one address, each keep their own" {
+	for name in one two; do
+		echo "void ${name}_touch(volatile char *page) { *page = 1; }" | gcc -O2 -shared -fPIC -xc -o $name.so -
+	done
+	gcc -O2 -Wl,-z,now -o take_turns "$TESTS/parts/take_turns.c"
+	[[ $(address_of one touch) == "$(address_of two touch)" ]]
+	record_faults -- taskset -c "$(sed -n 's/^Cpus_allowed_list:.*[^0-9]//p' /proc/self/status)" \
+		./take_turns "$(address_of one touch)" one.so two.so
+	fold
+	for name in one two; do
+		counts 60 ".*;${name}_touch" $name.so
+		counts 60 '.*_touch' $name.so
+	done
+}
