@@ -19,6 +19,10 @@
 #define OWNED_BY_C 3
 /* From 3.14 on, they tag a reference. */
 #define REFERENCE_TAGS 3ULL
+/* How much is read below a frame, where its callers are from 3.11 on. */
+#define CALLERS_SIZE 768
+/* A power of two, above that. */
+#define FRAME_WINDOW_SIZE 1024
 
 struct python_run {
 	__u64 anchor;
@@ -34,12 +38,16 @@ struct python_walk {
 	__u64 frame_count, run_count;
 	__u64 cut;         /* why the list is not whole, or CUT_NONE */
 	__u64 is_top_idle; /* 3.10: the innermost frame has yet to start, or has finished */
-	__u8 bytes[OBJECT_ROOM];
+	__u64 window_start, window_last; /* the addresses of frames that the window has */
+	__u64 inside;                    /* where in the window the current frame is */
+	__u8 window[FRAME_WINDOW_SIZE + OBJECT_ROOM];
 	__u64 frames[MAX_PYTHON_FRAMES];
 	struct python_run runs[MAX_PYTHON_RUNS];
 };
 
-#define FRAME_FIELD(type, walk, field) FIELD(type, (walk)->bytes, (walk)->reader.layout.frame.field)
+#define FRAME_FIELD(type, walk, field)                                                             \
+	FIELD(type, (walk)->window + (walk)->inside % FRAME_WINDOW_SIZE,                           \
+	      (walk)->reader.layout.frame.field)
 
 static __always_inline bool cframes_list_frames(const struct python_layout *layout)
 {
@@ -75,7 +83,7 @@ static __always_inline bool close_run(struct python_walk *walk, __u64 anchor)
 	       walk->cut != CUT_DEPTH;
 }
 
-/* Where the frame in walk->bytes is in its code, in units of two bytes. Negative before its start.
+/* Where the current frame is in its code, in units of two bytes. Negative before its start.
  */
 static __always_inline __s64 python_position(struct python_walk *walk, __u64 code)
 {
@@ -94,7 +102,7 @@ static __always_inline __s64 python_position(struct python_walk *walk, __u64 cod
 	return (__s64)(FRAME_FIELD(__u64, walk, position) - *bytecode) >> 1;
 }
 
-/* Lists the frame in walk->bytes. False if it is not one. */
+/* Lists the current frame. False if it is not one. */
 static __always_inline bool list_python_frame(struct python_walk *walk)
 {
 	struct python_reader *reader = &walk->reader;
@@ -148,6 +156,28 @@ static __always_inline long give_up_run(struct python_walk *walk)
 	return cframes_list_frames(&walk->reader.layout) ? LOOP_CONTINUE : LOOP_STOP;
 }
 
+/* Makes it the current frame. False if it cannot be read. */
+static __always_inline bool read_python_frame(struct python_walk *walk, __u64 frame)
+{
+	const struct python_layout *layout = &walk->reader.layout;
+
+	walk->inside = frame - walk->window_start;
+	if (frame >= walk->window_start && frame <= walk->window_last)
+		return true;
+
+	__u64 below = layout->minor_version > 10 ? frame % SMALLEST_PAGE : 0;
+
+	below = below < CALLERS_SIZE ? below : CALLERS_SIZE;
+	walk->inside = below;
+	walk->window_start = frame - below;
+	walk->window_last =
+		AT_MOST(below, CALLERS_SIZE) &&
+				read_user(walk->window, below + layout->frame.size, frame - below)
+			? frame
+			: 0;
+	return walk->window_last;
+}
+
 static long take_python_step(__u32 index, struct python_walk **context)
 {
 	struct python_walk *walk = *context;
@@ -161,7 +191,7 @@ static long take_python_step(__u32 index, struct python_walk **context)
 		enter_next_cframe(walk);
 		return LOOP_CONTINUE;
 	}
-	if (!read_user(walk->bytes, layout->frame.size, frame))
+	if (!read_python_frame(walk, frame))
 		return give_up_run(walk);
 	walk->frame = FRAME_FIELD(__u64, walk, previous);
 	if (!index && layout->frame.state)
@@ -207,7 +237,7 @@ static __always_inline void list_frames_of_state(struct python_walk *walk)
 /* For the state that walk->thread has found, and those of the interpreters that have called it. */
 static __always_inline void list_python_frames(struct python_walk *walk)
 {
-	walk->frame_count = walk->run_count = 0;
+	walk->frame_count = walk->run_count = walk->window_last = 0;
 	walk->cut = CUT_NONE;
 	for (int i = 0; i < MAX_NESTED_INTERPRETERS; i++) {
 		list_frames_of_state(walk);
