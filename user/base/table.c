@@ -39,9 +39,27 @@ static bool are_equal(const char *a, const char *b, size_t size)
 	return at == size || !memcmp(a + at, b + at, size - at);
 }
 
+/* The low bits of a hash choose a bucket. The same bits of a bucket hold a row's index + 1. */
+static uint32_t low_bits(const struct table *table)
+{
+	return table->capacity * 2 - 1;
+}
+
 static uint32_t *bucket_at(const struct table *table, uint64_t hash)
 {
-	return &table->buckets[hash & ((size_t)table->capacity * 2 - 1)];
+	return &table->buckets[hash & low_bits(table)];
+}
+
+/* A bucket's other bits repeat those of its row's hash, so a search need not fetch other rows. */
+static uint32_t tag_of(const struct table *table, uint64_t hash)
+{
+	return hash & ~low_bits(table);
+}
+
+/* NOT_FOUND for an empty bucket. */
+static uint32_t index_in(const struct table *table, uint32_t bucket)
+{
+	return (bucket & low_bits(table)) - 1;
 }
 
 static uint64_t hash_of(const struct table *table, const void *key)
@@ -52,10 +70,12 @@ static uint64_t hash_of(const struct table *table, const void *key)
 /* The bucket that holds this key, or the empty one where it belongs. */
 static uint32_t *bucket_of(const struct table *table, const void *key, uint64_t hash)
 {
-	for (;; hash++) {
+	for (uint32_t tag = tag_of(table, hash);; hash++) {
 		uint32_t *bucket = bucket_at(table, hash);
 
-		if (!*bucket || are_equal(row_at(table, *bucket - 1), key, table->key_size))
+		if (!*bucket ||
+		    (tag_of(table, *bucket) == tag &&
+		     are_equal(row_at(table, index_in(table, *bucket)), key, table->key_size)))
 			return bucket;
 	}
 }
@@ -68,8 +88,11 @@ static void grow(struct table *table)
 	table->rows = must_reallocarray(table->rows, table->capacity, table->row_size);
 	free(table->buckets);
 	table->buckets = must_calloc((size_t)table->capacity * 2, sizeof(*table->buckets));
-	for (uint32_t i = 0; i < table->len; i++)
-		*bucket_of(table, row_at(table, i), hash_of(table, row_at(table, i))) = i + 1;
+	for (uint32_t i = 0; i < table->len; i++) {
+		uint64_t hash = hash_of(table, row_at(table, i));
+
+		*bucket_of(table, row_at(table, i), hash) = tag_of(table, hash) | (i + 1);
+	}
 }
 
 static uint32_t intern(struct table *table, const void *row, uint64_t hash)
@@ -81,9 +104,9 @@ static uint32_t intern(struct table *table, const void *row, uint64_t hash)
 
 	if (!*bucket) {
 		memcpy(row_at(table, table->len), row, table->row_size);
-		*bucket = ++table->len;
+		*bucket = tag_of(table, hash) | ++table->len;
 	}
-	return *bucket - 1;
+	return index_in(table, *bucket);
 }
 
 uint32_t table_intern_row(struct table *table, const void *row)
@@ -106,11 +129,11 @@ void table_intern_rows(struct table *table, const void *rows, size_t count, uint
 			__builtin_prefetch(bucket_at(table, hashes[i]));
 		}
 		for (size_t i = 0; i < size; i++) {
-			uint32_t bucket = *bucket_at(table, hashes[i]),
-				 next = *bucket_at(table, hashes[i] + 1);
+			uint32_t bucket = *bucket_at(table, hashes[i]);
 
-			__builtin_prefetch(row_at(table, bucket - !!bucket));
-			__builtin_prefetch(row_at(table, next - !!next));
+			if (tag_of(table, bucket) != tag_of(table, hashes[i]))
+				bucket = *bucket_at(table, hashes[i] + 1);
+			__builtin_prefetch(row_at(table, bucket ? index_in(table, bucket) : 0));
 		}
 		for (size_t i = 0; i < size; i++)
 			indexes[first + i] = intern(table, group + i * table->row_size, hashes[i]);
@@ -119,7 +142,8 @@ void table_intern_rows(struct table *table, const void *rows, size_t count, uint
 
 uint32_t table_find_row(const struct table *table, const void *row)
 {
-	return table->len ? *bucket_of(table, row, hash_of(table, row)) - 1 : NOT_FOUND;
+	return table->len ? index_in(table, *bucket_of(table, row, hash_of(table, row)))
+	                  : NOT_FOUND;
 }
 
 void *table_append_unindexed(struct table *table, uint32_t count)

@@ -13,7 +13,7 @@
 struct table {
 	void *rows;
 	uint32_t len, capacity;
-	uint32_t *buckets; /* row index + 1; twice as many as capacity */
+	uint32_t *buckets; /* twice as many as capacity; 0 if empty */
 	uint32_t row_size, key_size;
 };
 
