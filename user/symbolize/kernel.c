@@ -37,6 +37,8 @@ struct kernel_names {
 	/* Each is empty until it is first needed: */
 	struct kernel_text image;
 	char image_id[2 * MAX_BUILD_ID + 1];
+	/* For as long as the profile keeps its locations, since the image never changes: */
+	TABLE(struct known_address) in_image;
 	/* For one drain, since modules and BPF programs come and go: */
 	TABLE(struct known_address) known;
 	TABLE(struct owner) owners;
@@ -198,8 +200,10 @@ static struct location look_up(struct kernel_names *names, uint64_t address)
 static uint32_t locate(void *state, const struct raw_frame *frame)
 {
 	struct kernel_names *names = state;
-	struct known_address *known =
-		table_row(&names->known, { .address = frame->address, .location = NOT_FOUND });
+	struct known_address fresh = { .address = frame->address, .location = NOT_FOUND };
+	struct known_address *known = frame->address - names->image.start < names->image.size
+	                                      ? table_row(&names->in_image, fresh)
+	                                      : table_row(&names->known, fresh);
 
 	if (known->location == NOT_FOUND)
 		known->location =
@@ -213,6 +217,7 @@ static void *open_names(const struct symbolizer_setup *setup)
 
 	names->sampler = &setup->sampler;
 	names->profile = setup->profile;
+	table_init(&names->in_image, location);
 	table_init(&names->known, location);
 	table_init(&names->owners, binary);
 	return names;
@@ -226,8 +231,16 @@ static void forget(void *state)
 	table_free(&names->owners);
 }
 
+static void restart(void *state, const struct profile *old)
+{
+	struct kernel_names *names = state;
+
+	table_free(&names->in_image);
+}
+
 static void close_names(void *state)
 {
+	restart(state, NULL);
 	forget(state);
 	free(state);
 }
@@ -236,5 +249,6 @@ const struct symbolizer_ops kernel_symbolizer = {
 	.open = open_names,
 	.close = close_names,
 	.locate = locate,
+	.restart = restart,
 	.on[SYMBOLIZE_DRAINED] = forget,
 };
