@@ -94,12 +94,12 @@ start_refused_until() {
 	start_otlp
 	start_agent --otlp "$otlp_url/otlp" --window 1h
 	eventually has_sent 2
-	all_hold requests 'map(.samples) == [10000, 10000, 10000, 10000, 10000, 150, 150] and
+	all_hold requests 'map(.samples) == [15000, 15000, 15000, 10000, 155, 145] and
 		all(.size <= 1048576 and .path == "/otlp/v1development/profiles")'
 	cmp request-2 request-3
-	[[ $(cksum request-[1245] | cut -d' ' -f1 | sort -u | wc -l) == 4 ]]
-	grep -qaF 'app\xff' request-6
-	run ! env LC_ALL=C grep -qa $'app\xff\\|f\xff0' request-6
+	[[ $(cksum request-[124] | cut -d' ' -f1 | sort -u | wc -l) == 3 ]]
+	grep -qaF 'app\xff' request-5
+	run ! env LC_ALL=C grep -qa $'app\xff\\|f\xff0' request-5
 }
 
 @test "headers are read anew for each window, and while their file is faulty the windows wait" {

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #define MAX_ULEB_SIZE 10
+/* Most buffers are small and brief, and so need only one allocation. */
+#define MIN_CAPACITY 128
 
 void buffer_free(struct buffer *buffer)
 {
@@ -15,7 +17,9 @@ char *buffer_reserve(struct buffer *buffer, size_t size)
 	size_t needed = buffer->len + size + 1;
 
 	if (!buffer->data || needed > buffer->capacity) {
-		buffer->capacity = needed > buffer->capacity * 2 ? needed : buffer->capacity * 2;
+		size_t usual = buffer->capacity ? buffer->capacity * 2 : MIN_CAPACITY;
+
+		buffer->capacity = needed > usual ? needed : usual;
 		buffer->data = must_reallocarray(buffer->data, buffer->capacity, 1);
 	}
 	return buffer->data + buffer->len;

@@ -136,17 +136,21 @@ static void add_samples(struct writer *writer, const struct context *context, st
 	auto_buffer struct buffer message = { 0 };
 	auto_buffer struct buffer values = { 0 };
 	TABLE(struct summed_sample) sums;
+	uint32_t comm = NOT_FOUND, thread = 0;
 	uint64_t count = 0;
 
 	table_init(&sums, value);
 	for (; is_next_like(writer, context, compare_profiles); writer->next++) {
 		const struct sample *sample = &profile->samples.at[*writer->next];
-		const char *thread =
-			profile_text(profile, context_of(profile, *writer->next)->comm);
 		struct summed_sample key = { .stack = otlp_dictionary_stack(writer->dictionary,
 			                                                    sample) };
 
-		key.thread = otlp_dictionary_attribute(writer->dictionary, "thread.name", thread);
+		if (comm != context_of(profile, *writer->next)->comm) {
+			comm = context_of(profile, *writer->next)->comm;
+			thread = otlp_dictionary_attribute(writer->dictionary, "thread.name",
+			                                   profile_text(profile, comm));
+		}
+		key.thread = thread;
 		table_row(&sums, key)->value += value_of(writer, sample);
 		count += sample->sums.count;
 	}

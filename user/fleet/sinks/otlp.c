@@ -103,29 +103,35 @@ static struct error *send_part(struct sending *sending, const struct buffer *req
 	return sending_accept_warned(sending, verdict.why);
 }
 
-static struct error *send_rows(struct sending *sending, const uint32_t *rows, size_t count)
+/* How many rows should fill three quarters of a request, if `count` of them took `size` bytes. */
+static size_t rows_that_fit(size_t count, size_t size)
 {
-	auto_buffer struct buffer request = { 0 };
-	auto_vec otlp_counts counts = { 0 };
+	size_t rows = count * (MAX_BYTES / 4 * 3) / size;
 
-	if (count <= MAX_ROWS) {
-		otlp_encode(sending->window,
-		            &(struct otlp_options){ .rows = rows, .row_count = count }, &request,
-		            &counts);
-		if (request.len <= MAX_BYTES || count == 1)
-			return send_part(sending, &request, &counts);
-		buffer_free(&request);
-	}
-	TRY(send_rows(sending, rows, count / 2));
-	return send_rows(sending, rows + count / 2, count - count / 2);
+	return rows > MAX_ROWS ? MAX_ROWS : rows ?: 1;
 }
 
+/* The parts depend on the window alone, so a later attempt can pass over those that are done. */
 static struct error *send_window(struct sending *sending)
 {
 	auto_vec otlp_rows rows = { 0 };
 
 	otlp_list_rows(sending->window, &rows);
-	return rows.len ? send_rows(sending, rows.at, rows.len) : NULL;
+	for (size_t done = 0, batch = MAX_ROWS; done < rows.len;) {
+		size_t count = rows.len - done < batch ? rows.len - done : batch;
+		auto_buffer struct buffer request = { 0 };
+		auto_vec otlp_counts counts = { 0 };
+
+		otlp_encode(sending->window,
+		            &(struct otlp_options){ .rows = rows.at + done, .row_count = count },
+		            &request, &counts);
+		batch = rows_that_fit(count, request.len);
+		if (request.len > MAX_BYTES && count > 1)
+			continue;
+		TRY(send_part(sending, &request, &counts));
+		done += count;
+	}
+	return NULL;
 }
 
 static struct error *check(const struct sink_settings *settings)
