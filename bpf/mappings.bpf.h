@@ -101,15 +101,18 @@ static __always_inline void enter_address_space(struct address_space *space,
 {
 	struct mm_struct *mm = task->mm;
 	__u64 version = mm && mm->start_code ? version_of(mm) : 0; /* 0 during an exec */
-	__u64 owner = hash_word(hash_word(task->group_leader->start_boottime, (__u64)mm),
-	                        task->self_exec_id << 32 | pid);
 
 	space->task = (__u64)task;
+	space->mm = (__u64)mm;
+
+	/* Linux 6.1 lets a pointer be hashed only once it has passed through a map. */
+	__u64 owner = hash_word(hash_word(task->group_leader->start_boottime, READ_ONCE(space->mm)),
+	                        task->self_exec_id << 32 | pid);
+
 	if (version && version == space->cache.version && owner == space->cache.owner)
 		return;
 	switch_mapping_cache(&space->cache, owner, version);
 	space->epoch++;
-	space->mm = (__u64)mm;
 	space->code_start = mm ? mm->start_code : 0;
 	space->code_end = mm ? mm->end_code : 0;
 	space->pid = pid;
