@@ -92,7 +92,8 @@ static enum verdict judge(const struct unwind_rule *told, const struct unwind_ru
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
 		enum verdict verdict = judge_saved(told, derived, i, is_call);
 
-		worst = verdict > worst ? verdict : worst;
+		if (verdict > worst)
+			worst = verdict;
 	}
 	return worst;
 }
