@@ -33,6 +33,7 @@ struct hotspot_walk {
 	struct hotspot_reader reader;
 	__u64 is_in_java;        /* the frame before was HotSpot's, and returns to its code */
 	struct stack_mark first; /* the stack up to the first of those frames */
+	__u64 has_called_method; /* the frame before was a Java method's */
 	/* Of the current frame: */
 	__u64 returns_to_native;
 	__u64 fp;
@@ -94,8 +95,9 @@ static __always_inline bool take_frame_pointer(struct hotspot_walk *walk, struct
 }
 
 static __always_inline bool follow_code(struct hotspot_walk *walk, struct unwinder *unwinder,
-                                        __s64 frame_size)
+                                        __s64 frame_size, bool ends_at_branch)
 {
+	walk->path.ends_at_branch = ends_at_branch;
 	walk->path.ip = unwinder->registers.ip;
 	walk->path.sp = unwinder->registers.value[REGISTER_SP];
 	walk->path.fp = take_frame_pointer(walk, unwinder) ? walk->fp : 0;
@@ -127,10 +129,18 @@ VERIFIED_ONCE int return_from_sized_frame(struct hotspot_walk *walk, struct unwi
 	if (state == FRAME_PUSHED)
 		return return_from_frame(unwinder, sp + 16, true);
 
-	/* Intrinsics and the collectors' barriers push words that the frame's size leaves out. */
-	if (read_return_address(unwinder, sp + blob->frame_size - 8, &walk->reader.word) &&
-	    !is_in_code_cache(&walk->reader.vm, walk->reader.word) &&
-	    follow_code(walk, unwinder, blob->frame_size))
+	/*
+	 * Intrinsics and the collectors' barriers push words that the frame's size leaves out. The
+	 * size then leads into the frame, where an earlier call may have left a return address. So
+	 * even if it finds one, the code just ahead is checked for pops. Nothing is pushed around a
+	 * Java call.
+	 */
+	bool looks_right =
+		read_return_address(unwinder, sp + blob->frame_size - 8, &walk->reader.word) &&
+		is_in_code_cache(&walk->reader.vm, walk->reader.word);
+
+	if ((!looks_right || !walk->has_called_method) &&
+	    follow_code(walk, unwinder, blob->frame_size, looks_right))
 		sp = walk->path.sp;
 	return return_from_frame(unwinder, sp + blob->frame_size, state == FRAME_WHOLE);
 }
@@ -215,7 +225,7 @@ VERIFIED_ONCE int return_from_framed_stub(struct hotspot_walk *walk, struct unwi
 /* Steps by the stub's own way to its return. Only this can show that native code has called it. */
 VERIFIED_ONCE int return_as_stub_will(struct hotspot_walk *walk, struct unwinder *unwinder)
 {
-	if (!walk || !unwinder || !follow_code(walk, unwinder, 0))
+	if (!walk || !unwinder || !follow_code(walk, unwinder, 0, false))
 		return CUT_RUNTIME;
 
 	__u64 ip = vm_word(&walk->reader, walk->path.sp);
@@ -349,20 +359,25 @@ static __always_inline int unwind_java_frame(struct hotspot_walk *walk, struct s
 	struct unwinder *unwinder = &stack->unwinder;
 	__u64 ip = unwinder->registers.ip;
 	int outcome = CUT_RUNTIME;
+	bool is_method = false;
 
 	walk->returns_to_native = false;
+	walk->has_called_method &= walk->is_in_java;
 	if (ip == reader->vm.call_stub_return) {
 		outcome = unwind_call_stub(walk, stack);
 	} else if (is_in_interpreter(&reader->vm, ip)) {
+		is_method = true;
 		outcome = unwind_interpreted_frame(walk, stack);
 	} else if (!find_blob(reader, ip - unwinder->after_call)) {
 		if (!walk->is_in_java)
 			push_frame(stack, FRAME_ANONYMOUS | ip);
 	} else if (reader->blob.is_nmethod) {
+		is_method = true;
 		outcome = unwind_compiled_frame(walk, stack);
 	} else {
 		outcome = unwind_stub_frame(walk, stack);
 	}
+	walk->has_called_method = is_method;
 	walk->is_in_java &= !walk->returns_to_native;
 	if (outcome == STEP_TAKEN && walk->is_in_java &&
 	    !is_in_code_cache(&reader->vm, unwinder->registers.ip))

@@ -36,6 +36,7 @@ struct path_ahead {
 	__s64 frame_size;
 	__u64 takes_branches; /* forward ones; it changes at each backward jump, to get out of loops
 	                       */
+	__u64 ends_at_branch; /* or at a jump: only the straight run of code is followed */
 	__u64 is_found;
 	struct x86_shape shape;
 };
@@ -197,6 +198,8 @@ static long follow_one_ahead(__u32 index, struct following *following)
 		path->is_found = true;
 		return LOOP_STOP;
 	}
+	if (effect > EFFECT_CALL && path->ends_at_branch)
+		return LOOP_STOP;
 
 	int goes_on = apply_effect(path, effect);
 
@@ -206,8 +209,9 @@ static long follow_one_ahead(__u32 index, struct following *following)
 }
 
 /*
- * Follows the code from path->ip, with its sp, fp and frame_size set. If that succeeds, path->sp is
- * where the frame begins; or, with no frame size, where the return address is.
+ * Follows the code from path->ip, with its sp, fp, frame_size and ends_at_branch set. If that
+ * succeeds, path->sp is where the frame begins; or, with no frame size, where the return address
+ * is.
  */
 static __always_inline bool follow_path(struct hotspot_reader *reader, struct path_ahead *path)
 {

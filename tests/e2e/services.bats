@@ -11,7 +11,7 @@ load ../runtimes
 
 setup_file() {
 	need_bpf
-	"$DEBIAN_JDK/javac" -d "$BATS_FILE_TMPDIR" "$TESTS"/{services/Orders,parts/Faults}.java
+	"$DEBIAN_JDK/javac" -d "$BATS_FILE_TMPDIR" "$TESTS"/{services/Orders,parts/Barriers,parts/Faults}.java
 }
 
 # At least 99% of the stacks are whole, and have no Python or Java frame without a name.
@@ -59,7 +59,8 @@ serves_rightly() {
 	always_within 'Orders.handle' 'java.lang.Thread.run;.*ServerImpl.Exchange.run;.*Filter.Chain.doFilter;Orders..Lambda[^;]*handle'
 	always_within 'Orders.(load|summarize)' 'Orders.handle'
 	always_within 'java.util.TimSort.sort' 'Orders.summarize;.*RefSortingSink.end;java.util.ArrayList.sort(;[^;]*)?;java.util.Arrays.sort'
-	always_within 'java.util.TreeMap.computeIfAbsent' 'Orders.summarize;.*;java.util.stream.Collectors.lambda.groupingBy.[0-9]*'
+	# From Java 21 on, the server also groups a request's headers.
+	always_within 'java.util.TreeMap.computeIfAbsent' '(Orders.summarize|com.sun.net.httpserver.Headers.<init>);.*;java.util.stream.Collectors.lambda.groupingBy.[0-9]*'
 }
 
 # bats test_tags=statistical
@@ -80,6 +81,17 @@ serves_rightly() {
 	need_runtime java-25
 	serves_rightly "$java" -XX:+UseG1GC
 	serves_rightly "$java" -XX:+UseZGC
+}
+
+# bats test_tags=statistical
+@test "inside a collector's barrier, a return address that an earlier call left is not taken for the caller" {
+	start "$DEBIAN_JDK/java" -XX:+UseZGC -XX:ZCollectionInterval=0.01 -XX:TieredStopAtLevel=1 -XX:-Inline -Xmx256m \
+		-cp "$BATS_FILE_TMPDIR" Barriers 3 >server
+	eventually grep -q serving server
+	record -F 4999 -p "$pid"
+	fold
+	between 100 "$(count '^[^[]*;Barriers.walk;load_barrier')" 1000000
+	always_within Barriers.walk 'Barriers.round;Barriers.outer'
 }
 
 # reaches_everywhere ORDER FUNCTION FILE TYPE COMMAND...: the agent's frames of that workload.
