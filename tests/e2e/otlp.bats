@@ -159,7 +159,7 @@ perf_data() {
 	has_stacks_of spool
 	counts_a_and_b 300 200
 	"$JUDGE" check request-* | sort | cmp - <(sort received)
-	all_hold requests 'map(.samples)[:2] == [8000, 8000]'
+	all_hold requests 'map(.samples)[:2] == [15000, 1000]'
 	all_hold received 'map(select(.attributes["thread.name"] == "counted") | .resource) | unique == [{
 		"service.name": "calc", "host.name": "h", "container.id": "c0ffee", "k8s.pod.uid": "1-2",
 		"k8s.namespace.name": "shop", "k8s.pod.name": "cart-0", "k8s.container.name": "web", "env": "test",
