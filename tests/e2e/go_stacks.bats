@@ -19,6 +19,7 @@ setup_file() {
 	GOCACHE=$BUILD/go-cache GOFLAGS='' GOTOOLCHAIN=local go build -o switches "$TESTS/parts/switches.go"
 	record_faults --frame-pointers -- ./switches
 	fold
-	between 5 "$(count '^switches;[^[]*runtime.morestack;runtime.newstack;runtime.copystack')" 10000
-	between 0 "$(count '^switches;\[cut.*;runtime.newstack;runtime.copystack')" 0
+	# Most faults are in memmove. It has no frame, which hides its caller, copystack.
+	between 100 "$(count '^switches;[^[]*runtime.morestack;runtime.newstack;runtime.(copystack|memmove)')" 10000
+	between 0 "$(count '^switches;\[cut.*;runtime.newstack;runtime.(copystack|memmove)')" 0
 }
