@@ -73,19 +73,25 @@ serve_in_cgroup() {
 }
 
 @test "a kernel stack that perf_event_max_stack cuts is marked, and gets no false callers" {
+	# The kernel refuses while a sampler is loaded, and frees one a moment after its process has gone.
+	set_max_stack() { echo "$1" >/proc/sys/kernel/perf_event_max_stack; }
 	usual=$(</proc/sys/kernel/perf_event_max_stack)
-	echo 3 >/proc/sys/kernel/perf_event_max_stack
+	eventually set_max_stack 3
 	run record_faults -- "$FAULTS" a=20 as=reading kernel=50
-	echo "$usual" >/proc/sys/kernel/perf_event_max_stack
+	eventually set_max_stack "$usual"
 	((status == 0))
 	fold
 	counts_a_and_b 20 0
 	counts_only 50 '\[cut:too_deep\](;[^;]*_\[k\]){3}' reading
 }
 
+has_its_tables() {
+	compgen -G '/tmp/spool/*.tally' && fold /tmp/spool && grep -q '^gone;_start;' folded
+}
+
 # agent_with CAPABILITIES: as an ordinary user, profiles another user's deleted program.
 agent_with() {
-	local set=-all,+${1// /,+}
+	local set=-all,+${1// /,+} next
 	rm -rf /tmp/spool
 	mkdir -m 777 /tmp/spool
 	cp "$WORKLOADS/spin" /tmp/gone
@@ -94,10 +100,13 @@ agent_with() {
 	rm /tmp/gone
 	start setpriv --reuid 1000 --regid 1000 --clear-groups --no-new-privs --inh-caps "$set" \
 		--ambient-caps "$set" --bounding-set "$set" "$TALLYPROF" agent --dir /tmp/spool -F "$HZ" --window 1
-	eventually compgen -G '/tmp/spool/*-000001.tally'
+	eventually has_its_tables
+	printf -v next '/tmp/spool/*-%06d.tally' "$(compgen -G '/tmp/spool/*.tally' | wc -l)"
+	eventually compgen -G "$next"
 	kill "${started[@]: -2}"
 	wait "$pid"
-	fold /tmp/spool --label service=calc
+	fold "$(compgen -G "$next")" --label service=calc
+	between 0 "$(count ';\[cut:no_table\];.*hot_[ab]$')" 0
 	between 60 "$(share ';_start;.*;spin_main;hot_[ab]$')" 100
 	fold /tmp/spool
 	between 1 "$(count ';do_syscall_64_\[k\]')" 100000
