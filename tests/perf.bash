@@ -12,7 +12,9 @@ start_in_own_home() {
 # perf_totals FILE KEY [EVENT]: "NAME SAMPLES EVENTS" for each comm or dso of the first event, or of
 # that one, by `perf report`.
 perf_totals() {
-	perf report -i "$1" --stdio --no-group --no-children --no-branch-stack --no-inline -g none -t '|' \
+	# Given as --no-group, this makes perf 6.1 crash on about 1 in 100 files of pipe mode.
+	printf '[report]\ngroup = false\n' >perf.config
+	PERF_CONFIG=$PWD/perf.config perf report -i "$1" --stdio --no-children --no-branch-stack --no-inline -g none -t '|' \
 		-w 20,20,99 -F "sample,period,$2" --sort "$2" 2>perf.errors | awk -F' *[|] *' -v wanted="${3:-}" '
 		/^# Samples:/ { is_wanted = wanted ? index($0, "\047" wanted) : !seen++ }
 		is_wanted && /^ *[0-9]/ { sub(/^ */, ""); sub(/ *$/, ""); print $3, $1, $2 }' |
