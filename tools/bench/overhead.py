@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import random
 import shutil
 import statistics
 import subprocess
@@ -10,45 +9,21 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import plot
 import redis
-from common import ROOT, Command, cost_of, note, print_table, run, start, with_interval
+from common import ROOT, Command, cost_of, run, start, with_interval
 from profilers import MIB, Tools, bpf_statistics, finish, running, usage_of
-
-
-@dataclass
-class Row:
-    measure: str
-    value: float
-    limit: float | None
-    detail: str
-    shown: str = ""
-
-
-def ratio_row(
-    measure: str, ours: list[float], theirs: list[float], limit: float | None, detail: str
-) -> Row:
-    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
-    return Row(measure, statistics.median(ratios), limit, detail, with_interval(ratios))
-
-
-def in_turns(turns: int, trials: dict[str, Callable[[], float]]) -> dict[str, list[float]]:
-    results: dict[str, list[float]] = {name: [] for name in trials}
-    for _ in range(turns):
-        for name in random.sample(list(trials), len(trials)):
-            results[name].append(trials[name]())
-    return results
+from targets import Row, in_turns, print_targets, ratio_row
 
 
 def short_redis(tools: Tools) -> Iterator[Row]:
     results = redis.compare(tools, 20, 3, list(redis.PROFILERS))
     ours, dwarf = results["tallyprof"], results["perf, DWARF"]
     plot.write_costs(tools.work / "overhead.svg", results)
-    yield Row("Redis, 20 s: CPU / perf DWARF", ours.cpu / dwarf.cpu, 1 / 4, ours.quality)
+    yield Row("Redis, 20 s: CPU / perf DWARF", ours.cpu / dwarf.cpu, 1 / 8, ours.quality)
     yield Row(
         "Redis, 20 s: bytes / perf DWARF", ours.written / dwarf.written, 1 / 1000, ours.quality
     )
@@ -345,15 +320,7 @@ def main() -> None:
     options = parser.parse_args()
     tools = Tools(options.build.resolve(), options.build.resolve() / "bench/overhead")
     tools.work.mkdir(parents=True, exist_ok=True)
-    table = [["Measure", "Result (95% interval)", "Target", "", "Beside it"]]
-    for name in options.parts or PARTS:
-        note(name)
-        for row in PARTS[name](tools):
-            note(f"  {row.measure}: {row.value:.4g}")
-            verdict = "" if row.limit is None else "met" if row.value <= row.limit else "MISSED"
-            limit = "" if row.limit is None else f"{row.limit:.3g}"
-            table.append([row.measure, row.shown or f"{row.value:.5g}", limit, verdict, row.detail])
-    print_table("Targets", table)
+    print_targets(row for name in options.parts or PARTS for row in PARTS[name](tools))
 
 
 if __name__ == "__main__":

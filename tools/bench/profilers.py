@@ -54,6 +54,11 @@ def numbers_in(path: Path) -> dict[str, int]:
         return {}
 
 
+def children_of(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for each in lists for child in each.read_text().split()]
+
+
 def usage_of(pid: int) -> Usage:
     files = [numbers_in(path) for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
     programs = {each["prog_id"]: each for each in files if "run_cnt" in each}.values()

@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from common import note, print_table, start, with_interval
-from overhead import in_turns
 from profilers import Tools, bpf_statistics, numbers_in, running, usage_of
+from targets import in_turns
 
 Profiler = Callable[[int], AbstractContextManager[object]]
 IDLE_THREADS = 5000
