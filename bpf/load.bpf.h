@@ -27,11 +27,6 @@ struct {
 	__type(value, __u32);
 } cpu_is_busy SEC(".maps");
 
-struct load {
-	__u32 running, runnable, busy;
-	bool is_init;
-};
-
 static __always_inline void set_cpu_busy(bool busy)
 {
 	__u32 zero = 0;
@@ -164,7 +159,7 @@ int adopt_tasks(struct bpf_iter__task *ctx)
 	struct task_struct *task = ctx->task;
 	struct task_state *state = task ? adopt(task) : NULL;
 
-	if (state && settings.count_load)
+	if (state && settings.load == LOAD_HOOKS)
 		seed_task(task, state);
 	return 0;
 }
@@ -179,40 +174,4 @@ VERIFIED_ONCE int make_up_switch(void)
 	note_activity(task, RUNNING);
 	set_cpu_busy(task->pid);
 	return 0;
-}
-
-/* The loader runs this on every CPU, where no context switch can happen under it. */
-SEC("raw_tp")
-int seed_cpu(void *ctx)
-{
-	make_up_switch();
-	show_queue_of(bpf_get_current_task_btf());
-	return 0;
-}
-
-static __always_inline __u32 at_least(__s64 value, __u32 floor)
-{
-	return value < floor ? floor : value;
-}
-
-/* The load as the current task sees it. It is running, whatever the hooks have last heard. */
-static __always_inline struct load read_load(struct task_struct *task, struct task_state *state)
-{
-	struct task_state *process = process_of(task, state);
-	__u64 counts = RUNNING;
-	__s64 busy = 0;
-	struct load load;
-
-	if (process) {
-		counts += total_load(process, shards_of(task, process));
-		if (state->counted_in == (__u64)process)
-			counts -= READ_ONCE(state->activity);
-	}
-	for (__u32 i = 0; i < BUSY_SHARDS && i < settings.shards; i++)
-		busy += READ_ONCE(busy_shards[i].cpus);
-	load.running = at_least((__s32)(counts >> 32), 1);
-	load.runnable = at_least((__s32)counts, load.running);
-	load.busy = at_least(busy, load.running);
-	load.is_init = load.running == 1 && process && !process->was_parallel;
-	return load;
 }

@@ -108,7 +108,7 @@ int BPF_PROG(on_named_exec, struct task_struct *task)
 	    is_target_name((__u64)BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name))) {
 		struct task_state *state = follow(task, pid, false, NULL);
 
-		if (state && settings.count_load)
+		if (state && settings.load == LOAD_HOOKS)
 			set_activity(task, state, RUNNING);
 		send_name_event(state ? NAME_MATCHED : NAME_MAY_MATCH, pid);
 		return 0;

@@ -3,9 +3,16 @@
 
 #include "branches.bpf.h"
 #include "cgroups.bpf.h"
+#include "kernel_queues.bpf.h"
 #include "unwind/stack.bpf.h"
 
+#include "pace.bpf.h"
+#include "survey.bpf.h"
+
 struct scratch {
+	struct pace pace;
+	__u64 own_queue; /* as enter_own_queue gave it */
+	struct survey survey;
 	struct count_key key;
 	struct stack stack;
 	struct branch_walk branches;

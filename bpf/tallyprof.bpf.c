@@ -2,11 +2,11 @@
 #include "counts.bpf.h"
 #include "jit.bpf.h"
 #include "labels.bpf.h"
-#include "load.bpf.h"
 #include "lookahead/trace.bpf.h"
 #include "names.bpf.h"
 #include "replay.bpf.h"
 #include "runtimes/runtimes.bpf.h"
+#include "sample_load.bpf.h"
 #include "scratch.bpf.h"
 #include "symbols.bpf.h"
 #include "unwind/frame_pointers.bpf.h"
@@ -60,37 +60,32 @@ static __always_inline void collect_stack(struct bpf_perf_event_data *ctx, struc
 		announce_jit(task, state);
 }
 
-/* Returns 0, which tells perf to write no sample of its own. */
-static __always_inline int take_sample(struct bpf_perf_event_data *ctx, bool with_runtimes)
+/* The period of the timer, without its small changes; 0 for any other event. */
+__u64 timer_period_ns;
+
+/* False if there was no room for it. */
+static __always_inline bool count_sample(struct bpf_perf_event_data *ctx, struct task_struct *task,
+                                         struct task_state *state, struct scratch *scratch,
+                                         bool with_runtimes)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct task_state *state = state_of(task);
-
-	if (!state || !in_selected_cgroup(task, state))
-		return 0;
-
-	struct scratch *scratch = own_scratch();
 	struct generation_header *generation = current_generation();
 	struct cpu_totals *totals = generation ? own_totals(generation) : NULL;
-	struct load load = { 0 };
 
-	/* None of these can be NULL, but the verifier does not know. */
-	if (!scratch || !totals)
-		return 0;
+	/* It cannot be NULL, but the verifier does not know. */
+	if (!totals)
+		return false;
 	totals->taken++;
-	if (settings.count_load) {
-		/*
-		 * Some kernels leave a few switches unreported. Only a sample in user mode shows
-		 * that: an NMI can also fall between the report of a switch away and the switch.
-		 */
-		if (state->activity != RUNNING && !(ctx->regs.ip & FRAME_KERNEL))
-			make_up_switch();
-		load = read_load(task, state);
-	}
+
+	struct load load = read_load(task, state, scratch, ctx->regs.ip & FRAME_KERNEL);
+
 	collect_stack(ctx, &scratch->stack, task, state, with_runtimes);
 	fill_context(&scratch->key.context, task, state->pid, load.is_init);
 	fill_label_sources(&scratch->key.context, task, state, &scratch->cgroup);
 	fill_key(&scratch->key, &scratch->stack, load.running);
+	if (settings.max_overhead) {
+		scratch->key.context.rate_shift = scratch->pace.shift;
+		totals->ticks_left_out += (1ULL << scratch->pace.shift) - 1;
+	}
 	if (settings.reads_branches) {
 		struct branch_stack *records = &scratch->branches.records;
 		long size = bpf_read_branch_records(ctx, records->newest_first,
@@ -104,16 +99,36 @@ static __always_inline int take_sample(struct bpf_perf_event_data *ctx, bool wit
 
 	if (!slot) {
 		totals->lost[LOSS_MAP_FULL]++;
-		return 0;
+		return false;
 	}
 	__sync_fetch_and_add(&slot->count, 1);
-	if (settings.count_load) {
+	if (settings.load != LOAD_NONE) {
 		__sync_fetch_and_add(&slot->running, load.running);
 		__sync_fetch_and_add(&slot->runnable, load.runnable);
 		__sync_fetch_and_add(&slot->busy, load.busy);
 		__sync_fetch_and_add(&slot->real_time, REAL_TIME_UNIT / load.running);
 	}
-	if (settings.look_ahead && !(ctx->regs.ip & FRAME_KERNEL))
+	return true;
+}
+
+/* Returns 0, which tells perf to write no sample of its own. */
+static __always_inline int take_sample(struct bpf_perf_event_data *ctx, bool with_runtimes)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = state_of(task);
+	struct scratch *scratch = state && in_selected_cgroup(task, state) ? own_scratch() : NULL;
+
+	if (!scratch || (settings.max_overhead && !is_tick_chosen(&scratch->pace)))
+		return 0;
+	if (settings.max_overhead)
+		scratch->pace.started_ns = bpf_ktime_get_ns();
+
+	bool is_counted = count_sample(ctx, task, state, scratch, with_runtimes);
+
+	if (settings.max_overhead)
+		pay_for_sample(&scratch->pace, bpf_ktime_get_ns(), timer_period_ns,
+		               settings.max_overhead);
+	if (is_counted && settings.look_ahead && !(ctx->regs.ip & FRAME_KERNEL))
 		bpf_tail_call(ctx, &after_sample, 0);
 	return 0;
 }

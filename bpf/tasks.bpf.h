@@ -180,7 +180,8 @@ static __always_inline struct task_state *follow(struct task_struct *task, __u32
 
 	struct task_state *state =
 		bpf_task_storage_get(&task_states, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
-	struct task_state *process = state && settings.count_load ? process_of(task, state) : NULL;
+	struct task_state *process =
+		state && settings.load == LOAD_HOOKS ? process_of(task, state) : NULL;
 
 	if (process && task->group_leader != task &&
 	    bpf_task_storage_get(&process_shards, task->group_leader, NULL,

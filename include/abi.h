@@ -141,7 +141,8 @@ struct context_key {
 	char comm[COMM_SIZE];
 	char program[PROGRAM_NAME_SIZE];
 	__u32 pid;
-	__u32 is_init; /* the process has yet to run on two CPUs at once */
+	__u16 is_init;    /* the process has yet to run on two CPUs at once */
+	__u16 rate_shift; /* a sample stands for 2 to this power of the event's periods */
 };
 
 struct count_key {
@@ -227,6 +228,8 @@ struct trace_totals {
 struct cpu_totals {
 	__u64 taken;
 	__u64 lost[LOSS_REASONS];
+	__u64 ticks_left_out; /* for which other samples stand; see bpf/pace.bpf.h */
+	__u64 unused[7];
 	__u64 traces_skipped; /* to keep them from taking too much of the CPU */
 	__u64 tracing_ns;
 	struct trace_totals traces[TRACE_ENDS]; /* by why they ended */
@@ -249,6 +252,17 @@ enum selection_kind {
 	SELECT_ALL,   /* the loader's PID namespace and those below it */
 	SELECT_NAMES, /* the processes that match target_name, and their descendants */
 };
+
+/* Where a sample's load comes from. */
+enum load_source {
+	LOAD_NONE,
+	LOAD_HOOKS,  /* counts that are kept up to date at every context switch */
+	LOAD_SURVEY, /* the run queues, as the sample finds them */
+};
+
+#define MAX_SURVEYED_CPUS 1024
+/* A sample that seems to take longer has had its virtual CPU taken away. */
+#define LONGEST_SAMPLE_NS 2000000
 
 /* The program that feeds the sampler's code from a test, in place of the hardware or the timer. */
 enum replay {
@@ -280,7 +294,9 @@ struct settings {
 	__u32 cgroup;      /* only target_cgroup and those below it */
 	__u32 has_earlier; /* these programs take over from others, whose earlier_states they get */
 	__u32 selection;
-	__u32 count_load;
+	__u32 load;         /* enum load_source */
+	__u32 max_overhead; /* in percent; 0 if samples need not be timed */
+	__u32 unused;
 	__u32 use_tables; /* else the kernel follows frame pointers */
 	__u32 replay;
 	__u32 cpus_per_shard, shards;

@@ -89,6 +89,10 @@ struct bpf_raw_tracepoint_args {
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct timespec64 {
 	__s64 tv_sec;
 	long tv_nsec;
@@ -322,12 +326,16 @@ struct cfs_rq {
 struct rq {
 	unsigned int nr_running;
 	__u64 clock;
+	struct task_struct *curr;
 	struct cfs_rq cfs;
+	struct list_head cfs_tasks; /* with CONFIG_SMP */
 	int cpu;
 };
 
 struct sched_entity {
 	struct cfs_rq *cfs_rq;
+	struct list_head group_node;
+	unsigned int on_rq; /* narrower in later kernels */
 	__u64 sum_exec_runtime;
 	unsigned char sched_delayed; /* Linux 6.12 and later */
 };
@@ -344,6 +352,7 @@ struct cred {
 
 struct signal_struct {
 	int nr_threads;
+	struct list_head thread_head;
 };
 
 struct restart_block {
@@ -371,7 +380,8 @@ struct task_struct {
 	int exit_state;
 	const struct cred *real_cred;
 	struct mm_struct *mm;
-	int pid;
+	int pid, tgid;
+	struct list_head thread_node;
 	__u64 start_time, start_boottime;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;

@@ -26,7 +26,7 @@ stay_within() {
 	wait "$pid"
 	for costs in clang14 clang19; do
 		grep -v -e --wall $costs >$costs-sampler
-		stay_within $costs-sampler 40 6 384
+		stay_within $costs-sampler 41 6 384
 		grep -e --wall $costs >$costs-waits
 		stay_within $costs-waits 2 8 448
 	done

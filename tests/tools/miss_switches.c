@@ -34,7 +34,7 @@ static struct error *run(const char *output, char **argv)
 	struct collector_options options = { .target.command = argv[0],
 		                             .map_size = MIB,
 		                             .unwind_memory = DEFAULT_UNWIND_MEMORY,
-		                             .count_load = true };
+		                             .load = LOAD_HOOKS };
 	AUTO(profile) profile = profile_new();
 	AUTO(collector) collector = NULL;
 

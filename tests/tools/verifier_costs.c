@@ -96,7 +96,7 @@ static void add_cost(struct cost *most, const struct bpf_program *program)
 static const char *const choices[][4] = {
 	{ "", " --frame-pointers" },
 	{ "", " --branches", " --look-ahead" },
-	{ " --no-load", "", " --timeline" },
+	{ " --no-load", "", " --timeline", " (agent)" },
 	{ " -p", " -a", " --cgroup", " --name" },
 };
 
@@ -131,7 +131,10 @@ static struct error *load(int frames, int edges, int counting, int target)
 		.use_tables = !frames,
 		.reads_branches = edges == 1,
 		.look_ahead = edges == 2 ? MAX_LOOK_AHEAD : 0,
-		.count_load = counting > 0,
+		.load = counting == 3 ? LOAD_SURVEY
+		        : counting    ? LOAD_HOOKS
+		                      : LOAD_NONE,
+		.max_overhead = 10,
 		.selection = target == 3 ? SELECT_NAMES
 		             : target    ? SELECT_ALL
 		                         : SELECT_TREES,
@@ -143,7 +146,7 @@ static struct error *load(int frames, int edges, int counting, int target)
 		if (bpf_program__autoload(program))
 			add_cost(&most, program);
 	/* Its own code depends on no option, so one set with each choice is enough. */
-	if (!frames && edges == counting && counting == target) {
+	if (!frames && ((edges == counting && counting == target) || counting == 3)) {
 		AUTO(tallyprof_bpf) runtimes = NULL;
 
 		TRY(error_about(options, programs_load_runtimes(bpf, &runtimes)));
@@ -166,6 +169,9 @@ int main(void)
 	/* Look-ahead is slow to load, and its code depends on no other option. Try the extremes. */
 	for (int set = 0; !err && set < 2; set++)
 		err = load(1 - set, 2, 2 * set, 2 * set);
+	/* So does that of the survey. */
+	if (!err)
+		err = load(0, 0, 3, 1);
 	/* The programs of --name depend only on what is counted. */
 	for (int counting = 0; !err && counting < 3; counting += 2)
 		err = load(0, 0, counting, 3);

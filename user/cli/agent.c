@@ -16,7 +16,7 @@ struct agent_settings {
 	const char *config;
 	struct buffer config_text;
 	uint64_t hz;
-	bool with_lines, branches;
+	bool with_lines, branches, exact_load;
 	struct debug_search search;
 	struct sampling_options sampling;
 	struct agent_options agent;
@@ -43,6 +43,8 @@ static const struct option_spec window_specs[] = {
 	  "sum sent windows into files of this span\n(default 1h)" },
 	{ OPTION_FLAG, 0, "lines", NULL, AT(with_lines),
 	  "name inlined calls and lines from DWARF too" },
+	{ OPTION_FLAG, 0, "exact-load", NULL, AT(exact_load),
+	  "count load at every context switch, as `record`\ndoes, and not only at each sample" },
 	{ OPTION_TEXTS, 0, "debug-dir", "DIR", AT(search.folders),
 	  "also look here for debug files; may be repeated" },
 	{ 0 },
@@ -116,6 +118,8 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 		return error_usage("name a directory for the windows with --dir");
 	if (sampling_options_count_targets(&settings->sampling) > 1)
 		return error_usage("name only one target: " TARGET_OPTIONS);
+	if (settings->exact_load && settings->sampling.no_load)
+		return error_usage("give --exact-load or --no-load, not both");
 	if (agent->window_ns < MIN_WINDOW_NS)
 		return error_usage("--window takes at least 100ms");
 	if (agent->spool.hour_ns % NS_PER_S)
@@ -132,6 +136,8 @@ static struct error *resolve_settings(struct agent_settings *settings, struct wa
 	TRY(sampling_options_resolve(&settings->sampling, watch));
 	agent->collector = settings->sampling.collector;
 	agent->collector.target.may_start_later = true;
+	if (agent->collector.load == LOAD_HOOKS && !settings->exact_load)
+		agent->collector.load = LOAD_SURVEY;
 	for (size_t i = 0; i < SINK_COUNT; i++)
 		agent->network.sinks[i].host = pairs_get(&agent->collector.labels, "host");
 	settings->search.may_be_skipped = true;

@@ -156,7 +156,8 @@ static struct error *resolve_collection(struct record_options *options, const st
 	    (collector->timeline_ns || view->real_time || view->load_frames))
 		return error_usage("a timeline, --real-time and --load-frames need the load; leave "
 		                   "out --no-load");
-	collector->count_load &= (!is_for_compiler || view->real_time);
+	if (is_for_compiler && !view->real_time)
+		collector->load = LOAD_NONE;
 	collector->naming = is_for_compiler ? NAME_AND_KEEP_OPEN
 	                    : is_trace      ? NAME_BY_SYMBOLS
 	                                    : NAME_BY_DWARF;

@@ -82,6 +82,10 @@ const struct option_spec limit_option_specs[] = {
 	  "take native frames only, and none of Python or Java" },
 	{ OPTION_FLAG, 0, "no-load", NULL, AT(no_load),
 	  "keep the scheduler hooks off, and count no load" },
+	{ OPTION_COUNT, 0, "max-overhead", "PERCENT", AT(collector.max_overhead),
+	  "of the sampled time that samples may take, before\nthe rate is lowered "
+	  "(default " TEXT_OF(DEFAULT_MAX_OVERHEAD) "; 100 for no limit)",
+	  1, 100 },
 	{ 0 },
 };
 
@@ -160,7 +164,7 @@ struct error *sampling_options_resolve(struct sampling_options *options, struct 
 {
 	struct collector_options *collector = &options->collector;
 
-	collector->count_load = !options->no_load;
+	collector->load = options->no_load ? LOAD_NONE : LOAD_HOOKS;
 	if (options->frame_pointers)
 		collector->unwind_memory = 0;
 	if (options->no_look_ahead)

@@ -25,7 +25,11 @@ extern const struct option_spec target_option_specs[], wait_option_specs[], perf
 
 #define DEFAULT_SAMPLING_OPTIONS                                                                   \
 	{                                                                                          \
-		.collector = {.memory_limit = 256 * MIB, .unwind_memory = DEFAULT_UNWIND_MEMORY }  \
+		.collector = {                                                                     \
+			.memory_limit = 256 * MIB,                                                 \
+			.unwind_memory = DEFAULT_UNWIND_MEMORY,                                    \
+			.max_overhead = DEFAULT_MAX_OVERHEAD                                       \
+		}                                                                                  \
 	}
 void sampling_options_free(struct sampling_options *options);
 

@@ -50,7 +50,8 @@ struct collector {
 	struct ingest *ingest;
 	struct tracks tracks;
 	struct run_totals totals;
-	uint64_t drained_at; /* when the generations were last swapped */
+	uint64_t ticks_left_out; /* of the generations that have been drained */
+	uint64_t drained_at;     /* when the generations were last swapped */
 	struct host_monitor monitor;
 };
 
@@ -80,12 +81,19 @@ static void preload(struct collector *collector, const struct target *target)
 		               collector->bpf, collector->unwind, collector->runtimes, target);
 }
 
+static void set_event(struct collector *collector, const struct event *event)
+{
+	collector->event = *event;
+	collector->bpf->bss->timer_period_ns = event_is_clock(event) ? event->period : 0;
+}
+
 static struct error *open_kernel_side(struct collector *collector, const struct collector *earlier)
 {
 	const struct collector_options *options = collector->options;
 
 	TRY(setup_programs(options, earlier ? earlier->bpf : NULL, collector->notes,
 	                   &collector->generations, &collector->bpf));
+	set_event(collector, &collector->event);
 	TRY(origins_open(collector->bpf, earlier ? earlier->origins : NULL, options->waiter,
 	                 collector->notes, &collector->origins));
 	TRY(sampler_open(bpf_program__fd(collector->bpf->progs.on_sample), &collector->event,
@@ -138,7 +146,7 @@ static struct error *open_user_side(struct collector *collector)
 		                             .period_ns = options->timeline_ns,
 		                             .max_bytes = options->timeline_size };
 	collector->monitor.sampler = collector->sampler;
-	TRY(host_monitor_open(&collector->monitor, &collector->event));
+	TRY(host_monitor_open(&collector->monitor));
 	TRY(announcements_open(collector->bpf, collector->unwind, collector->runtimes,
 	                       collector->symbolizers, &collector->announcements));
 	collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -157,6 +165,7 @@ static struct error *select_target(struct collector *collector, const struct col
 	                                              .waiter = collector->options->waiter,
 	                                              .notes = collector->notes },
 	                   earlier ? earlier->selection : NULL, &collector->selection));
+	TRY(tasks_seed_cpus(collector->bpf, collector->notes));
 	preload(collector,
 	        &(struct target){ .pids = selection_first_processes(collector->selection) });
 	return NULL;
@@ -242,10 +251,22 @@ struct error *collector_enable(struct collector *collector, bool enable)
 	if (enable)
 		TRY(tasks_flush_cpu_time(collector->bpf, true));
 	TRY(sampler_enable(collector->sampler, enable));
+	if (enable)
+		TRY(host_monitor_schedule(&collector->monitor));
 	wait_sampler_enable(collector->waits, enable);
 	tracks_note_sampling(&collector->tracks, enable, steady_time(collector));
 	run_totals_set_enabled(&collector->totals, enable);
 	return enable ? NULL : tasks_flush_cpu_time(collector->bpf, false);
+}
+
+static void note_ticks_left_out(struct collector *collector, uint64_t ticks)
+{
+	collector->ticks_left_out += ticks;
+	if (ticks)
+		notes_add(collector->notes,
+		          "samples took over %u%% of the time that they stand for, so the rate was "
+		          "lowered and those samples weigh more; --max-overhead raises that limit",
+		          collector->bpf->rodata->settings.max_overhead);
 }
 
 struct error *collector_drain(struct collector *collector)
@@ -262,6 +283,7 @@ struct error *collector_drain(struct collector *collector)
 	TRY(announcements_await(collector->announcements, full, &waits));
 	TRY(origins_begin_drain(collector->origins));
 	ingest_generation(collector->ingest, full, &waits, collector->event.period);
+	note_ticks_left_out(collector, generation_totals(full).ticks_left_out);
 	tracks_ingest(&collector->tracks, full);
 	collector->bpf->bss->timeline_period_ns = collector->tracks.period_ns;
 	generation_clear(full);
@@ -286,6 +308,7 @@ static struct error *drain_and_total(struct collector *collector)
 	if (err)
 		notes_add(collector->notes, "CPU time is counted late: %s", err->message);
 	TRY(collector_drain(collector));
+	now.ticks_left_out = collector->ticks_left_out;
 	now.unwind = unwind_store_totals(collector->unwind, collector->notes);
 	run_totals_update(&collector->totals, &now, &collector->event, recording);
 	recording->end_ns = collector->drained_at;
@@ -296,13 +319,16 @@ static struct error *drain_and_total(struct collector *collector)
 static struct error *check_host(struct collector *collector)
 {
 	struct event event = collector->event;
+	uint64_t gaps = collector->profile->recording.cpu_gaps;
 
 	TRY(host_monitor_check(&collector->monitor, run_totals_sampling_ns(&collector->totals),
 	                       &event));
+	if (collector->profile->recording.cpu_gaps != gaps)
+		TRY(tasks_seed_cpus(collector->bpf, collector->notes));
 	/* What was counted at the old rate must be drained under the old period. */
 	if (event.period != collector->event.period)
 		TRY(drain_and_total(collector));
-	collector->event = event;
+	set_event(collector, &event);
 	return NULL;
 }
 

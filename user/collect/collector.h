@@ -12,14 +12,18 @@ struct collector;
 struct tallyprof_bpf;
 
 #define DEFAULT_UNWIND_MEMORY (UINT64_C(128) << 20)
+#define DEFAULT_MAX_OVERHEAD 10
+
 struct collector_options {
 	struct target target;
 	struct event event;
-	bool count_load;
-	bool wall;           /* also sample the threads that are off a CPU */
-	bool no_runtimes;    /* follow no Python or Java frames */
-	uint64_t look_ahead; /* instructions to interpret at each sample; 0 for none */
-	enum replay replay;  /* for tests, which then run the program through collector_bpf */
+	enum load_source load;
+	uint64_t max_overhead; /* of the sampler, in percent of the time it samples; 0 for no limit
+	                        */
+	bool wall;             /* also sample the threads that are off a CPU */
+	bool no_runtimes;      /* follow no Python or Java frames */
+	uint64_t look_ahead;   /* instructions to interpret at each sample; 0 for none */
+	enum replay replay;    /* for tests, which then run the program through collector_bpf */
 	enum naming naming;
 	uint64_t map_size;      /* of each of the two generations; 0 for the default */
 	uint64_t memory_limit;  /* for the profile */

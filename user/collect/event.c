@@ -13,7 +13,6 @@
 #include "os/input.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
-#define SHORTEST_CLOCK_PERIOD 10000 /* the kernel rounds up to this without a word */
 
 static const struct known_event {
 	const char *name;
@@ -163,13 +162,12 @@ int event_open(const struct event *event, int cpu)
 	return open_once(event, cpu); /* it may have come online just now */
 }
 
-uint64_t event_running_ns(int fd)
+struct event_reading event_read(int fd)
 {
-	struct {
-		uint64_t count, running_ns;
-	} reading;
+	struct event_reading reading;
 
-	return read(fd, &reading, sizeof(reading)) == sizeof(reading) ? reading.running_ns : 0;
+	return read(fd, &reading, sizeof(reading)) == sizeof(reading) ? reading
+	                                                              : (struct event_reading){ 0 };
 }
 
 static bool opens_everywhere(const struct event *event)

@@ -7,6 +7,7 @@
 #include "base/notes.h"
 
 #define DEFAULT_HZ 997
+#define SHORTEST_CLOCK_PERIOD 10000 /* the kernel rounds up to this without a word */
 
 struct event {
 	char name[32];
@@ -34,7 +35,13 @@ bool event_is_clock(const struct event *event);
 bool cpu_is_offline(int cpu);
 /* A disabled perf event on one CPU, or -1 with errno set: to ENODEV if the CPU is offline. */
 int event_open(const struct event *event, int cpu);
-/* How long an open event has been counting; 0 if it cannot be read. */
-uint64_t event_running_ns(int fd);
+
+struct event_reading {
+	uint64_t count;
+	uint64_t running_ns; /* how long it has been counting */
+};
+
+/* Of an open event; zeros if it cannot be read. */
+struct event_reading event_read(int fd);
 /* kernel.perf_event_max_sample_rate */
 long event_rate_limit(void);

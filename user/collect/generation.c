@@ -89,6 +89,7 @@ struct cpu_totals generation_totals(const struct generation *generation)
 		sum.taken += cpu->taken;
 		for (int reason = 0; reason < LOSS_REASONS; reason++)
 			sum.lost[reason] += cpu->lost[reason];
+		sum.ticks_left_out += cpu->ticks_left_out;
 		sum.tracing_ns += cpu->tracing_ns;
 		sum.traces_skipped += cpu->traces_skipped;
 		for (int end = 0; end < TRACE_ENDS; end++) {

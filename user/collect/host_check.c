@@ -189,7 +189,7 @@ static void check_programs(struct checks *checks)
 	pid_t self = getpid();
 	struct collector_options options = {
 		.target.pids = { .at = &self, .len = 1, .capacity = 1 },
-		.count_load = true,
+		.load = LOAD_HOOKS,
 		.unwind_memory = DEFAULT_UNWIND_MEMORY
 	};
 	AUTO(profile) profile = profile_new();

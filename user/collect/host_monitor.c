@@ -6,20 +6,19 @@
 
 #include "os/clock.h"
 
-/* A check sends each CPU one interrupt, which is cheap beside this many samples. */
-#define PERIODS_PER_CHECK 100
-#define MIN_INTERVAL_NS (500 * NS_PER_MS)
-
-struct error *host_monitor_open(struct host_monitor *monitor, const struct event *event)
+struct error *host_monitor_open(struct host_monitor *monitor)
 {
-	uint64_t ns = PERIODS_PER_CHECK * NS_PER_S / (event->frequency ? event->frequency : 1);
-	struct timespec interval = timespec_of(ns > MIN_INTERVAL_NS ? ns : MIN_INTERVAL_NS);
-	struct itimerspec schedule = { .it_interval = interval, .it_value = interval };
-
 	monitor->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (monitor->timer < 0 || timerfd_settime(monitor->timer, 0, &schedule, NULL))
-		return error_os(errno, "make a timer");
-	return NULL;
+	return monitor->timer < 0 ? error_os(errno, "make a timer") : NULL;
+}
+
+struct error *host_monitor_schedule(const struct host_monitor *monitor)
+{
+	struct itimerspec schedule = { .it_value =
+		                               timespec_of(sampler_stretch_ns(monitor->sampler)) };
+
+	return timerfd_settime(monitor->timer, 0, &schedule, NULL) ? error_os(errno, "set a timer")
+	                                                           : NULL;
 }
 
 void host_monitor_close(struct host_monitor *monitor)
@@ -55,20 +54,18 @@ static void check_cpus(const struct host_monitor *monitor, uint64_t sampling_ns)
  * Above its limit the kernel leaves out samples, and always those late in a tick. So the rate comes
  * down, and each sample from here on weighs more.
  */
-static struct error *check_rate_limit(const struct host_monitor *monitor, uint64_t unchecked_ns,
-                                      struct event *event)
+static void check_rate_limit(const struct host_monitor *monitor, uint64_t unchecked_ns,
+                             struct event *event)
 {
 	uint64_t old_hz = event->frequency;
 
 	if (!event_fit_limit(event, event_rate_limit()))
-		return NULL;
-	TRY(sampler_set_period(monitor->sampler, event->period));
+		return;
 	notes_add(monitor->notes,
 	          "kernel.perf_event_max_sample_rate fell, so sampling went from %" PRIu64
 	          " to %" PRIu64 " Hz, after at most %s of throttling",
 	          old_hz, event->frequency, format_duration(unchecked_ns).text);
 	monitor->recording->throttled_ns += unchecked_ns;
-	return NULL;
 }
 
 struct error *host_monitor_check(struct host_monitor *monitor, uint64_t sampling_ns,
@@ -78,5 +75,7 @@ struct error *host_monitor_check(struct host_monitor *monitor, uint64_t sampling
 
 	monitor->checked_ns = sampling_ns;
 	check_cpus(monitor, sampling_ns);
-	return check_rate_limit(monitor, unchecked_ns, event);
+	check_rate_limit(monitor, unchecked_ns, event);
+	TRY(sampler_begin_stretch(monitor->sampler, event, sampling_ns));
+	return host_monitor_schedule(monitor);
 }

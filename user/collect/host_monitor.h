@@ -1,6 +1,7 @@
 /*
  * A periodic check for the changes of the host that would cost samples: CPUs that have come online,
- * and a lower kernel.perf_event_max_sample_rate.
+ * and a lower kernel.perf_event_max_sample_rate. Each check also begins a new stretch of the period
+ * (see dither.h), since both take an interrupt on every CPU.
  */
 #pragma once
 
@@ -16,7 +17,9 @@ struct host_monitor {
 };
 
 /* Set the other members first. */
-struct error *host_monitor_open(struct host_monitor *monitor, const struct event *event);
+struct error *host_monitor_open(struct host_monitor *monitor);
+/* Has the next check fall due. Call it whenever sampling is turned on. */
+struct error *host_monitor_schedule(const struct host_monitor *monitor);
 void host_monitor_close(struct host_monitor *monitor);
 /* True once each time that a check falls due. */
 bool host_monitor_is_due(const struct host_monitor *monitor);

@@ -70,14 +70,14 @@ static uint32_t context_of(struct ingest *ingest, const struct context_key *key)
 
 	origins_find(ingest->origins, key, &origin);
 	origin_add_labels(&origin, &ingest->options->labels, &ingest->options->services, &labels);
-	known->context =
-		builder_add_context(profile, &(struct sampled_thread){ .period = ingest->period,
-	                                                               .pid = key->pid,
-	                                                               .comm = comm,
-	                                                               .program = program,
-	                                                               .cgroup = origin.cgroup,
-	                                                               .labels = labels.data,
-	                                                               .is_init = key->is_init });
+	known->context = builder_add_context(
+		profile, &(struct sampled_thread){ .period = ingest->period << key->rate_shift,
+	                                           .pid = key->pid,
+	                                           .comm = comm,
+	                                           .program = program,
+	                                           .cgroup = origin.cgroup,
+	                                           .labels = labels.data,
+	                                           .is_init = key->is_init });
 	return known->context;
 }
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 
 #include "base/units.h"
 #include "collect/kernel_types.h"
@@ -12,6 +11,7 @@
 #include "os/clock.h"
 #include "os/input.h"
 #include "os/kernel_version.h"
+#include "os/random.h"
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -93,8 +93,7 @@ static bool is_runtime_map(const struct tallyprof_bpf *bpf, const struct bpf_map
 static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 {
 	struct bpf_program *scheduler_programs[] = { bpf->progs.on_switch, bpf->progs.on_wakeup,
-		                                     bpf->progs.on_first_wakeup,
-		                                     bpf->progs.seed_cpu };
+		                                     bpf->progs.on_first_wakeup };
 	struct bpf_program *name_programs[] = { bpf->progs.on_named_exec, bpf->progs.on_rename,
 		                                bpf->progs.on_named_exit };
 	uint32_t cpus = libbpf_num_possible_cpus();
@@ -103,8 +102,7 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 	struct bpf_map *map;
 
 	/* A program cannot aim for a hash collision if it does not know the seed. */
-	if (getrandom(&settings.hash_seed, sizeof(settings.hash_seed), GRND_NONBLOCK) < 0)
-		settings.hash_seed = clock_ns(CLOCK_MONOTONIC);
+	settings.hash_seed = random_word();
 	settings.cpus_per_shard = (cpus + BUSY_SHARDS - 1) / BUSY_SHARDS;
 	settings.shards = (cpus + settings.cpus_per_shard - 1) / settings.cpus_per_shard;
 	settings.epoch_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
@@ -130,7 +128,8 @@ static void configure(struct tallyprof_bpf *bpf, struct settings settings)
 	bpf->rodata->may_read_user = !kernel_may_freeze(kernel_version_of(&system));
 	bpf->rodata->max_helper_frames = max_stack < MAX_USER_FRAMES ? max_stack : MAX_USER_FRAMES;
 	for (size_t i = 0; i < ARRAY_LEN(scheduler_programs); i++)
-		bpf_program__set_autoload(scheduler_programs[i], settings.count_load);
+		bpf_program__set_autoload(scheduler_programs[i], settings.load == LOAD_HOOKS);
+	bpf_program__set_autoload(bpf->progs.seed_cpu, settings.load != LOAD_NONE);
 	for (size_t i = 0; i < ARRAY_LEN(name_programs); i++)
 		bpf_program__set_autoload(name_programs[i], settings.selection == SELECT_NAMES);
 	bpf_map__set_autocreate(bpf->maps.name_events, settings.selection == SELECT_NAMES);

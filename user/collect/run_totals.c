@@ -21,15 +21,18 @@ void run_totals_update(struct run_totals *totals, const struct run_counters *now
 {
 	const struct run_counters *before = &totals->counters;
 	uint64_t new_cpu_ns = now->cpu_time_ns - before->cpu_time_ns;
-	double expected = totals->expected;
 
 	if (event_is_clock(event))
-		expected += (double)new_cpu_ns / (double)event->period;
+		totals->exactly_expected += (double)new_cpu_ns / (double)event->period -
+		                            (double)(now->ticks_left_out - before->ticks_left_out);
+
+	/* Rounding the running sum, and not each part, keeps short slices from drifting. */
+	uint64_t expected = llround(fmax(totals->exactly_expected, (double)totals->expected));
+
 	recording->duration_ns += now->sampling_ns - before->sampling_ns;
 	recording->cpu_time_ns += new_cpu_ns;
 	recording->unfollowed_tasks += now->unfollowed_tasks - before->unfollowed_tasks;
-	/* Rounding the running sum, and not each part, keeps short slices from drifting. */
-	recording->expected += llround(expected) - llround(totals->expected);
+	recording->expected += expected - totals->expected;
 	recording->unwind.built += now->unwind.built - before->unwind.built;
 	recording->unwind.cpu_time_ns += now->unwind.cpu_time_ns - before->unwind.cpu_time_ns;
 	recording->unwind.peak_bytes = now->unwind.peak_bytes;

@@ -11,6 +11,7 @@
 /* Counts from the collector's start. */
 struct run_counters {
 	uint64_t sampling_ns, cpu_time_ns, unfollowed_tasks;
+	uint64_t ticks_left_out; /* to keep within the limit on overhead */
 	struct unwind_totals unwind;
 };
 
@@ -20,7 +21,8 @@ struct run_totals {
 	uint64_t earlier_ns; /* time spent sampling before that */
 	/* What profiles have been given so far: */
 	struct run_counters counters;
-	double expected;
+	uint64_t expected;
+	double exactly_expected; /* it may be less, where a sample stands for ticks to come */
 };
 
 void run_totals_set_enabled(struct run_totals *totals, bool is_enabled);

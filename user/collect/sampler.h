@@ -17,10 +17,14 @@ struct error *sampler_open(int program, const struct event *event, struct sample
 void sampler_close(struct sampler *sampler);
 DEFINE_AUTO(sampler, sampler_close)
 struct error *sampler_enable(struct sampler *sampler, bool enable);
-struct error *sampler_set_period(struct sampler *sampler, uint64_t period);
 /*
  * A CPU that goes offline loses its event for good, and so do most on a suspend. This opens one on
  * each online CPU whose event has not run since the last call, and adds the gaps that it ends. Call
  * it while enabled, with the time spent enabled so far.
  */
 struct error *sampler_cover_cpus(struct sampler *sampler, uint64_t now_ns, cpu_gaps *gaps);
+/* Gives each CPU a new period near that of `event`. Call it right after sampler_cover_cpus. */
+struct error *sampler_begin_stretch(struct sampler *sampler, const struct event *event,
+                                    uint64_t now_ns);
+/* How long those periods are meant to stay. */
+uint64_t sampler_stretch_ns(const struct sampler *sampler);

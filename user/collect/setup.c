@@ -9,6 +9,12 @@
 #define NS_FOR_A_SAMPLE 30000
 #define NS_FOR_EACH_INSTRUCTION 200
 
+/*
+ * A survey may have to read every CPU's run queue. If each CPU did that for more of them in a
+ * second than this, the scheduler hooks would cost less; docs/performance.md has the figures.
+ */
+#define MAX_SURVEYED_PER_SECOND 10000
+
 /* We need a descriptor for each CPU and for each binary in use. */
 static void raise_descriptor_limit(void)
 {
@@ -53,6 +59,27 @@ static uint32_t fitting_look_ahead(const struct collector_options *options, stru
 	return most;
 }
 
+static enum load_source cheapest_load(const struct collector_options *options)
+{
+	uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	bool is_too_large = cpus * options->event.frequency > MAX_SURVEYED_PER_SECOND ||
+	                    libbpf_num_possible_cpus() > MAX_SURVEYED_CPUS;
+
+	return options->load == LOAD_SURVEY && is_too_large ? LOAD_HOOKS : options->load;
+}
+
+/* An event that the user counts by -c keeps every sample. At low rates none can take too long. */
+static uint32_t overhead_to_watch(const struct collector_options *options)
+{
+	const struct event *event = &options->event;
+	bool is_slow = event_is_clock(event) &&
+	               event->period / 100 * options->max_overhead >= LONGEST_SAMPLE_NS;
+
+	return is_slow || !event->per_second || options->max_overhead >= 100
+	               ? 0
+	               : options->max_overhead;
+}
+
 struct error *setup_programs(const struct collector_options *options,
                              const struct tallyprof_bpf *earlier, struct notes *notes,
                              struct generation_pair *generations, struct tallyprof_bpf **bpf)
@@ -79,7 +106,8 @@ struct error *setup_programs(const struct collector_options *options,
 		.selection = options->target.name       ? SELECT_NAMES
 		             : options->target.pids.len ? SELECT_TREES
 		                                        : SELECT_ALL,
-		.count_load = options->count_load,
+		.load = cheapest_load(options),
+		.max_overhead = overhead_to_watch(options),
 		.use_tables = uses_tables,
 		.replay = options->replay,
 		.look_ahead = look_ahead,

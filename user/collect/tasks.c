@@ -12,7 +12,7 @@ static struct error *attach_hooks(struct tallyprof_bpf *bpf)
 	TRY(programs_attach(bpf->progs.on_exec, &bpf->links.on_exec));
 	TRY(programs_attach(bpf->progs.on_exit, &bpf->links.on_exit));
 	TRY(programs_attach(bpf->progs.on_free, &bpf->links.on_free));
-	if (!bpf->rodata->settings.count_load)
+	if (bpf->rodata->settings.load != LOAD_HOOKS)
 		return NULL;
 	if (bpf->rodata->settings.layout.steps)
 		TRY(programs_attach(bpf->progs.on_queue_change, &bpf->links.on_queue_change));
@@ -36,14 +36,21 @@ static struct error *adopt_present_tasks(struct tallyprof_bpf *bpf, uint64_t *ad
 	return NULL;
 }
 
-static struct error *seed_cpus(struct tallyprof_bpf *bpf)
+struct error *tasks_seed_cpus(struct tallyprof_bpf *bpf, struct notes *notes)
 {
+	if (bpf->rodata->settings.load == LOAD_NONE)
+		return NULL;
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
 		LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
 
-		if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.seed_cpu), &run) &&
-		    errno != ENXIO) /* offline */
-			return error_os(errno, "see what CPU %d is running", cpu);
+		if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.seed_cpu), &run)) {
+			if (errno != ENXIO) /* offline */
+				return error_os(errno, "see what CPU %d is running", cpu);
+		} else if (!run.retval) {
+			notes_add(notes,
+			          "this kernel does not show its run queues, so too few CPUs "
+			          "count as busy; --exact-load counts them all");
+		}
 	}
 	return NULL;
 }
@@ -65,8 +72,7 @@ struct error *tasks_follow(struct tallyprof_bpf *bpf, const pid_list *roots)
 	if (!bpf->rodata->settings.has_earlier)
 		TRY(add_roots(bpf, roots, true));
 	TRY(attach_hooks(bpf));
-	TRY(adopt_present_tasks(bpf, &adopted));
-	return bpf->rodata->settings.count_load ? seed_cpus(bpf) : NULL;
+	return adopt_present_tasks(bpf, &adopted);
 }
 
 /* The roots are removed again, since their ids may later be those of other processes. */
@@ -92,7 +98,8 @@ struct error *tasks_adopt_trees(struct tallyprof_bpf *bpf, const pid_list *roots
 
 		TRY(adopt_batch(bpf, &batch, are_launched, adopted));
 	}
-	return *adopted && bpf->rodata->settings.count_load ? seed_cpus(bpf) : NULL;
+	return *adopted && bpf->rodata->settings.load == LOAD_HOOKS ? tasks_seed_cpus(bpf, NULL)
+	                                                            : NULL;
 }
 
 struct error *tasks_select_cgroup(struct tallyprof_bpf *bpf, const char *folder)

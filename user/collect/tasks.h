@@ -1,11 +1,14 @@
 /* The loader's side of bpf/tasks.bpf.h and bpf/load.bpf.h. */
 #pragma once
 
+#include "base/notes.h"
 #include "collect/programs.h"
 #include "collect/target.h"
 
-/* From its return, every selected task is followed and the load counts are right. */
+/* From its return, every selected task is followed. */
 struct error *tasks_follow(struct tallyprof_bpf *bpf, const pid_list *roots);
+/* Has the load take in every online CPU. Call it after that, and when one has come online. */
+struct error *tasks_seed_cpus(struct tallyprof_bpf *bpf, struct notes *notes);
 /*
  * After that, follows these processes and their descendants too, and adds the number of new tasks
  * to *adopted. The executables of launched ones are the profile's main programs, and stay open.

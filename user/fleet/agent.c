@@ -126,6 +126,7 @@ static void count_window(struct agent_totals *totals, const struct profile *wind
 	totals->lost += added.lost;
 	for (enum stack_cut reason = 0; reason < CUT_REASONS; reason++)
 		totals->cut[reason] += added.cut[reason];
+	totals->lowest_frequency = profile_lowest_frequency(window);
 	totals->last_window_ns = window->recording.end_ns;
 }
 

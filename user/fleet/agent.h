@@ -21,7 +21,7 @@ struct agent_totals {
 	uint64_t windows, samples, unnamed, lost, cut[CUT_REASONS];
 	uint64_t unwritten_windows, unwritten_samples;
 	uint64_t compacted, pulls;
-	uint64_t last_window_ns;
+	uint64_t last_window_ns, lowest_frequency; /* the end and the lowest rate of that window */
 };
 
 struct asked_pull {

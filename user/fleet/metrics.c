@@ -120,6 +120,8 @@ void agent_write_metrics(const struct agent *agent, struct buffer *out)
 	add_plain(out, "windows_compacted_total", "Windows summed into hours.", totals->compacted);
 	add_plain(out, "last_window_timestamp_seconds", "When the last window ended.",
 	          totals->last_window_ns / NS_PER_S);
+	add_plain(out, "lowest_frequency_hertz", "The lowest rate of sampling in that window.",
+	          totals->lowest_frequency);
 	add_plain(out, "spool_bytes", "Size of the captures in the directory.", agent->spool.bytes);
 	add_deliveries(out, agent->couriers);
 	add_plain(out, "pulls_total", "Requests for a profile.", totals->pulls);
