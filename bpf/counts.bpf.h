@@ -41,7 +41,8 @@ static __noinline struct count_slot *find_count(struct generation_header *genera
 	                                     settings.layout.slots, sizeof(*slot), hash, &claim);
 
 	if (slot && claim.is_new) {
-		use_up(generation, &generation->counts_used, 1, settings.layout.slots);
+		list_slot(generation, &generation->counts_used, settings.layout.count_list_at,
+		          settings.layout.slots, claim.index);
 		slot->key = *key;
 		if (key->has_chain)
 			slot->chain = store_chain(generation, stack);

@@ -53,7 +53,8 @@ VERIFIED_ONCE int count_edge(const struct edge_owner *owner, const struct raw_ed
 		return 0;
 	}
 	if (claim.is_new) {
-		use_up(generation, &generation->edges_used, 1, settings.layout.edges);
+		list_slot(generation, &generation->edges_used, settings.layout.edge_list_at,
+		          settings.layout.edges, claim.index);
 		copy_words(&slot->edge, edge, EDGE_KEY_SIZE);
 		copy_words(&slot->context, &owner->context, sizeof(slot->context));
 	}

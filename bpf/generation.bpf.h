@@ -60,6 +60,17 @@ static __always_inline __u64 use_up(struct generation_header *generation, __u64 
 	return before;
 }
 
+/* Lists a slot that has just been claimed, so that a drain need not look at the others. */
+static __always_inline void list_slot(struct generation_header *generation, __u64 *used,
+                                      __u64 list_at, __u64 slots, __u64 index)
+{
+	__u64 place = use_up(generation, used, 1, slots) & (slots - 1);
+	__u32 *entry = generation_at(generation, list_at + place * sizeof(*entry), sizeof(*entry));
+
+	if (entry)
+		*entry = index;
+}
+
 struct claim {
 	__u64 index;
 	bool is_new;

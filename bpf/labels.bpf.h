@@ -149,10 +149,9 @@ TAKES_TASK void fill_label_sources(struct context_key *context, struct task_stru
 	if (exec->script && exec->announced_in != READ_ONCE(label_epoch))
 		announce_arguments(task, exec, state->pid);
 	/* An exiting task has let go of its executable. If we never saw that, its name must do. */
-	if (!context->program[0] && exec->number)
-		bpf_probe_read_kernel_str(context->program, sizeof(context->program),
-		                          exec->program);
-	else if (!context->program[0] && !(task->flags & PF_KTHREAD) && task->self_exec_id)
+	if (exec->number)
+		copy_words(context->program, exec->program, sizeof(context->program));
+	else if (!(task->flags & PF_KTHREAD) && task->self_exec_id)
 		copy_words(context->program, context->comm, COMM_SIZE);
 }
 

@@ -4,36 +4,7 @@
 #include "files.bpf.h"
 #include "jit.bpf.h"
 #include "maple.bpf.h"
-
-#define CACHED_MAPPINGS 8
-#define CACHED_PROCESS_BITS 5
-
-/* Executable memory in which the frame of an address is address + frame_bias. */
-struct mapping {
-	__u64 start, end;
-	__u64 frame_bias;
-};
-
-/* A stack keeps returning to the same few mappings, and so do the next samples of its process. */
-struct mapping_cache {
-	__u64 owner;              /* a hash of the process and its address space */
-	__u64 version;            /* 0 if the cache must not outlive this sample */
-	__u64 met_anonymous_code; /* or code in a file that is not ELF */
-	__u64 added;
-	struct mapping entries[CACHED_MAPPINGS];
-};
-
-/* Those of the processes that a CPU ran before its current one, each in the slot of its owner. */
-struct parked_caches {
-	struct mapping_cache of[1 << CACHED_PROCESS_BITS];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct parked_caches);
-} parked_caches SEC(".maps");
+#include "mapping_cache.bpf.h"
 
 /* The state of the look-ups. */
 struct address_space {
@@ -63,38 +34,6 @@ static __always_inline __u64 version_of(struct mm_struct *mm)
 	return bpf_core_field_exists(mm->mm_lock_seq) ? ours | mm->mm_lock_seq : 0;
 }
 
-static __always_inline struct mapping_cache *slot_of_owner(struct parked_caches *parked,
-                                                           __u64 owner)
-{
-	return &parked->of[owner >> (64 - CACHED_PROCESS_BITS)];
-}
-
-/* Makes `cache` that of this owner and version: the one that was parked, or else an empty one. */
-VERIFIED_ONCE int switch_mapping_cache(struct mapping_cache *cache, __u64 owner, __u64 version)
-{
-	__u32 zero = 0;
-	struct parked_caches *parked = bpf_map_lookup_elem(&parked_caches, &zero);
-
-	if (!cache || !parked)
-		return 0;
-	if (cache->version && cache->owner != owner)
-		copy_words(slot_of_owner(parked, cache->owner), cache, sizeof(*cache));
-
-	struct mapping_cache *slot = slot_of_owner(parked, owner);
-
-	if (version && slot->owner == owner && slot->version == version) {
-		copy_words(cache, slot, sizeof(*cache));
-		slot->version = 0;
-		return 0;
-	}
-	cache->owner = owner;
-	cache->version = version;
-	cache->met_anonymous_code = cache->added = 0;
-	for (int i = 0; i < CACHED_MAPPINGS; i++)
-		cache->entries[i].end = 0;
-	return 0;
-}
-
 static __always_inline void enter_address_space(struct address_space *space,
                                                 struct task_struct *task, __u32 pid, bool is_root)
 {
@@ -117,7 +56,7 @@ static __always_inline void enter_address_space(struct address_space *space,
 	space->pid = pid;
 	space->is_root = is_root;
 	space->runs_jit_code = runs_jit_code(task);
-	space->found.end = 0;
+	space->found.start = space->found.end = 0;
 }
 
 static __always_inline __u32 roles_of(const struct address_space *space)
@@ -156,7 +95,6 @@ VERIFIED_ONCE int identify_file(struct address_space *space, __u64 file, __u64 o
 	struct file_event *event = &space->pending.event;
 
 	space->found_is_foreign = entry->contents.is_foreign;
-	space->cache.met_anonymous_code |= entry->contents.is_foreign;
 	event->roles = roles_of(space) | entry->announced_roles;
 	if (event->roles != entry->announced_roles) {
 		event->key = request->key;
@@ -235,25 +173,15 @@ VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
 		found->frame_bias = ((__u64)FILE_ID_VDSO << FRAME_OFFSET_BITS) - found->start;
 	} else {
 		found->frame_bias = FRAME_ANONYMOUS;
-		space->cache.met_anonymous_code = true;
 	}
-	space->cache.entries[space->cache.added++ % CACHED_MAPPINGS] = *found;
 	return true;
 }
 
-VERIFIED_ONCE int find_cached_mapping(struct address_space *space, __u64 address)
+/* As find_mapping, but false if that would have to ask the kernel. */
+static __always_inline bool recall_mapping(struct address_space *space, __u64 address)
 {
-	if (!space)
-		return false;
-	for (int i = 0; i < CACHED_MAPPINGS; i++) {
-		const struct mapping *cached = &space->cache.entries[i];
-
-		if (address >= cached->start && address < cached->end) {
-			space->found = *cached;
-			return true;
-		}
-	}
-	return false;
+	return is_inside(&space->found, address) ||
+	       find_cached_mapping(&space->cache, space->epoch, address, &space->found);
 }
 
 /*
@@ -262,7 +190,7 @@ VERIFIED_ONCE int find_cached_mapping(struct address_space *space, __u64 address
  */
 static __always_inline bool find_mapping(struct address_space *space, __u64 address)
 {
-	if (find_cached_mapping(space, address))
+	if (recall_mapping(space, address))
 		return true;
 
 	bool is_found = look_up_mapping(space, address);
@@ -276,6 +204,8 @@ static __always_inline bool find_mapping(struct address_space *space, __u64 addr
 	    !announce_mapping(space->task, space->pid, space->found.start, space->found.end,
 	                      space->found.frame_bias))
 		space->cache.version = 0;
+	cache_mapping(&space->cache, space->epoch, address, &space->found,
+	              space->found_is_foreign || space->found.frame_bias == FRAME_ANONYMOUS);
 	return true;
 }
 

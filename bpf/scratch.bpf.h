@@ -41,8 +41,4 @@ TAKES_TASK void fill_context(struct context_key *context, struct task_struct *ta
 		                         .pid = pid,
 		                         .is_init = is_init };
 	bpf_probe_read_kernel_str(context->comm, sizeof(context->comm), task->comm);
-	if (task->mm && task->mm->exe_file)
-		bpf_probe_read_kernel_str(
-			context->program, sizeof(context->program),
-			(void *)(__u64)task->mm->exe_file->f_path.dentry->d_name.name);
 }

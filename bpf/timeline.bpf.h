@@ -45,7 +45,8 @@ VERIFIED_ONCE int show_counts(__u64 *shown, __u64 counts, __u32 pid, __u32 shard
 		return 0;
 	}
 	if (claim.is_new) {
-		use_up(generation, &generation->steps_used, 1, settings.layout.steps);
+		list_slot(generation, &generation->steps_used, settings.layout.step_list_at,
+		          settings.layout.steps, claim.index);
 		slot->end_ns = now + rest;
 		slot->pid = pid;
 		if (pid)

@@ -237,13 +237,15 @@ struct cpu_totals {
 
 /*
  * A generation is one map value that holds all that was counted between two drains: a header,
- * totals per CPU, the slots of each kind, and the words that hold the chains' frames.
+ * totals per CPU, the slots of each kind, lists of those that are in use, and the words that hold
+ * the chains' frames. A list has 32-bit indices, as many as the header says are used.
  */
 struct generation_layout {
 	__u64 slots;        /* for counts, and as many for chains; a power of two */
 	__u64 edges, steps; /* their slots: 0, or a power of two */
 	__u64 words;
 	__u64 totals_at, counts_at, chains_at, edges_at, steps_at, words_at; /* byte offsets */
+	__u64 count_list_at, edge_list_at, step_list_at;
 	__u64 size; /* includes room for one whole stack past the last word */
 };
 

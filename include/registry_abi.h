@@ -10,4 +10,5 @@ struct file_registry {
 	 */
 	__u32 version;
 	__u64 has_met_jit; /* until it is set, no process has runs_jit_code */
+	__u64 runtime_ids; /* bit id % 64 is set for each id that has been in runtime_files */
 };

@@ -18,6 +18,10 @@
 #define UNWIND_RULE_BITS (32 - UNWIND_PAGE_BITS)
 #define UNWIND_RULE_MASK ((1U << UNWIND_RULE_BITS) - 1)
 #define WORDS_PER_BLOCK 4
+/* An element of the table's BPF array is a chunk, since each look-up of one is a call. */
+#define CHUNK_WORD_BITS 10
+#define WORDS_PER_CHUNK (1U << CHUNK_WORD_BITS)
+#define BLOCKS_PER_CHUNK (WORDS_PER_CHUNK / WORDS_PER_BLOCK)
 
 /* A table is for the machine that the sampler runs on. Registers have DWARF's numbers. */
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
@@ -117,6 +121,11 @@ union unwind_block {
 	struct unwind_header header;
 	struct unwind_rule rule;
 	__u32 words[WORDS_PER_BLOCK];
+};
+
+union unwind_chunk {
+	union unwind_block blocks[BLOCKS_PER_CHUNK];
+	__u32 words[WORDS_PER_CHUNK];
 };
 
 _Static_assert(sizeof(union unwind_block) == 16, "no padding: rules are hashed");

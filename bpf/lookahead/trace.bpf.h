@@ -103,11 +103,6 @@ static __always_inline void end_run(struct tracer *tracer, __u64 target)
 		count_runs(tracer);
 }
 
-static __always_inline bool is_inside(const struct mapping *mapping, __u64 address)
-{
-	return address >= mapping->start && address < mapping->end;
-}
-
 /* Looks for the file that has code at an address, and leaves its mapping in space->found. */
 static __always_inline int find_code(struct address_space *space, __u64 address)
 {

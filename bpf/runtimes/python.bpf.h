@@ -35,6 +35,7 @@ struct python_walk {
 	__u64 frame;                 /* the next to be read */
 	__u64 cframe;                /* of the run that is being listed */
 	__u64 next_cframe, next_run; /* those of the run beyond it, if cframes list frames */
+	__u64 cframe_beyond;         /* and the cframe beyond that */
 	__u64 frame_count, run_count;
 	__u64 cut;         /* why the list is not whole, or CUT_NONE */
 	__u64 is_top_idle; /* 3.10: the innermost frame has yet to start, or has finished */
@@ -132,18 +133,29 @@ static __always_inline bool list_python_frame(struct python_walk *walk)
 	return true;
 }
 
+/* Sets walk->next_run and walk->cframe_beyond from walk->next_cframe. */
+static __always_inline void read_next_cframe(struct python_walk *walk)
+{
+	const struct python_layout *layout = &walk->reader.layout;
+	__u8 *cframe = walk->reader.header;
+
+	walk->next_run = walk->cframe_beyond = 0;
+	/* The link comes last. */
+	if (!walk->next_cframe ||
+	    !read_user(cframe, layout->cframe.previous + sizeof(__u64), walk->next_cframe))
+		return;
+	walk->next_run = FIELD(__u64, cframe, layout->cframe.frame);
+	walk->cframe_beyond = FIELD(__u64, cframe, layout->cframe.previous);
+}
+
 /* Goes on to the run of walk->next_cframe. Its frames end where those of the cframe beyond begin.
  */
 static __always_inline void enter_next_cframe(struct python_walk *walk)
 {
-	const struct python_layout *layout = &walk->reader.layout;
-
 	walk->cframe = walk->next_cframe;
 	walk->frame = walk->next_run;
-	read_word(walk->cframe + layout->cframe.previous, &walk->next_cframe);
-	walk->next_run = 0;
-	if (walk->next_cframe)
-		read_word(walk->next_cframe + layout->cframe.frame, &walk->next_run);
+	walk->next_cframe = walk->cframe_beyond;
+	read_next_cframe(walk);
 }
 
 /* Drops the run that is being listed. With cframes, the next one can still be found. */
@@ -224,7 +236,7 @@ static __always_inline void list_frames_of_state(struct python_walk *walk)
 	walk->frame = walk->thread.frame;
 	walk->next_cframe = walk->thread.cframe;
 	if (cframes_list_frames(layout)) {
-		read_word(walk->next_cframe + layout->cframe.frame, &walk->next_run);
+		read_next_cframe(walk);
 		enter_next_cframe(walk);
 	}
 	bpf_loop(MAX_PYTHON_STEPS, take_python_step, &context, 0);

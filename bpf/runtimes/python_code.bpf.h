@@ -7,9 +7,12 @@
 /* Room for an object in which any __u8 is the offset of a word. */
 #define OBJECT_ROOM (256 + 8)
 /* A string is first read up to so many bytes, which is all of most names. */
-#define USUAL_STRING_SIZE 128
+#define USUAL_STRING_SIZE 192
 /* One sample copies at most so many bytes for new code. The rest is unnamed, until a later one. */
 #define COPY_ALLOWANCE (256 * 1024)
+
+/* A stack returns to the same few files. A power of two. */
+#define HASHED_FILES 16
 
 /* The bits of a string's state, above the 3 that give the width of its characters. */
 #define TEXT_IS_COMPACT 8
@@ -33,6 +36,10 @@ struct copied_text {
 	__u8 bytes[OBJECT_ROOM + MAX_PYTHON_TEXT]; /* the object */
 };
 
+struct hashed_text {
+	__u64 object, sample, hash;
+};
+
 struct python_reader {
 	struct python_layout layout;
 	__u64 process;   /* a hash that stands for this address space */
@@ -41,6 +48,9 @@ struct python_reader {
 	__u64 id; /* the result of identify_python_code */
 	__u8 code[OBJECT_ROOM], header[OBJECT_ROOM];
 	struct copied_text name, file;
+	struct hashed_text
+		files[HASHED_FILES]; /* by address; of this sample if its number is theirs */
+	__u64 sample;
 };
 
 #define CODE_FIELD(type, reader, field) FIELD(type, (reader)->code, (reader)->layout.code.field)
@@ -50,6 +60,7 @@ static __always_inline void begin_python_reader(struct python_reader *reader, __
 	reader->process = process;
 	reader->code_type = reader->name.object = reader->file.object = 0;
 	reader->allowance = COPY_ALLOWANCE;
+	reader->sample++;
 }
 
 /*
@@ -125,10 +136,20 @@ static __always_inline bool have_python_text(struct python_reader *reader, __u64
 	return (object && object == text->object) || copy_python_text(reader, object, text);
 }
 
-static __always_inline bool copy_python_names(struct python_reader *reader)
+/* The hash of the code's file name, or 0. */
+static __always_inline __u64 hash_python_file(struct python_reader *reader)
 {
-	return have_python_text(reader, CODE_FIELD(__u64, reader, name), &reader->name) &&
-	       have_python_text(reader, CODE_FIELD(__u64, reader, file), &reader->file);
+	__u64 object = CODE_FIELD(__u64, reader, file);
+	struct hashed_text *known = &reader->files[(object * HASH_MULTIPLIER >> 32) % HASHED_FILES];
+
+	if (known->object == object && known->sample == reader->sample)
+		return known->hash;
+	if (!copy_python_text(reader, object, &reader->file))
+		return 0;
+	*known = (struct hashed_text){ .object = object,
+		                       .sample = reader->sample,
+		                       .hash = reader->file.hash | 1 };
+	return known->hash;
 }
 
 /* Gives how many bytes it has copied. */
@@ -196,10 +217,15 @@ static __always_inline void identify_python_code(struct python_reader *reader, _
 	/* The length of its bytecode; in 3.10, the numbers of its arguments. */
 	hash = hash_word(hash, FIELD(__u64, reader->code, reader->layout.object.length));
 	reader->id = 0;
-	if (!copy_python_names(reader))
+	if (!have_python_text(reader, CODE_FIELD(__u64, reader, name), &reader->name))
 		return;
-	hash = hash_word(hash_word(hash, reader->name.hash), reader->file.hash);
+
+	__u64 file = hash_python_file(reader);
+
+	if (!file)
+		return;
+	hash = hash_word(hash_word(hash, reader->name.hash), file);
 	reader->id = known_code_id(code_key(hash));
-	if (!reader->id)
+	if (!reader->id && have_python_text(reader, CODE_FIELD(__u64, reader, file), &reader->file))
 		announce_python_code(reader, code_key(hash));
 }

@@ -85,20 +85,29 @@ static __always_inline bool read_from_window(const struct unwinder *unwinder, __
 	return inside < unwinder->window_size && !(inside % sizeof(__u64));
 }
 
-/* Also fills the window with the stack above it, where the callers' return addresses are. */
-static __always_inline bool read_return_address(struct unwinder *unwinder, __u64 address,
-                                                __u64 *value)
+/* Has the window hold an aligned word, and the stack above it. False if it cannot be read. */
+static __always_inline bool fill_window(struct unwinder *unwinder, __u64 address)
 {
 	__u64 size = SMALLEST_PAGE - address % SMALLEST_PAGE;
 
-	if (read_from_window(unwinder, address, value))
-		return true;
 	if (address % sizeof(__u64))
-		return read_word(address, value);
+		return false;
+	if (address - unwinder->window_start < unwinder->window_size)
+		return true;
 	size = size < WINDOW_SIZE ? size : WINDOW_SIZE;
 	unwinder->window_start = address;
 	unwinder->window_size =
 		AT_MOST(size, WINDOW_SIZE) && read_user(unwinder->window, size, address) ? size : 0;
+	return unwinder->window_size;
+}
+
+/* Goes through the window, since the callers' return addresses are above this one. */
+static __always_inline bool read_return_address(struct unwinder *unwinder, __u64 address,
+                                                __u64 *value)
+{
+	if (address % sizeof(__u64))
+		return read_word(address, value);
+	fill_window(unwinder, address);
 	return read_from_window(unwinder, address, value);
 }
 
@@ -368,8 +377,8 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 }
 
 /*
- * The fast path of step_by_rule, for a rule that counts from the stack pointer and has its return
- * address in the window. For any other it changes nothing, and gives false.
+ * The fast path of step_by_rule, for a plain rule that counts from the stack pointer. If it gives
+ * false, it has changed at most the window.
  */
 static __always_inline bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
@@ -377,7 +386,7 @@ static __always_inline bool step_plainly(struct unwinder *unwinder, const struct
 	__u64 return_at = cfa + rule->return_at, ip;
 
 	if (rule->kind != RULE_CFA || rule->flags || rule->cfa_register != REGISTER_SP ||
-	    !knows_sp(unwinder) || rule->cfa_addend ||
+	    !knows_sp(unwinder) || rule->cfa_addend || !fill_window(unwinder, return_at) ||
 	    !read_from_window(unwinder, return_at, &ip) || !without_signature(unwinder, ip))
 		return false;
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {

@@ -32,16 +32,18 @@ static __always_inline int unwind_frame(struct stack *stack)
 	return outcome == STEP_MET_NULL ? outcome_at_null(stack) : outcome;
 }
 
-/* The fast path, with no call: the mapping is that of the frame before, and the rule is cached. */
+/* The fast path, for a frame whose mapping and rule are cached. It mostly makes no call. */
 static __always_inline bool unwind_plain_frame(struct stack *stack)
 {
-	const struct mapping *mapping = &stack->space.found;
 	__u64 address = stack->unwinder.registers.ip - stack->unwinder.after_call;
-	__u64 frame = address + mapping->frame_bias;
+
+	if (!recall_mapping(&stack->space, address))
+		return false;
+
+	__u64 frame = address + stack->space.found.frame_bias;
 	const struct cached_rule *cached = cached_rule_for(&stack->rules, frame);
 
-	if (address < mapping->start || address >= mapping->end || cached->frame != frame ||
-	    !step_plainly(&stack->unwinder, &cached->rule))
+	if (cached->frame != frame || !step_plainly(&stack->unwinder, &cached->rule))
 		return false;
 	push_frame(stack, frame);
 	return true;

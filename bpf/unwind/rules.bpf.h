@@ -18,7 +18,7 @@ struct {
 			__uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
 			__uint(max_entries, 1);
 			__uint(key_size, sizeof(__u32));
-			__uint(value_size, sizeof(union unwind_block));
+			__uint(value_size, sizeof(union unwind_chunk));
 		});
 } unwind_tables SEC(".maps");
 
@@ -57,35 +57,61 @@ static __always_inline struct cached_rule *cached_rule_for(struct rule_cache *ca
 	return &cache->entries[frame * HASH_MULTIPLIER >> (64 - RULE_CACHE_BITS)];
 }
 
-static __always_inline union unwind_block *block_at(void *table, __u32 index)
+static __always_inline union unwind_chunk *chunk_at(void *table, __u32 index)
 {
 	return bpf_map_lookup_elem(table, &index);
 }
 
-static __always_inline __u32 word_at(void *table, __u32 index)
+static __always_inline union unwind_block *block_at(void *table, __u32 index)
 {
-	union unwind_block *block = block_at(table, index / WORDS_PER_BLOCK);
+	union unwind_chunk *chunk = chunk_at(table, index / BLOCKS_PER_CHUNK);
 
-	return block ? block->words[index % WORDS_PER_BLOCK] : 0;
+	return chunk ? &chunk->blocks[index % BLOCKS_PER_CHUNK] : NULL;
 }
 
-struct row_search {
-	void *table;
-	__u32 wanted;    /* the largest row that could apply */
-	__u32 low, high; /* the answer is at low or above, and below high */
-};
-
-static long halve_rows(__u32 step, struct row_search *search)
+static __always_inline __u32 word_at(void *table, __u32 index)
 {
-	__u32 middle = (search->low + search->high) / 2;
+	union unwind_chunk *chunk = chunk_at(table, index / WORDS_PER_CHUNK);
 
-	if (search->high - search->low <= 1)
-		return LOOP_STOP;
-	if (word_at(search->table, middle) <= search->wanted)
-		search->low = middle;
-	else
-		search->high = middle;
-	return LOOP_CONTINUE;
+	return chunk ? chunk->words[index % WORDS_PER_CHUNK] : 0;
+}
+
+/*
+ * The last row that is at most `wanted`, among `count` from `low` on, of which the first is. It has
+ * no branches, which would be guessed wrong, and each of which the verifier would have to follow.
+ */
+VERIFIED_ONCE int search_chunk(const union unwind_chunk *chunk, __u64 low, __u64 count,
+                               __u64 wanted)
+{
+	if (!chunk)
+		return 0;
+	for (int i = 0; i < CHUNK_WORD_BITS; i++) {
+		__u64 half = count / 2;
+		__s64 is_above =
+			(__s64)(wanted - chunk->words[(low + half) % WORDS_PER_CHUNK]) >> 63;
+
+		barrier_var(is_above);
+		low += half & ~is_above;
+		count -= half;
+	}
+	return (int)chunk->words[low % WORDS_PER_CHUNK];
+}
+
+/* The same among the rows of one page of code, which lie from `low` to before `high`. */
+static __always_inline __u32 search_rows(void *table, __u32 low, __u32 high, __u32 wanted)
+{
+	for (__u32 i = 0; i < (1U << UNWIND_PAGE_BITS) / WORDS_PER_CHUNK; i++) {
+		__u32 next_chunk = (low | (WORDS_PER_CHUNK - 1)) + 1;
+
+		if (next_chunk >= high)
+			break;
+		if (word_at(table, next_chunk) > wanted) {
+			high = next_chunk;
+			break;
+		}
+		low = next_chunk;
+	}
+	return search_chunk(chunk_at(table, low / WORDS_PER_CHUNK), low, high - low, wanted);
 }
 
 static __always_inline bool search_table(__u64 frame, struct unwind_rule *rule)
@@ -112,15 +138,11 @@ static __always_inline bool search_table(__u64 frame, struct unwind_rule *rule)
 	if (page >= header.pages)
 		return true;
 
-	struct row_search search = {
-		.table = table,
-		.wanted = (__u32)offset << UNWIND_RULE_BITS | UNWIND_RULE_MASK,
-		.low = word_at(table, header.index_at + page),
-		.high = word_at(table, header.index_at + page + 1),
-	};
+	__u32 row = search_rows(table, word_at(table, header.index_at + page),
+	                        word_at(table, header.index_at + page + 1),
+	                        (__u32)offset << UNWIND_RULE_BITS | UNWIND_RULE_MASK);
 
-	bpf_loop(UNWIND_PAGE_BITS, halve_rows, &search, 0);
-	block = block_at(table, word_at(table, search.low) & UNWIND_RULE_MASK);
+	block = block_at(table, row & UNWIND_RULE_MASK);
 	if (block)
 		*rule = block->rule;
 	return true;

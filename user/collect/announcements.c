@@ -90,13 +90,11 @@ struct error *announcements_deliver(struct announcements *announcements)
 struct error *announcements_await(struct announcements *announcements,
                                   const struct generation *full, const struct wait_sums *waits)
 {
-	const struct count_slot *slots = generation_counts(full);
-
 	TRY(announcements_deliver(announcements));
 	file_listener_await(announcements->files);
-	for (size_t i = 0; i < full->layout.slots; i++)
-		if (slots[i].hash)
-			jit_expect_frames(announcements->symbolizers, slots[i].key.context.pid);
+	for (size_t i = 0; i < generation_header(full)->counts_used; i++)
+		jit_expect_frames(announcements->symbolizers,
+		                  generation_count(full, i)->key.context.pid);
 	vec_each (sum, &waits->rows)
 		jit_expect_frames(announcements->symbolizers,
 		                  wait_sum_stack(waits, sum)->context.pid);

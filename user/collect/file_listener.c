@@ -6,10 +6,21 @@
 
 #include "base/passing_fault.h"
 #include "collect/file_finder.h"
+#include "collect/preload.h"
 #include "collect/ring_thread.h"
 #include "elf/vdso.h"
 #include "os/lock.h"
 #include "symbolize/native.h"
+
+/* A process that meets so many new files between two drains is likely to meet its others too. */
+#define MANY_FILES 8
+/* It is looked at again each time that their number has grown by this factor. */
+#define MANY_MORE 8
+
+struct busy_process {
+	uint32_t pid;
+	uint32_t new_files, next_look;
+};
 
 /* A file that has been announced, and has yet to reach the symbolizer. */
 struct pending_file {
@@ -25,6 +36,7 @@ struct file_listener {
 	pthread_mutex_t mutex; /* for what follows */
 	struct ring_buffer *ring;
 	VEC(struct pending_file) pending;
+	TABLE(struct busy_process) processes;
 };
 
 /* What the job that opens a file hands on to the one that reads it. */
@@ -253,6 +265,20 @@ static struct reading *begin_reading(struct file_listener *listener, uint32_t id
 }
 
 /* Called with the mutex held. */
+static void count_new_file(struct file_listener *listener, const struct file_event *event,
+                           uint64_t deadline)
+{
+	struct busy_process *process =
+		table_row(&listener->processes, { .pid = event->pid, .next_look = MANY_FILES });
+
+	if (++process->new_files < process->next_look)
+		return;
+	process->next_look *= MANY_MORE;
+	preload_small_files(listener->symbolizers->setup.jobs, deadline, listener->bpf,
+	                    listener->store, (pid_t)event->pid);
+}
+
+/* Called with the mutex held. */
 static int on_file_event(void *context, void *data, size_t size)
 {
 	const struct file_event *event = data;
@@ -263,6 +289,8 @@ static int on_file_event(void *context, void *data, size_t size)
 		struct reading *reading = begin_reading(listener, event->id, announced_path(event));
 
 		memcpy(&reading->event, event, size);
+		if (unwind_store_is_new(listener->store, event->id))
+			count_new_file(listener, event, reading->deadline);
 		/* From here on its entry in the kernel's map of files can be evicted. */
 		unwind_store_add(listener->store, event, -1, NULL);
 		if (!submit(&opening_ops, reading))
@@ -306,6 +334,7 @@ struct error *file_listener_start(struct tallyprof_bpf *bpf, struct unwind_store
 		                            .store = store,
 		                            .symbolizers = symbolizers,
 		                            .mutex = PTHREAD_MUTEX_INITIALIZER };
+	table_init(&listener->processes, new_files);
 	listener->ring =
 		ring_buffer__new(bpf_map__fd(bpf->maps.file_events), on_file_event, listener, NULL);
 	if (!listener->ring)
@@ -328,6 +357,7 @@ void file_listener_stop(struct file_listener *listener)
 	vec_each (pending, &listener->pending)
 		free(pending->file.path);
 	vec_free(&listener->pending);
+	table_free(&listener->processes);
 	ring_buffer__free(listener->ring);
 	free(listener);
 }
@@ -340,6 +370,7 @@ void file_listener_await(struct file_listener *listener)
 
 	file_jobs_await(listener->symbolizers->setup.jobs);
 	LOCK_SCOPE(&listener->mutex);
+	table_free(&listener->processes);
 	deliver_missing(listener);
 	vec_each (pending, &listener->pending)
 		if (pending->deadline <= horizon) /* else it was announced while we waited */

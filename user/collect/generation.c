@@ -39,7 +39,10 @@ static struct generation_layout plan_layout(struct generation_plan plan)
 	layout.steps = plan.with_steps ? EXTRA_SLOTS(layout.slots) : 0;
 	layout.edges_at = layout.chains_at + layout.slots * sizeof(struct chain_slot);
 	layout.steps_at = layout.edges_at + layout.edges * sizeof(struct edge_slot);
-	layout.words_at = layout.steps_at + layout.steps * sizeof(struct step_slot);
+	layout.count_list_at = layout.steps_at + layout.steps * sizeof(struct step_slot);
+	layout.edge_list_at = layout.count_list_at + layout.slots * sizeof(uint32_t);
+	layout.step_list_at = layout.edge_list_at + layout.edges * sizeof(uint32_t);
+	layout.words_at = layout.step_list_at + layout.steps * sizeof(uint32_t);
 	layout.size = layout.words_at + (layout.words + MAX_FRAMES) * sizeof(__u64);
 	return layout;
 }
@@ -118,7 +121,44 @@ size_t generation_callers(const struct generation *generation, const struct coun
 	return chains[slot->chain - 1].frames;
 }
 
+static size_t listed_index(const struct generation *generation, uint64_t list_at, size_t place)
+{
+	return ((const uint32_t *)(generation->memory + list_at))[place];
+}
+
+struct count_slot *generation_count(const struct generation *generation, size_t place)
+{
+	return (struct count_slot *)(generation->memory + generation->layout.counts_at) +
+	       listed_index(generation, generation->layout.count_list_at, place);
+}
+
+struct edge_slot *generation_edge(const struct generation *generation, size_t place)
+{
+	return (struct edge_slot *)(generation->memory + generation->layout.edges_at) +
+	       listed_index(generation, generation->layout.edge_list_at, place);
+}
+
+struct step_slot *generation_step(const struct generation *generation, size_t place)
+{
+	return (struct step_slot *)(generation->memory + generation->layout.steps_at) +
+	       listed_index(generation, generation->layout.step_list_at, place);
+}
+
 void generation_clear(struct generation *generation)
 {
-	memset(generation->memory, 0, generation->layout.words_at);
+	const struct generation_header *header = generation_header(generation);
+	struct chain_slot *chains = (void *)(generation->memory + generation->layout.chains_at);
+
+	for (size_t i = 0; i < header->counts_used; i++) {
+		struct count_slot *slot = generation_count(generation, i);
+
+		if (slot->chain)
+			chains[slot->chain - 1] = (struct chain_slot){ 0 };
+		*slot = (struct count_slot){ 0 };
+	}
+	for (size_t i = 0; i < header->edges_used; i++)
+		*generation_edge(generation, i) = (struct edge_slot){ 0 };
+	for (size_t i = 0; i < header->steps_used; i++)
+		*generation_step(generation, i) = (struct step_slot){ 0 };
+	memset(generation->memory, 0, generation->layout.counts_at);
 }

@@ -37,20 +37,11 @@ static inline const struct generation_header *generation_header(const struct gen
 	return (const struct generation_header *)generation->memory;
 }
 
-static inline const struct edge_slot *generation_edges(const struct generation *generation)
-{
-	return (const struct edge_slot *)(generation->memory + generation->layout.edges_at);
-}
-
-static inline const struct step_slot *generation_steps(const struct generation *generation)
-{
-	return (const struct step_slot *)(generation->memory + generation->layout.steps_at);
-}
-
-static inline const struct count_slot *generation_counts(const struct generation *generation)
-{
-	return (const struct count_slot *)(generation->memory + generation->layout.counts_at);
-}
+/* The slots that are in use, in the order of their first use. The header says how many there are.
+ */
+struct count_slot *generation_count(const struct generation *generation, size_t place);
+struct edge_slot *generation_edge(const struct generation *generation, size_t place);
+struct step_slot *generation_step(const struct generation *generation, size_t place);
 /* All of a slot's callers, innermost first. 0 if they were not stored. */
 size_t generation_callers(const struct generation *generation, const struct count_slot *slot,
                           const __u64 **frames);

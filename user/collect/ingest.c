@@ -13,6 +13,11 @@ struct known_context {
 	uint64_t context;
 };
 
+struct known_chain {
+	uint32_t chain; /* as in count_slot */
+	uint32_t node;  /* 0 unless its callers mean the same in every process */
+};
+
 /* Chains mostly share their outer frames. This spares those the searches of large tables. */
 struct recent_call {
 	uint64_t word;
@@ -28,6 +33,7 @@ struct ingest {
 	/* For one generation, since the rate may fall, and a pod's names may come late: */
 	uint64_t period;
 	TABLE(struct known_context) contexts;
+	TABLE(struct known_chain) chains;
 	struct recent_call *recent_calls;
 };
 
@@ -45,6 +51,7 @@ struct ingest *ingest_new(struct symbolizers *symbolizers, struct origins *origi
 	ingest->origins = origins;
 	ingest->options = options;
 	table_init(&ingest->contexts, context);
+	table_init(&ingest->chains, node);
 	return ingest;
 }
 
@@ -145,9 +152,8 @@ static uint32_t callers_of(struct ingest *ingest, uint32_t pid, const __u64 *wor
 	return node;
 }
 
-/* chain_nodes has, by count_slot.chain, the callers' node if it is known yet. */
 static void add_slot(struct ingest *ingest, const struct generation *generation,
-                     const struct count_slot *slot, uint32_t *chain_nodes)
+                     const struct count_slot *slot)
 {
 	const struct count_key *key = &slot->key;
 	uint32_t pid = key->context.pid, innermost[2];
@@ -167,7 +173,9 @@ static void add_slot(struct ingest *ingest, const struct generation *generation,
 	size_t count = generation_callers(generation, slot, &callers);
 
 	if (count) {
-		stack.callers = callers_of(ingest, pid, callers, count, &chain_nodes[slot->chain]);
+		struct known_chain *chain = table_row(&ingest->chains, { .chain = slot->chain });
+
+		stack.callers = callers_of(ingest, pid, callers, count, &chain->node);
 	} else if (key->caller) {
 		/* There are just two frames, or there was no room for the chain. */
 		innermost[stack.depth++] = locate(ingest, pid, key->caller);
@@ -228,12 +236,10 @@ static void add_edge(struct ingest *ingest, const struct edge_slot *slot)
 static void add_edges(struct ingest *ingest, const struct generation *generation)
 {
 	const struct generation_header *header = generation_header(generation);
-	const struct edge_slot *slots = generation_edges(generation);
 
 	ingest->profile->recording.edges_lost += header->edges_lost;
-	for (size_t i = 0; header->edges_used && i < generation->layout.edges; i++)
-		if (slots[i].hash)
-			add_edge(ingest, &slots[i]);
+	for (size_t i = 0; i < header->edges_used; i++)
+		add_edge(ingest, generation_edge(generation, i));
 }
 
 static void add_totals(struct profile *profile, const struct cpu_totals *totals)
@@ -252,21 +258,18 @@ static void add_totals(struct profile *profile, const struct cpu_totals *totals)
 void ingest_generation(struct ingest *ingest, const struct generation *generation,
                        const struct wait_sums *waits, uint64_t period)
 {
-	const struct count_slot *slots = generation_counts(generation);
 	struct cpu_totals totals = generation_totals(generation);
-	auto_free uint32_t *chain_nodes =
-		must_calloc(generation->layout.slots + 1, sizeof(uint32_t));
 
 	ingest->period = period;
 	ingest->recent_calls = must_calloc(1 << RECENT_CALL_BITS, sizeof(struct recent_call));
 	add_totals(ingest->profile, &totals);
-	for (size_t i = 0; totals.taken && i < generation->layout.slots; i++)
-		if (slots[i].hash)
-			add_slot(ingest, generation, &slots[i], chain_nodes);
+	for (size_t i = 0; i < generation_header(generation)->counts_used; i++)
+		add_slot(ingest, generation, generation_count(generation, i));
 	add_edges(ingest, generation);
 	add_waits(ingest, waits);
 	origins_end_drain(ingest->origins);
 	table_free(&ingest->contexts);
+	table_free(&ingest->chains);
 	free(take(ingest->recent_calls));
 	symbolizers_notify(ingest->symbolizers, SYMBOLIZE_DRAINED);
 }

@@ -15,6 +15,9 @@
 #define MAX_PROCESSES 1024
 /* Few, since processes that are looked at together open the same libraries. */
 #define PROCESSES_AT_ONCE 2
+/* Up to here a table takes a few milliseconds, and is worth building on a guess. */
+#define SMALL_FILE_SIZE MIB
+#define MAX_SMALL_FILES (MAX_FILES / 4)
 
 struct used_file {
 	struct file_key key;
@@ -28,6 +31,7 @@ struct preload {
 	struct unwind_store *store;
 	struct runtimes *runtimes;
 	pid_t pid;
+	uint64_t largest_size; /* of the files that are wanted; 0 for all */
 	bool is_jvm;
 	text_list programs; /* the command, and the runtimes that it names; or none */
 	int root;
@@ -38,7 +42,9 @@ struct preload {
 static void add_file(struct preload *preload, int fd, const char *path)
 {
 	struct used_file file = { .fd = fd };
-	bool is_new = find_file_key(preload->bpf, fd, &file.key) && file_job_hold_owner();
+	bool is_new = find_file_key(preload->bpf, fd, &file.key) &&
+	              (!preload->largest_size || file.key.size <= preload->largest_size) &&
+	              file_job_hold_owner();
 
 	if (is_new) {
 		is_new = unwind_store_wants(preload->store, &file.key);
@@ -77,6 +83,8 @@ static void preload_process(struct preload *preload)
 	if (failed(process_read_mappings(preload->pid, &maps)))
 		return;
 	for (char *rest = maps.data; process_next_mapping(&rest, &mapping);) {
+		if (preload->largest_size && preload->files.len == MAX_SMALL_FILES)
+			break;
 		preload->is_jvm |= is_jvm_library(mapping.path);
 		if (mapping.is_executable &&
 		    !failed(process_open_mapped(preload->pid, preload->root, &mapping, &fd)))
@@ -100,10 +108,15 @@ static void ask_for_tables(void *argument)
 
 	if (preload->is_jvm)
 		runtimes_examine(preload->runtimes, preload->pid);
-	vec_each (file, &preload->files)
+	/* The kernel places each new mapping below the last, so this is the order of loading. */
+	for (size_t i = 0; i < preload->files.len; i++) {
+		const struct used_file *file =
+			&preload->files.at[preload->programs.len ? i : preload->files.len - 1 - i];
+
 		unwind_store_preload(
 			preload->store, &file->key, file->fd,
 			&(struct file_place){ .root = preload->root, .path = file->path });
+	}
 }
 
 static void close_files(void *argument)
@@ -132,6 +145,27 @@ static const struct file_job_ops preload_ops = {
 	.publish = ask_for_tables,
 	.release = close_files_later,
 };
+
+static void submit(struct file_jobs *jobs, uint64_t deadline, struct preload *preload)
+{
+	file_jobs_submit(jobs, (struct file_job){ .ops = &preload_ops,
+	                                          .argument = preload,
+	                                          .width = PROCESSES_AT_ONCE,
+	                                          .deadline = deadline });
+}
+
+void preload_small_files(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_bpf *bpf,
+                         struct unwind_store *store, pid_t pid)
+{
+	struct preload *preload = must_calloc(1, sizeof(*preload));
+
+	*preload = (struct preload){ .bpf = bpf,
+		                     .store = store,
+		                     .pid = pid,
+		                     .largest_size = SMALL_FILE_SIZE,
+		                     .root = OWN_ROOT };
+	submit(jobs, deadline, preload);
+}
 
 static void list_children(pid_t pid, pid_list *out)
 {
@@ -181,10 +215,7 @@ void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_
 		if (target->command)
 			vec_push(&preload->programs, must_strdup(target->command));
 		launchers_among(&target->arguments, &preload->programs);
-		file_jobs_submit(jobs, (struct file_job){ .ops = &preload_ops,
-		                                          .argument = preload,
-		                                          .width = PROCESSES_AT_ONCE,
-		                                          .deadline = deadline });
+		submit(jobs, deadline, preload);
 		list_children(tree.at[i], &tree);
 	}
 }

@@ -149,6 +149,8 @@ static void apply_update(void *argument, bool is_cancelled)
 
 	int map = bpf_map__fd(bpf->maps.runtime_files);
 
+	update->runtimes->options.bpf->data_registry->registry.runtime_ids |= UINT64_C(1)
+	                                                                      << update->id % 64;
 	if (update->file.kind == RUNTIME_NONE)
 		bpf_map_delete_elem(map, &update->id);
 	else if (bpf_map_update_elem(map, &update->id, &update->file, BPF_ANY))

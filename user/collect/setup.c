@@ -1,5 +1,6 @@
 #include "collect/setup.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 
@@ -15,6 +16,8 @@
  */
 #define MAX_SURVEYED_PER_SECOND 10000
 
+#define DESCRIPTORS_AT_HAND 4096
+
 /* We need a descriptor for each CPU and for each binary in use. */
 static void raise_descriptor_limit(void)
 {
@@ -24,6 +27,9 @@ static void raise_descriptor_limit(void)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+	/* Once there are threads, each doubling of the kernel's table stalls them for a grace
+	 * period. */
+	auto_close int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, DESCRIPTORS_AT_HAND - 1);
 }
 
 /* If not, `outcome` becomes a note. */

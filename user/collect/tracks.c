@@ -50,12 +50,11 @@ static void add_step(struct tracks *tracks, const struct step_slot *slot)
 
 void tracks_ingest(struct tracks *tracks, const struct generation *generation)
 {
-	const struct step_slot *slots = generation_steps(generation);
+	const struct generation_header *header = generation_header(generation);
 
-	tracks->profile->recording.timeline_missed += generation_header(generation)->steps_missed;
-	for (size_t i = 0; i < generation->layout.steps; i++)
-		if (slots[i].hash)
-			add_step(tracks, &slots[i]);
+	tracks->profile->recording.timeline_missed += header->steps_missed;
+	for (size_t i = 0; i < header->steps_used; i++)
+		add_step(tracks, generation_step(generation, i));
 }
 
 void tracks_note_sampling(struct tracks *tracks, bool is_on, uint64_t now_ns)

@@ -272,19 +272,34 @@ static bool reserve_room(struct unwind_store *store, const struct job *job)
 	return true;
 }
 
+/* Mapping the array costs more than copying one chunk, and less than copying many. */
+static bool fill_array(int fd, const struct buffer *table)
+{
+	if (table->len <= sizeof(union unwind_chunk)) {
+		union unwind_chunk chunk = { 0 };
+
+		memcpy(&chunk, table->data, table->len);
+		return !bpf_map_update_elem(fd, &(uint32_t){ 0 }, &chunk, BPF_ANY);
+	}
+
+	void *memory = mmap(NULL, table->len, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	memcpy(memory, table->data, table->len);
+	munmap(memory, table->len);
+	return true;
+}
+
 static struct error *put_in_kernel(struct tallyprof_bpf *bpf, uint32_t id, struct buffer *table)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE | BPF_F_INNER_MAP);
-	auto_close int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "unwind_table", sizeof(__u32),
-	                                   sizeof(union unwind_block),
-	                                   table->len / sizeof(union unwind_block), &options);
-	void *memory = fd < 0 ? MAP_FAILED
-	                      : mmap(NULL, table->len, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	const size_t chunk = sizeof(union unwind_chunk);
+	auto_close int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "unwind_table", sizeof(__u32), chunk,
+	                                   (table->len + chunk - 1) / chunk, &options);
 
-	if (memory == MAP_FAILED)
+	if (fd < 0 || !fill_array(fd, table))
 		return error_os(errno, "create a BPF map");
-	memcpy(memory, table->data, table->len);
-	munmap(memory, table->len);
 	buffer_free(table);
 	if (bpf_map_update_elem(bpf_map__fd(bpf->maps.unwind_tables), &id, &fd, BPF_ANY))
 		return error_os(errno, "add a BPF map");
@@ -491,6 +506,12 @@ void unwind_store_add(struct unwind_store *store, const struct file_event *event
 {
 	if (enter(store, event->id, &event->key, true, fd >= 0))
 		start_build(store, event->id, &event->key, fd, place);
+}
+
+bool unwind_store_is_new(struct unwind_store *store, uint32_t id)
+{
+	LOCK_SCOPE(&store->mutex);
+	return store->options.budget && !entry_of(store, id);
 }
 
 bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key)

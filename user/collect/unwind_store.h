@@ -33,6 +33,8 @@ void unwind_store_add(struct unwind_store *store, const struct file_event *event
 /* Tells the sampler what is in an announced file that is not ELF. Call before it is added open. */
 void unwind_store_describe(struct unwind_store *store, const struct file_event *event,
                            const struct file_contents *contents);
+/* Whether tables are in use, and this file has been neither added nor preloaded. */
+bool unwind_store_is_new(struct unwind_store *store, uint32_t id);
 /* Whether unwind_store_preload would do anything for that file. */
 bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key);
 /* For a file that the sampler has not met yet. Its table never evicts another. */

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "base/budget.h"
+#include "base/passing_fault.h"
 #include "base/vec.h"
 #include "os/abandonable.h"
 #include "os/lock.h"
@@ -14,6 +15,9 @@
 /* Of one kind of job. It bounds the threads that hung file systems can tie up. */
 #define MAX_RUNNING 256
 #define CLOSING_PATIENCE_NS (500 * NS_PER_MS)
+/* A new thread costs about as much as a small job, so a few wait for a while for the next. */
+#define MAX_IDLE_THREADS 4
+#define MAX_IDLE_NS (30 * NS_PER_S)
 
 struct job {
 	struct file_job asked;
@@ -38,6 +42,9 @@ struct file_jobs {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_ended = PTHREAD_COND_INITIALIZER;
 static job_list queued, running;
+static pthread_cond_t has_handed = PTHREAD_COND_INITIALIZER;
+static job_list handed;     /* those of `running` that an idle thread has yet to take */
+static size_t idle_threads; /* never fewer than those */
 static _Thread_local struct job *current;
 
 static void remove_at(job_list *list, size_t index)
@@ -61,22 +68,33 @@ static bool is_blocked(const struct file_job *job, uint64_t due)
 	return of_kind >= MAX_RUNNING || (in_lane && in_lane >= job->width);
 }
 
-static void *run_job(void *argument);
+static void *run_jobs(void *first);
+
+/* Called with the mutex held. */
+static bool give_thread(struct job *job)
+{
+	pthread_t thread;
+
+	if (idle_threads > handed.len) {
+		vec_push(&handed, job);
+		pthread_cond_signal(&has_handed);
+		return true;
+	}
+	return !pthread_create(&thread, NULL, run_jobs, job) && !pthread_detach(thread);
+}
 
 /* Called with the mutex held. A job that gets no thread stays queued until the next call. */
 static void start_jobs(void)
 {
 	for (size_t i = 0; i < queued.len;) {
 		struct job *job = queued.at[i];
-		pthread_t thread;
 
 		if (is_blocked(&job->asked, NEVER)) {
 			i++;
 			continue;
 		}
-		if (pthread_create(&thread, NULL, run_job, job))
+		if (!give_thread(job))
 			return;
-		pthread_detach(thread);
 		job->hung_at = timer_every(job->patience_ns).due;
 		if (job->owner)
 			job->owner->users++;
@@ -114,7 +132,7 @@ void file_job_release_owner(void)
 	pthread_mutex_unlock(&current->owner->hold);
 }
 
-/* True if the owner takes the job over, to finish it. */
+/* True if the owner takes the job over, to finish it. From here on the thread counts as idle. */
 static bool retire(struct job *job)
 {
 	struct file_jobs *owner = job->owner;
@@ -124,6 +142,7 @@ static bool retire(struct job *job)
 	while (running.at[index] != job)
 		index++;
 	remove_at(&running, index);
+	idle_threads++;
 	start_jobs();
 	pthread_cond_broadcast(&has_ended);
 	if (!owner)
@@ -138,12 +157,12 @@ static bool retire(struct job *job)
 	return is_taken;
 }
 
-static void *run_job(void *argument)
+static void run_job(struct job *job)
 {
-	struct job *job = current = argument;
 	const struct file_job_ops *ops = job->asked.ops;
 
-	prctl(PR_SET_NAME, "tallyprof-file");
+	current = job;
+	passing_fault_take();
 	budget_allow_waiting();
 	run_abandonable(ops->work, job->asked.argument);
 	if (ops->publish && file_job_hold_owner()) {
@@ -152,6 +171,26 @@ static void *run_job(void *argument)
 	}
 	if (!retire(job))
 		release(job);
+}
+
+/* For an idle thread. NULL if it is to end. */
+static struct job *await_job(void)
+{
+	struct timespec deadline = timespec_of(timer_every(MAX_IDLE_NS).due);
+
+	LOCK_SCOPE(&mutex);
+	while (!handed.len && idle_threads <= MAX_IDLE_THREADS &&
+	       !pthread_cond_clockwait(&has_handed, &mutex, CLOCK_MONOTONIC, &deadline))
+		;
+	idle_threads--;
+	return handed.len ? handed.at[--handed.len] : NULL;
+}
+
+static void *run_jobs(void *first)
+{
+	prctl(PR_SET_NAME, "tallyprof-file");
+	for (struct job *job = first; job; job = await_job())
+		run_job(job);
 	return NULL;
 }
 

@@ -47,7 +47,7 @@ struct error *open_regular(int root, const char *path, int *fd)
 
 struct error *read_all(int fd, size_t limit, struct buffer *out)
 {
-	const size_t chunk = 64 * KIB, start = out->len;
+	const size_t chunk = limit < 64 * KIB ? limit + 1 : 64 * KIB, start = out->len;
 
 	for (;;) {
 		ssize_t got = read(fd, buffer_reserve(out, chunk), chunk);

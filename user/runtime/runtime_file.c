@@ -14,7 +14,8 @@ bool is_jvm_library(const char *path)
 
 static bool is_greenlet(const char *path)
 {
-	return !fnmatch("?(_)greenlet.@(cpython-*|abi3).so*", path_base(path), FNM_EXTMATCH);
+	return strstr(path, "greenlet") &&
+	       !fnmatch("?(_)greenlet.@(cpython-*|abi3).so*", path_base(path), FNM_EXTMATCH);
 }
 
 struct error *runtime_file_identify(int fd, const char *path, struct runtime_file *out)
