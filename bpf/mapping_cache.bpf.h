@@ -11,7 +11,8 @@
 
 #define LISTED_MAPPINGS 8
 #define PARKED_LIST_BITS 7
-#define MAPPING_BUCKET_BITS 9
+/* A prime, since libraries of one size lie at even distances. */
+#define MAPPING_BUCKETS 509
 #define CODE_PAGE_BITS 12
 
 /* Executable memory in which the frame of an address is address + frame_bias. */
@@ -47,7 +48,7 @@ struct tabled_mapping {
 
 /* A bucket is one cache line, with the newer entry first. */
 struct mapping_table {
-	struct tabled_mapping buckets[1 << MAPPING_BUCKET_BITS][2];
+	struct tabled_mapping buckets[MAPPING_BUCKETS][2];
 };
 
 struct {
@@ -107,9 +108,9 @@ static __always_inline struct tabled_mapping *bucket_for(__u64 key, __u64 addres
 {
 	__u32 zero = 0;
 	struct mapping_table *table = bpf_map_lookup_elem(&mapping_tables, &zero);
-	__u64 hash = (key + (address >> CODE_PAGE_BITS)) * HASH_MULTIPLIER;
+	__u64 index = (__u32)(key + (address >> CODE_PAGE_BITS)) % MAPPING_BUCKETS;
 
-	return table ? table->buckets[hash >> (64 - MAPPING_BUCKET_BITS)] : NULL;
+	return table && AT_MOST(index, MAPPING_BUCKETS - 1) ? table->buckets[index] : NULL;
 }
 
 static __always_inline void list_mapping(struct mapping_cache *cache, const struct mapping *mapping)
