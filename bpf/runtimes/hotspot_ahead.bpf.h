@@ -6,8 +6,12 @@
 
 #include "runtimes/hotspot_x86.bpf.h"
 #include "runtimes/x86_shape.bpf.h"
+#include "unwind/cfi.bpf.h"
 
 #define MAX_INSTRUCTIONS_AHEAD 192
+/* Code is read in runs of this size, a power of two. */
+#define CODE_RUN_SIZE 256
+#define FETCHED_BYTES (SHAPE_BYTES / 2)
 
 enum effect {
 	EFFECT_NONE,
@@ -38,6 +42,8 @@ struct path_ahead {
 	                       */
 	__u64 ends_at_branch; /* or at a jump: only the straight run of code is followed */
 	__u64 is_found;
+	__u64 run_start, run_size;
+	__u8 run[CODE_RUN_SIZE + FETCHED_BYTES];
 	struct x86_shape shape;
 };
 
@@ -183,12 +189,33 @@ struct following {
 	struct path_ahead *path;
 };
 
+/* Puts the instruction at path->ip in path->shape. False if it cannot be read. */
+static __always_inline bool fetch_instruction(struct path_ahead *path)
+{
+	if (path->ip < path->run_start ||
+	    path->ip + FETCHED_BYTES > path->run_start + path->run_size) {
+		/* Only the next page may be unreadable, so a run goes there only if it must. */
+		__u64 size = SMALLEST_PAGE - path->ip % SMALLEST_PAGE;
+
+		size = size < FETCHED_BYTES   ? FETCHED_BYTES
+		       : size < CODE_RUN_SIZE ? size
+		                              : CODE_RUN_SIZE;
+		if (!AT_MOST(size, CODE_RUN_SIZE) || !read_user(path->run, size, path->ip))
+			return false;
+		path->run_start = path->ip;
+		path->run_size = size;
+	}
+	copy_words(path->shape.bytes, path->run + (path->ip - path->run_start) % CODE_RUN_SIZE,
+	           FETCHED_BYTES);
+	return true;
+}
+
 static long follow_one_ahead(__u32 index, struct following *following)
 {
 	struct path_ahead *path = following->path;
 	struct x86_shape *shape = &path->shape;
 
-	if (!read_user(shape->bytes, SHAPE_BYTES / 2, path->ip) || !decode_shape(shape))
+	if (!fetch_instruction(path) || !decode_shape(shape))
 		return LOOP_STOP;
 
 	int effect = effect_of(shape);
@@ -218,7 +245,7 @@ static __always_inline bool follow_path(struct hotspot_reader *reader, struct pa
 	struct following following = { .reader = reader, .path = path };
 
 	path->first_sp = path->sp;
-	path->saved_fp = path->is_found = 0;
+	path->saved_fp = path->is_found = path->run_size = 0;
 	path->takes_branches = true;
 	bpf_loop(MAX_INSTRUCTIONS_AHEAD, follow_one_ahead, &following, 0);
 	return path->is_found;

@@ -86,7 +86,7 @@ static __always_inline bool close_run(struct python_walk *walk, __u64 anchor)
 
 /* Where the current frame is in its code, in units of two bytes. Negative before its start.
  */
-static __always_inline __s64 python_position(struct python_walk *walk, __u64 code)
+static __always_inline __s64 python_position(struct python_walk *walk, const struct met_code *code)
 {
 	struct python_reader *reader = &walk->reader;
 	const struct python_layout *layout = &reader->layout;
@@ -94,10 +94,10 @@ static __always_inline __s64 python_position(struct python_walk *walk, __u64 cod
 
 	if (layout->minor_version == 10)
 		return FRAME_FIELD(__s32, walk, position);
-	*bytecode = code + layout->code.size;
+	*bytecode = code->address + layout->code.size;
 	/* Without the GIL, threads have copies of the bytecode. Their array follows its length. */
 	if (layout->frame.copy_index && FRAME_FIELD(__u32, walk, copy_index))
-		read_word(CODE_FIELD(__u64, reader, copies) +
+		read_word(code->copies +
 		                  (1ULL + FRAME_FIELD(__u32, walk, copy_index)) * sizeof(__u64),
 		          bytecode);
 	return (__s64)(FRAME_FIELD(__u64, walk, position) - *bytecode) >> 1;
@@ -107,28 +107,33 @@ static __always_inline __s64 python_position(struct python_walk *walk, __u64 cod
 static __always_inline bool list_python_frame(struct python_walk *walk)
 {
 	struct python_reader *reader = &walk->reader;
-	__u64 code = FRAME_FIELD(__u64, walk, code) & ~REFERENCE_TAGS;
 
 	if (walk->frame_count >= MAX_PYTHON_FRAMES) {
 		walk->cut = CUT_DEPTH;
 		return true;
 	}
-	if (!read_python_code(reader, code))
+
+	struct met_code *code =
+		meet_python_code(reader, FRAME_FIELD(__u64, walk, code) & ~REFERENCE_TAGS);
+
+	if (!code)
 		return false;
 
 	__s64 position = python_position(walk, code);
 
 	/* As in Python's tracebacks. This also leaves out the frame that it puts under an __init__.
 	 */
-	if (reader->layout.code.first_traceable &&
-	    position < CODE_FIELD(__s32, reader, first_traceable))
+	if (reader->layout.code.first_traceable && position < code->first_traceable)
 		return true;
-	identify_python_code(reader, code);
+	if (!code->id) {
+		identify_python_code(reader, code->address);
+		code->id = reader->id;
+	}
 
 	__u64 index = walk->frame_count;
 
 	if (AT_MOST(index, MAX_PYTHON_FRAMES - 1))
-		walk->frames[index] = runtime_frame(reader->id, position < 0 ? 0 : position);
+		walk->frames[index] = runtime_frame(code->id, position < 0 ? 0 : position);
 	walk->frame_count = index + 1;
 	return true;
 }

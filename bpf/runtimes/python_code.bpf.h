@@ -11,8 +11,9 @@
 /* One sample copies at most so many bytes for new code. The rest is unnamed, until a later one. */
 #define COPY_ALLOWANCE (256 * 1024)
 
-/* A stack returns to the same few files. A power of two. */
+/* A stack returns to the same files and functions, so a sample remembers so many of each. */
 #define HASHED_FILES 16
+#define MET_CODES 64
 
 /* The bits of a string's state, above the 3 that give the width of its characters. */
 #define TEXT_IS_COMPACT 8
@@ -40,6 +41,14 @@ struct hashed_text {
 	__u64 object, sample, hash;
 };
 
+/* What the frames of one code object have in common. */
+struct met_code {
+	__u64 address, sample;
+	__u64 id;     /* 0 until it is identified */
+	__u64 copies; /* of its bytecode */
+	__s64 first_traceable;
+};
+
 struct python_reader {
 	struct python_layout layout;
 	__u64 process;   /* a hash that stands for this address space */
@@ -48,9 +57,9 @@ struct python_reader {
 	__u64 id; /* the result of identify_python_code */
 	__u8 code[OBJECT_ROOM], header[OBJECT_ROOM];
 	struct copied_text name, file;
-	struct hashed_text
-		files[HASHED_FILES]; /* by address; of this sample if its number is theirs */
-	__u64 sample;
+	__u64 sample; /* an entry of the next two counts only if it has this number */
+	struct hashed_text files[HASHED_FILES];
+	struct met_code codes[MET_CODES];
 };
 
 #define CODE_FIELD(type, reader, field) FIELD(type, (reader)->code, (reader)->layout.code.field)
@@ -84,6 +93,27 @@ static __always_inline bool read_python_code(struct python_reader *reader, __u64
 		return false;
 	reader->code_type = type;
 	return true;
+}
+
+/*
+ * NULL if it is not a code object. If the result has no id yet, the object is in reader->code. The
+ * frames of a stack keep their objects alive, so in one sample an address is one object.
+ */
+static __always_inline struct met_code *meet_python_code(struct python_reader *reader,
+                                                         __u64 address)
+{
+	struct met_code *met = &reader->codes[(address * HASH_MULTIPLIER >> 32) % MET_CODES];
+
+	if (met->address == address && met->sample == reader->sample && met->id)
+		return met;
+	if (!read_python_code(reader, address))
+		return NULL;
+	met->address = address;
+	met->sample = reader->sample;
+	met->id = 0;
+	met->copies = CODE_FIELD(__u64, reader, copies);
+	met->first_traceable = CODE_FIELD(__s32, reader, first_traceable);
+	return met;
 }
 
 /* Copies and hashes a str. False if it cannot be read. */
@@ -129,7 +159,6 @@ VERIFIED_ONCE int copy_python_text(struct python_reader *reader, __u64 object,
 	return true;
 }
 
-/* The frames of a stack keep their objects alive, so in one sample an address is one text. */
 static __always_inline bool have_python_text(struct python_reader *reader, __u64 object,
                                              struct copied_text *text)
 {

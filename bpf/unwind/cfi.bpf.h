@@ -27,8 +27,8 @@
 /* What compilers give a function, unless they optimize for size. */
 #define FUNCTION_ALIGNMENT 16
 
-/* One read of user memory costs about the same up to this size. */
-#define WINDOW_SIZE 512
+/* A read of user memory costs much the same up to this size. */
+#define WINDOW_SIZE 1024
 #define SMALLEST_PAGE 4096
 
 /* More than a walk has steps. */
@@ -85,15 +85,20 @@ static __always_inline bool read_from_window(const struct unwinder *unwinder, __
 	return inside < unwinder->window_size && !(inside % sizeof(__u64));
 }
 
-/* Has the window hold an aligned word, and the stack above it. False if it cannot be read. */
+/*
+ * Has the window hold an aligned return address and the stack above it. False if that cannot be
+ * read. It also takes in the word below, where a frame pointer is saved.
+ */
 static __always_inline bool fill_window(struct unwinder *unwinder, __u64 address)
 {
-	__u64 size = SMALLEST_PAGE - address % SMALLEST_PAGE;
-
 	if (address % sizeof(__u64))
 		return false;
 	if (address - unwinder->window_start < unwinder->window_size)
 		return true;
+	address -= address % SMALLEST_PAGE ? sizeof(__u64) : 0;
+
+	__u64 size = SMALLEST_PAGE - address % SMALLEST_PAGE;
+
 	size = size < WINDOW_SIZE ? size : WINDOW_SIZE;
 	unwinder->window_start = address;
 	unwinder->window_size =
@@ -164,7 +169,10 @@ VERIFIED_ONCE int get_register(struct unwinder *unwinder, __u64 number, __u64 *v
 		return false;
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
 		if (number == FOLLOWED_REGISTER(i) && unwinder->saved_at[i]) {
-			if (!read_word(unwinder->saved_at[i], &unwinder->registers.value[number]))
+			__u64 *saved = &unwinder->registers.value[number];
+
+			if (!read_from_window(unwinder, unwinder->saved_at[i], saved) &&
+			    !read_word(unwinder->saved_at[i], saved))
 				return false;
 			unwinder->saved_at[i] = 0;
 		}
@@ -376,17 +384,33 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 	return STEP_TAKEN;
 }
 
+/* The stack or frame pointer, if it takes no read. Else, or for any other register, 0. */
+static __always_inline __u64 register_at_hand(const struct unwinder *unwinder, __u32 number)
+{
+	__u64 fp = unwinder->registers.value[REGISTER_FP],
+	      saved_at = unwinder->saved_at[FOLLOWED_FP];
+
+	if (number == REGISTER_SP)
+		return unwinder->registers.value[REGISTER_SP];
+	return number == REGISTER_FP && (unwinder->known >> REGISTER_FP & 1) &&
+	                       (!saved_at || read_from_window(unwinder, saved_at, &fp))
+	               ? fp
+	               : 0;
+}
+
 /*
- * The fast path of step_by_rule, for a plain rule that counts from the stack pointer. If it gives
- * false, it has changed at most the window.
+ * The fast path of step_by_rule, for a plain rule that counts from the stack or frame pointer. If
+ * it gives false, it has changed at most the window.
  */
 static __always_inline bool step_plainly(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
-	__u64 cfa = unwinder->registers.value[REGISTER_SP] + rule->cfa_offset;
-	__u64 return_at = cfa + rule->return_at, ip;
+	if (rule->kind != RULE_CFA || rule->flags || rule->cfa_addend || !knows_sp(unwinder))
+		return false;
 
-	if (rule->kind != RULE_CFA || rule->flags || rule->cfa_register != REGISTER_SP ||
-	    !knows_sp(unwinder) || rule->cfa_addend || !fill_window(unwinder, return_at) ||
+	__u64 base = register_at_hand(unwinder, rule->cfa_register);
+	__u64 cfa = base + rule->cfa_offset, return_at = cfa + rule->return_at, ip;
+
+	if (!base || !fill_window(unwinder, return_at) ||
 	    !read_from_window(unwinder, return_at, &ip) || !without_signature(unwinder, ip))
 		return false;
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {
