@@ -5,7 +5,7 @@
 
 /* Those of the CPUs that have been online, in the order in which they were met. */
 static struct {
-	__u64 count;
+	__u64 count, stride; /* the second is for survey.stride */
 	__u64 at[MAX_SURVEYED_CPUS];
 } run_queues KEPT_WHOLE;
 

@@ -26,6 +26,7 @@ int seed_cpu(void *ctx)
 	}
 	if (scratch && !scratch->own_queue)
 		scratch->own_queue = enter_own_queue(task);
+	run_queues.stride = stride_for(run_queues.count);
 	return scratch && scratch->own_queue;
 }
 
@@ -67,6 +68,7 @@ static __always_inline struct load read_survey(struct task_struct *task, struct 
 	survey->is_listed = has_queue_lists() && task->se.on_rq;
 	survey->own_queue = scratch->own_queue - 1;
 	survey->queues = scratch->own_queue ? READ_ONCE(run_queues.count) : 0;
+	survey->stride = run_queues.stride;
 	survey->random =
 		survey->queues > SAMPLED_QUEUES || survey->threads > 1 ? bpf_get_prandom_u32() : 0;
 	take_survey(survey);

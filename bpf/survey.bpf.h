@@ -16,8 +16,6 @@
 #define ENOUGH_RUNNING 32
 /* The most tasks that one sample reads, from the lists of the run queues or of its threads. */
 #define MAX_LISTED 256
-/* A prime, so that its multiples lead to each CPU once. Neighbours tend to run the same service. */
-#define QUEUE_STRIDE 2654435761ULL
 /* Counts that are scaled up have this many bits of fraction. */
 #define FRACTION_BITS 16
 #define WHOLE (1ULL << FRACTION_BITS)
@@ -30,6 +28,7 @@ struct survey {
 	__u64 random;
 	__u64 own_queue; /* its CPU's index among the run queues */
 	__u64 queues;    /* how many there are */
+	__u64 stride;    /* as stride_for gives it */
 	/* Of the process's other threads, in WHOLEs; and the CPUs that run something else: */
 	__u64 running, waiting, busy;
 	/* The walk over the other CPUs: */
@@ -118,14 +117,39 @@ VERIFIED_ONCE int count_waiting(struct survey *survey, __u64 queue)
 	/* The current task is first in the list, and those after it stand for the rest. */
 	if (survey->listed == limit && length > limit)
 		waiting = waiting * (length - 1) / (limit - 1);
-	return waiting >> 31 ? ~0U >> 1 : (int)waiting;
+	return (int)(waiting >> 31 ? ~0U >> 1 : waiting);
+}
+
+VERIFIED_ONCE int greatest_common_divisor(__u64 larger, __u64 smaller)
+{
+	for (int i = 0; i < 32 && smaller; i++) {
+		__u64 rest = larger % smaller;
+
+		larger = smaller;
+		smaller = rest;
+	}
+	return (int)larger;
+}
+
+/*
+ * A step from CPU to CPU that leads to each of the others once. Neighbours tend to run the same
+ * service, so it is near the golden section, which spreads the first visits most evenly.
+ */
+static __always_inline __u64 stride_for(__u64 queues)
+{
+	__u64 stride = (queues - 1) * 618 / 1000;
+
+	for (int i = 0; i < 16; i++, stride++)
+		if (greatest_common_divisor(queues - 1, stride) == 1)
+			return stride;
+	return 1;
 }
 
 static long visit_queue(__u32 step, struct survey **context)
 {
 	struct survey *survey = *context;
 	__u64 others = survey->queues - 1, sampled = sampled_queues(survey);
-	__u64 distance = 1 + (survey->random + step * QUEUE_STRIDE) % others;
+	__u64 distance = 1 + (survey->random + step * survey->stride) % others;
 	__u64 queue = queue_at((survey->own_queue + distance) % survey->queues);
 
 	survey->current = current_of_queue(queue);

@@ -24,7 +24,7 @@ start_agent() {
 	local pid
 	[[ ${target:-} ]] || { start "$WORKLOADS/spin" 600000 && target=$pid; }
 	: >log
-	start "${wrapper[@]}" "$TALLYPROF" agent --dir spool -p "$target" -F "$HZ" --window 300ms "$@" 2>>log
+	start "${wrapper[@]}" "$TALLYPROF" agent --dir spool -p "$target" -F "$HZ" --max-overhead 100 --window 300ms "$@" 2>>log
 	agent=$pid
 	eventually grep -qv ': without CAP_' log
 	grep -q 'tallyprof: sampling' log || { cat log; return 1; }
@@ -47,6 +47,12 @@ await_whole_window() {
 stop_agent() {
 	kill "$agent"
 	wait "$agent" || { cat log; return 1; }
+}
+
+# Stops the agent, and sums its windows into profile.tally.
+stop_into_capture() {
+	stop_agent
+	"$TALLYPROF" merge -o profile.tally spool
 }
 
 # start_pyroscope [CERTIFICATE]: the stand-in. Sets $pyroscope, $push_port and $push_url.

@@ -11,7 +11,7 @@ IN_B="$TO_ORDER;take;in_b;hot_b"
 ON_FIRST_CPU=(taskset -c "$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)")
 EVERY_FAULT=(-e page-faults -c 1 --map-size 1M)
 RECORD_FAULTS=("${ON_FIRST_CPU[@]}" "$TALLYPROF" record "${EVERY_FAULT[@]}")
-# Runs a tallyprof that takes each page fault for a tick of its timer.
+# Runs a tallyprof that takes each page fault for a tick of its timer. Only --max-overhead 100 keeps them all.
 FAULTS_FOR_TIME=("${ON_FIRST_CPU[@]}" env "LD_PRELOAD=$WORKLOADS/faults_for_time.so")
 
 record_faults() {

@@ -7,7 +7,7 @@ LIBRARY_OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,cli/% fleet/% collect
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOL_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(addprefix $(BUILD)/tests/workloads/,device-static faults-static faults-framed bare-static detours-framed handwritten-static steps-static strings-static narrow faults_for_time.so pages.so)
+	$(addprefix $(BUILD)/tests/workloads/,device-static faults-static faults-framed bare-static detours-framed handwritten-static steps-static strings-static narrow faults_for_time.so hop.so pages.so)
 
 $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 	@echo "  LINK    $@"
@@ -15,13 +15,14 @@ $(UNIT_PROGRAMS) $(TOOL_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
 
 $(addprefix $(BUILD)/tests/tools/,fill_files floor miss_switches replay_branches replay_stacks replay_traces verifier_costs): $(filter $(BUILD)/user/collect/%,$(OBJECTS))
 $(TOOL_PROGRAMS:=.o): | $(SKELETONS)
-$(BUILD)/tests/tools/random_instructions.o $(BUILD)/tests/unit/x86_shape_test.o \
+$(BUILD)/tests/tools/random_instructions.o $(patsubst %,$(BUILD)/tests/unit/%_test.o,pace survey x86_shape) \
 	$(BUILD)/tests/fuzz/interpreter_fuzz.o: USER_FLAGS += -iquote bpf -fno-strict-aliasing
 $(BUILD)/tests/unit/labels_test: $(addprefix $(BUILD)/user/collect/,scripts.o service_labels.o)
+$(BUILD)/tests/unit/dither_test: $(addprefix $(BUILD)/user/collect/,branch_event.o dither.o event.o)
 $(BUILD)/tests/unit/memory_plan_test: $(addprefix $(BUILD)/user/,fleet/memory_plan.o collect/generation.o)
 
 # This one brings a machine of its own.
-$(BUILD)/tests/unit/event_test: $(addprefix $(BUILD)/user/collect/,branch_event.o event.o sampler.o)
+$(BUILD)/tests/unit/event_test: $(addprefix $(BUILD)/user/collect/,branch_event.o dither.o event.o sampler.o)
 $(BUILD)/tests/unit/event_test: WRAPPED := access ioctl libbpf_num_possible_cpus read_number syscall sysconf
 
 # These bring a clock of their own: unit/fake_clock.h.

@@ -32,7 +32,7 @@ need_two_cpus() {
 
 @test "a sample beside a second running thread is half as much real time, and --load 1 leaves it out" {
 	need_two_cpus
-	rounds=$("${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record -F 1000 -- "$FAULTS" b=10 nudged=1 helpers=1 together=20)
+	rounds=$("${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record --max-overhead 100 -F 1000 -- "$FAULTS" b=10 nudged=1 helpers=1 together=20)
 	rounds_have_load 2 $rounds
 	fold profile.tally --real-time
 	counts_only 10000 '.*;hot_b'

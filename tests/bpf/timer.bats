@@ -28,3 +28,24 @@ setup_file() {
 	between 90 "$(whole_share)" 100
 	holds '.expected > 0.8 * .taken'
 }
+
+# bats test_tags=any-kernel
+@test "a loop that keeps step with the rate gets its true shares, and totals match its CPU time" {
+	for pair in '-F 1000/1000000' '-F 997/1003009' '-c 500000/250000'; do
+		# shellcheck disable=SC2086
+		"$TALLYPROF" record ${pair%/*} -- nice -n -20 "$WORKLOADS/periodic" "${pair#*/}" $((2000000000 / ${pair#*/}))
+		fold
+		between 20 "$(share ';early' ';(early|late)')" 29
+		holds '.taken / .expected | . > 0.95 and . < 1.05'
+	done
+}
+
+# bats test_tags=any-kernel
+@test "when dear samples lower the rate, their weights still match CPU time" {
+	mkdir libraries && cp "$WORKLOADS/hop.so" libraries/0.so
+	"$TALLYPROF" record -F 4999 --max-overhead 1 -- nice -n -20 "$WORKLOADS/hops" libraries 1 370 2000
+	holds '.lowest_frequency < 2500'
+	fold
+	expected=$(info '.cpu_time_ns / .period | floor')
+	between $((expected * 95 / 100)) "$(count .)" $((expected * 105 / 100))
+}

@@ -92,8 +92,8 @@ within_5_percent() {
 
 @test "captures at 100 and 1,000 Hz and an idle one add up by CPU time, in pprof and in llvm-profdata" {
 	need_bpf
-	"${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record -F 100 -o slow.tally -- "$FAULTS" a=100
-	"${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record -F 1000 -o fast.tally -- "$FAULTS" b=500
+	"${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record --max-overhead 100 -F 100 -o slow.tally -- "$FAULTS" a=100
+	"${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record --max-overhead 100 -F 1000 -o fast.tally -- "$FAULTS" b=500
 	"$TALLYPROF" record -F 1 -o idle.tally -- true
 	"$TALLYPROF" export -f llvm --counts raw --comm counted -o sum.prof slow.tally fast.tally idle.tally
 	llvm-profdata-19 merge --sample --text sum.prof sum.prof >twice.prof

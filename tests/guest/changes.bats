@@ -64,7 +64,7 @@ has_gaps() {
 @test "after that each sample weighs more, so totals still match CPU time" {
 	echo 500 >$RATE_LIMIT
 	serve app
-	start "${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record -F 999 --ready ready -p "$pid" 2>log
+	start "${FAULTS_FOR_TIME[@]}" "$TALLYPROF" record --max-overhead 100 -F 999 --ready ready -p "$pid" 2>log
 	recorder=$pid
 	eventually test -e ready
 	order app a=100

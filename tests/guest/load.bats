@@ -4,6 +4,7 @@
 
 load ../helpers
 load ../exact
+load ../agent
 
 # load_is RUNNING RUNNABLE SHARE: for at least SHARE of the samples.
 load_is() {
@@ -64,4 +65,38 @@ load_is() {
 		.running == 1' profile.tally
 	reports 'function("parallel").total.running | near(8; 0.8)' profile.tally
 	holds '.timeline | .tracks == 3 and .missed == 0'
+}
+
+# Up to 4 threads the agent goes through the process's threads, and beyond that through the run queues.
+@test "the agent's survey gives exactly those running counts too" {
+	for threads in 2 4 8; do
+		rm -rf spool app.{in,out}
+		start_counting_agent -F 19
+		order app helpers=$((threads - 1)) together=10
+		stop_into_capture
+		rounds_have_load $threads $answer
+		order app exit
+	done
+}
+
+@test "it finds threads that wait on other CPUs or in real time, and other processes' busy CPUs" {
+	start "$WORKLOADS/threads" 12 600000 >ready
+	eventually test -s ready
+	target=$pid
+	start_agent -F 49
+	eventually has_windows 4
+	stop_into_capture
+	holds '.load | all(.mean_runnable == 12) and (map(.running) | max) > 4'
+	kill $target
+	rm -r spool ready
+
+	start taskset -c 1,2 "$WORKLOADS/threads" 2 600000 >ready
+	eventually test -s ready
+	start taskset -c 3 chrt -r 1 "$WORKLOADS/threads" 6 600000 >ready-too
+	eventually test -s ready-too
+	target=$pid
+	start_agent -F 49
+	eventually has_windows 4
+	stop_into_capture
+	holds '.load | length == 1 and (.[0] | .running == 1 and .mean_runnable == 6 and .mean_busy_cpus > 2.5 and .mean_busy_cpus < 4.5)'
 }

@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# Stacks that pass through more libraries than the sampler lists for a process.
+# shellcheck disable=SC2154
+
+load ../helpers
+
+setup_file() {
+	need_bpf
+	cd "$BATS_FILE_TMPDIR" || return
+	gcc -O2 -fPIC -c "$TESTS/parts/hop.c"
+	for i in {0..39}; do
+		objcopy --redefine-sym "hop=hop_$i" hop.o named.o
+		ld -shared --build-id --eh-frame-hdr -z noexecstack -o "$i.so" named.o
+	done
+}
+
+has_whole_stacks() {
+	[[ -e profile.tally ]] && fold && (($(count '^hops;_start;.*;spin') >= 20))
+}
+
+has_tables() {
+	(($(info .unwind_tables.built) >= $1))
+}
+
+# record_hops DEPTH: with all 40 libraries loaded. Returns once stacks are whole.
+record_hops() {
+	start_recording profile.tally -- "$WORKLOADS/hops" "$BATS_FILE_TMPDIR" 40 "$1" 600000
+	eventually has_whole_stacks
+}
+
+stop_hops() {
+	kill "$recorder"
+	wait "$recorder" || true
+	fold
+}
+
+@test "every frame of a stack through 40 libraries is in the right one" {
+	record_hops 100
+	stop_hops
+	path=$(for i in {0..99}; do printf 'hop_%d;' $((i % 40)); done)
+	whole=$(count '^hops;_start;.*;spin')
+	between "$whole" "$(count ";main;${path}spin")" "$whole"
+}
+
+@test "a process that meets many new files gets tables for its others too, and one that meets few does not" {
+	record_hops 3
+	stop_hops
+	holds '.unwind_tables.built < 10'
+	rm profile.tally
+	record_hops 12
+	eventually has_tables 44
+	stop_hops
+}

@@ -1,0 +1,27 @@
+/* periodic PERIOD_NS ROUNDS: by the clock, spends a quarter of each period early, and the rest
+ * late. */
+#include "workload.h"
+
+KEEP void early(long until)
+{
+	while (clock_ns(CLOCK_MONOTONIC) < until)
+		__asm__ volatile("");
+}
+
+KEEP void late(long until)
+{
+	while (clock_ns(CLOCK_MONOTONIC) < until)
+		__asm__ volatile("nop");
+}
+
+int main(int argc, char **argv)
+{
+	long period = number_argument(argc, argv, 1, 1000000), start = clock_ns(CLOCK_MONOTONIC);
+
+	for (long round = number_argument(argc, argv, 2, 1000); round > 0; round--) {
+		early(start + period / 4);
+		start += period;
+		late(start);
+	}
+	return 0;
+}
