@@ -47,13 +47,13 @@ bench-fleet: $(BUILD)/tallyprof
 bench-perf-data: $(BUILD)/tallyprof
 	$(Q)python3 -B tools/bench/perf_data.py $(BUILD) $(BENCH_FLAGS)
 
-bench-runtimes: $(BUILD)/tallyprof $(BUILD)/python/ready $(BUILD)/otlp_judge $(BUILD)/tests/tools/list_locations
+bench-runtimes: $(BUILD)/tallyprof $(BUILD)/python/ready $(BUILD)/tests/tools/list_locations
 	$(Q)unshare --net python3 -B tools/bench/runtimes.py $(BUILD) $(BENCH_FLAGS)
 
 bench-waits: $(BUILD)/tallyprof $(BUILD)/tests/workloads/waiters
 	$(Q)python3 -B tools/bench/waits.py $(BUILD) $(BENCH_FLAGS)
 
-bench: $(BUILD)/tallyprof tools-and-workloads
+bench: $(BUILD)/tallyprof tools-and-workloads $(BUILD)/otlp_judge
 	$(Q)python3 -B tools/bench/overhead.py $(BUILD) $(BENCH_FLAGS)
 
 clean:

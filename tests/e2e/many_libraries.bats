@@ -10,7 +10,7 @@ setup_file() {
 	gcc -O2 -fPIC -c "$TESTS/parts/hop.c"
 	for i in {0..39}; do
 		objcopy --redefine-sym "hop=hop_$i" hop.o named.o
-		ld -shared --build-id --eh-frame-hdr -z noexecstack -o "$i.so" named.o
+		ld -shared --build-id="$(printf 0x%016x $((i + 1)))" --eh-frame-hdr -z noexecstack -o "$i.so" named.o
 	done
 }
 

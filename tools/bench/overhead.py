@@ -205,6 +205,59 @@ def copies_of_spin(tools: Tools, count: int) -> list[Path]:
     return paths
 
 
+def libraries(tools: Tools) -> Iterator[Row]:
+    folder = tools.work / "libraries"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for number in range(800):
+        run(tools.workload("vary"), tools.workload("hop.so"), folder / f"{number}.so")
+
+    def hops(count: int, milliseconds: int, *options: str | int) -> list[float]:
+        """The median interruption under 370 frames, and the share of time that all of them take."""
+        command: Command = [tools.workload("hops"), folder, count, 370, milliseconds]
+        text = run(tools.tallyprof, "record", *options, "-o", tools.capture, "--", *command)
+        return [float(word) for word in text.split()]
+
+    def gap(count: int) -> float:
+        return hops(count, 500, "-F", 1999, "--max-overhead", 100)[0]
+
+    gaps = in_turns(9, {"one": partial(gap, 1), "many": partial(gap, 12)})
+    gap(12)
+    detail = f"{statistics.median(gaps['one']) / 1000:.1f} us through one; {tools.quality()}"
+    yield ratio_row("370 frames through 12 libraries / one", gaps["many"], gaps["one"], 2, detail)
+
+    def cut_share() -> float:
+        hops(800, 2000)
+        info = tools.info()
+        return float(100 * info["cut"]["no_table"] / info["samples"])
+
+    for name, spinners in ("", 0), (", all CPUs busy", os.cpu_count() or 1):
+        with ExitStack() as stack:
+            for _ in range(spinners):
+                stack.enter_context(running(start([tools.workload("spin"), 10**9])))
+            cuts = [cut_share() for _ in range(9)]
+        measure = f"800 libraries{name}: % of stacks without a table"
+        yield Row(measure, statistics.median(cuts), 10, tools.quality(), with_interval(cuts, 1))
+
+
+def worst_samples(tools: Tools) -> Iterator[Row]:
+    """What a thread loses at 4,999 Hz under the dearest stacks, with the limit and without."""
+    script = ROOT / "tools/bench/programs/deep_stack.py"
+
+    def loops(*options: str | int) -> float:
+        recording = [tools.tallyprof, "record", "-F", 4999, *options, "-o", tools.capture, "--"]
+        return float(run(*(recording if options else []), "/usr/bin/python3", script, 380, 2))
+
+    limits = {"unprofiled": (), "100": ("--max-overhead", 100), "10": ("--max-overhead", 10)}
+    speeds = in_turns(7, {name: partial(loops, *each) for name, each in limits.items()})
+    for limit in "100", "10":
+        loops(*limits[limit])
+        info = tools.info()
+        detail = f"down to {info['lowest_frequency']} Hz; {tools.quality()}"
+        measure = f"380 Python frames, --max-overhead {limit}: speed / unprofiled"
+        yield ratio_row(measure, speeds[limit], speeds["unprofiled"], None, detail)
+
+
 def agent(tools: Tools) -> Iterator[Row]:
     """One whole window, after a first in which every binary has been met."""
     spool = tools.work / "spool"
@@ -306,6 +359,8 @@ PARTS = {
         scheduler,
         start_up,
         tables,
+        libraries,
+        worst_samples,
         agent,
         parallel_build,
         scaling,
