@@ -21,7 +21,7 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 
 .DELETE_ON_ERROR:
-.PHONY: all deps demo bench bench-fdo bench-merge bench-fleet bench-perf-data bench-runtimes bench-waits clean
+.PHONY: all deps demo bench bench-always-on bench-fdo bench-merge bench-fleet bench-perf-data bench-runtimes bench-waits clean
 
 # With deps among the goals, nothing else may start before it has finished, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
@@ -49,6 +49,9 @@ bench-perf-data: $(BUILD)/tallyprof
 
 bench-runtimes: $(BUILD)/tallyprof $(BUILD)/python/ready $(BUILD)/tests/tools/list_locations
 	$(Q)unshare --net python3 -B tools/bench/runtimes.py $(BUILD) $(BENCH_FLAGS)
+
+bench-always-on: $(BUILD)/tallyprof $(BUILD)/otlp_judge
+	$(Q)unshare --net python3 -B tools/bench/always_on.py $(BUILD) $(BENCH_FLAGS)
 
 bench-waits: $(BUILD)/tallyprof $(BUILD)/tests/workloads/waiters
 	$(Q)python3 -B tools/bench/waits.py $(BUILD) $(BENCH_FLAGS)

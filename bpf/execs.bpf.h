@@ -8,6 +8,7 @@ struct exec_state {
 	__u64 number;       /* task->self_exec_id + 1; 0 while nothing is known */
 	__u64 script;       /* as in context_key */
 	__u64 announced_in; /* the label_epoch in which the loader last got the arguments */
+	__u64 file;         /* the struct file that `program` is the name of */
 	char program[PROGRAM_NAME_SIZE];
 };
 
@@ -45,7 +46,20 @@ static __always_inline void update_exec(struct exec_state *exec, struct task_str
 	if (!name)
 		return;
 	bpf_probe_read_kernel_str(exec->program, sizeof(exec->program), name);
+	exec->file = (__u64)BPF_CORE_READ(task, mm, exe_file);
 	exec->script = may_be_interpreter(exec) ? hash_word(process, number) | 1 : 0;
 	exec->announced_in = 0;
 	exec->number = number;
+}
+
+/* A process that is restored from a checkpoint gets another executable without an exec. */
+static __always_inline void update_program(struct exec_state *exec, struct task_struct *task)
+{
+	struct file *file = task->mm ? task->mm->exe_file : NULL;
+
+	if (!file || exec->file == (__u64)file)
+		return;
+	exec->file = (__u64)file;
+	bpf_probe_read_kernel_str(exec->program, sizeof(exec->program),
+	                          (void *)(__u64)file->f_path.dentry->d_name.name);
 }

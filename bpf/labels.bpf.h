@@ -145,6 +145,7 @@ TAKES_TASK void fill_label_sources(struct context_key *context, struct task_stru
 	                    context->cgroup))
 		state->announced_cgroup = mark;
 	update_exec(exec, task);
+	update_program(exec, task);
 	context->script = exec->script;
 	if (exec->script && exec->announced_in != READ_ONCE(label_epoch))
 		announce_arguments(task, exec, state->pid);

@@ -4,11 +4,6 @@
 #include "load.bpf.h"
 #include "scratch.bpf.h"
 
-struct load {
-	__u32 running, runnable, busy;
-	bool is_init;
-};
-
 /*
  * The loader runs this on every CPU, where no context switch can happen under it. False if surveys
  * will not see the CPU.

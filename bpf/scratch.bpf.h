@@ -9,7 +9,13 @@
 #include "pace.bpf.h"
 #include "survey.bpf.h"
 
+struct load {
+	__u32 running, runnable, busy;
+	bool is_init;
+};
+
 struct scratch {
+	struct load load;
 	struct pace pace;
 	__u64 own_queue; /* as enter_own_queue gave it */
 	struct survey survey;

@@ -3,7 +3,8 @@
  * switch.
  *
  * Other CPUs change that state meanwhile. Every read is one that cannot fault, and every walk has a
- * limit. Where a limit stops a count, what has been seen is scaled up, so that means stay right.
+ * limit. Where that stops a count of run queues, what has been seen is scaled up, so means stay
+ * right.
  *
  * The tests also compile this for user space, to run it on hosts of any size. kernel_queues.bpf.h
  * has all that reads the kernel.
@@ -32,7 +33,7 @@ struct survey {
 	/* Of the process's other threads, in WHOLEs; and the CPUs that run something else: */
 	__u64 running, waiting, busy;
 	/* The walk over the other CPUs: */
-	__u64 counts_threads; /* else they are known already, and it only counts busy CPUs */
+	__u64 counts_running, counts_waiting; /* else the walk of the threads has done so */
 	__u64 visited, found;
 	/* The walk along a list: */
 	__u64 head, node, current;
@@ -51,7 +52,6 @@ static long visit_thread(__u32 index, struct survey **context)
 
 	if (!survey->node || task == survey->task || process_id_of(task) != survey->process)
 		return LOOP_STOP;
-	survey->listed++;
 	if (has_cpu(task))
 		survey->listed_running++;
 	else if (wants_cpu(task))
@@ -59,22 +59,22 @@ static long visit_thread(__u32 index, struct survey **context)
 	return LOOP_CONTINUE;
 }
 
-/* Goes round the process's threads, from the sampled one on. */
+/*
+ * Goes round the process's threads, from the sampled one on. Those of a pool lie together, so a
+ * part of the ring does not stand for the rest.
+ */
 static __always_inline void survey_threads(struct survey *survey)
 {
 	struct survey *context = survey;
 
 	survey->head = threads_of(survey->task);
 	survey->node = node_of_thread(survey->task);
-	survey->listed = survey->listed_running = survey->listed_waiting = 0;
-	bpf_loop(MAX_LISTED, visit_thread, &context, 0);
-
-	__u64 each = survey->listed == MAX_LISTED && survey->threads > MAX_LISTED
-	                     ? (survey->threads - 1) * WHOLE / MAX_LISTED
-	                     : WHOLE;
-
-	survey->running = survey->listed_running * each;
-	survey->waiting = survey->listed_waiting * each;
+	survey->listed_running = survey->listed_waiting = 0;
+	/* A thread that is exiting has left the ring, and would never be met again. */
+	bpf_loop(survey->threads > MAX_LISTED ? MAX_LISTED : survey->threads - 1, visit_thread,
+	         &context, 0);
+	survey->running = survey->listed_running * WHOLE;
+	survey->waiting = survey->listed_waiting * WHOLE;
 }
 
 static long visit_queued_task(__u32 index, struct survey **context)
@@ -161,11 +161,11 @@ static long visit_queue(__u32 step, struct survey **context)
 	if (survey->visited <= sampled && process) {
 		if (process != survey->process)
 			survey->busy += WHOLE * others / sampled;
-		if (survey->counts_threads)
+		if (survey->counts_waiting)
 			survey->waiting += (__u32)count_waiting(survey, queue) * others / sampled;
 	}
 	return survey->visited < sampled ||
-	                       (survey->counts_threads && survey->found < ENOUGH_RUNNING)
+	                       (survey->counts_running && survey->found < ENOUGH_RUNNING)
 	               ? LOOP_CONTINUE
 	               : LOOP_STOP;
 }
@@ -177,15 +177,15 @@ static __always_inline void survey_queues(struct survey *survey)
 
 	survey->visited = survey->found = 0;
 	bpf_loop(others, visit_queue, &context, 0);
-	if (!survey->counts_threads)
-		return;
 	/* A search that stops at a find has met more than its share. Leaving that one out is fair.
 	 */
-	survey->running = survey->visited < others
-	                          ? (survey->found - 1) * WHOLE * others / (survey->visited - 1)
-	                          : survey->found * WHOLE;
+	if (survey->counts_running)
+		survey->running = survey->visited < others ? (survey->found - 1) * WHOLE * others /
+		                                                     (survey->visited - 1)
+		                                           : survey->found * WHOLE;
 	survey->current = survey->task;
-	survey->waiting += (__u32)count_waiting(survey, queue_at(survey->own_queue));
+	if (survey->counts_waiting)
+		survey->waiting += (__u32)count_waiting(survey, queue_at(survey->own_queue));
 }
 
 /* Up or down by chance, so that sums stay right. */
@@ -200,12 +200,15 @@ VERIFIED_ONCE int take_survey(struct survey *survey)
 	if (!survey)
 		return 0;
 
+	bool are_many = survey->threads > MAX_LISTED;
 	/* A thread takes about twice as many reads as a CPU. */
-	bool reads_threads = 2 * survey->threads <= survey->queues || !survey->is_listed;
+	bool are_queues_cheaper = are_many || 2 * survey->threads > survey->queues;
 
 	survey->running = survey->waiting = survey->busy = 0;
-	survey->counts_threads = survey->threads > 1 && !reads_threads && survey->queues;
-	if (survey->threads > 1 && !survey->counts_threads)
+	survey->counts_waiting =
+		survey->threads > 1 && survey->queues && survey->is_listed && are_queues_cheaper;
+	survey->counts_running = survey->counts_waiting || are_many;
+	if (survey->threads > 1 && !survey->counts_waiting)
 		survey_threads(survey);
 	if (survey->queues)
 		survey_queues(survey);

@@ -75,13 +75,11 @@ static __always_inline bool count_sample(struct bpf_perf_event_data *ctx, struct
 	if (!totals)
 		return false;
 	totals->taken++;
-
-	struct load load = read_load(task, state, scratch, ctx->regs.ip & FRAME_KERNEL);
-
+	scratch->load = read_load(task, state, scratch, ctx->regs.ip & FRAME_KERNEL);
 	collect_stack(ctx, &scratch->stack, task, state, with_runtimes);
-	fill_context(&scratch->key.context, task, state->pid, load.is_init);
+	fill_context(&scratch->key.context, task, state->pid, scratch->load.is_init);
 	fill_label_sources(&scratch->key.context, task, state, &scratch->cgroup);
-	fill_key(&scratch->key, &scratch->stack, load.running);
+	fill_key(&scratch->key, &scratch->stack, scratch->load.running);
 	if (settings.max_overhead) {
 		scratch->key.context.rate_shift = scratch->pace.shift;
 		totals->ticks_left_out += (1ULL << scratch->pace.shift) - 1;
@@ -103,10 +101,10 @@ static __always_inline bool count_sample(struct bpf_perf_event_data *ctx, struct
 	}
 	__sync_fetch_and_add(&slot->count, 1);
 	if (settings.load != LOAD_NONE) {
-		__sync_fetch_and_add(&slot->running, load.running);
-		__sync_fetch_and_add(&slot->runnable, load.runnable);
-		__sync_fetch_and_add(&slot->busy, load.busy);
-		__sync_fetch_and_add(&slot->real_time, REAL_TIME_UNIT / load.running);
+		__sync_fetch_and_add(&slot->running, scratch->load.running);
+		__sync_fetch_and_add(&slot->runnable, scratch->load.runnable);
+		__sync_fetch_and_add(&slot->busy, scratch->load.busy);
+		__sync_fetch_and_add(&slot->real_time, REAL_TIME_UNIT / scratch->load.running);
 	}
 	return true;
 }

@@ -8,6 +8,7 @@ packages=(make gcc libc6-dev clang-19 bpftool libbpf-dev libelf-dev libdw-dev zl
 	libjansson-dev libncurses-dev libcapstone-dev)
 guest=(clang-14 lld-19 binutils libcmocka-dev bats jq gojq util-linux qemu-system-x86 busybox-static cpio xz-utils)
 arm64_guest=(qemu-system-arm gcc-aarch64-linux-gnu)
+services=(util-linux iproute2 default-jdk-headless python3-flask gunicorn)
 
 goals=("$@")
 ((${#goals[@]})) || goals=(demo test test-full lint)
@@ -29,7 +30,8 @@ for goal in "${goals[@]}"; do
 		command -v cargo >/dev/null || packages+=(cargo)
 		command -v node >/dev/null || packages+=(nodejs)
 		;;
-	bench | bench-merge)
+	bench | bench-always-on | bench-merge)
+		[[ $goal == bench-merge ]] || packages+=("${services[@]}")
 		packages+=(python3 time linux-perf bpftrace redis-server redis-tools libcmocka-dev lld-19)
 		command -v go >/dev/null || packages+=(golang-go)
 		;;
@@ -37,10 +39,7 @@ for goal in "${goals[@]}"; do
 		packages+=(python3 time git util-linux linux-perf redis-server redis-tools duktape-dev)
 		;;
 	bench-waits) packages+=(python3 linux-perf libbpf-tools) ;;
-	bench-runtimes)
-		packages+=(python3-venv libcmocka-dev util-linux iproute2 redis-server redis-tools default-jdk-headless python3-flask gunicorn)
-		command -v go >/dev/null || packages+=(golang-go)
-		;;
+	bench-runtimes) packages+=(python3-venv libcmocka-dev "${services[@]}") ;;
 	bench-fdo)
 		packages+=(python3 time g++ llvm-19 lld-19 bolt-19 libclang-rt-19-dev linux-perf valgrind
 			duktape-dev libstb-dev nlohmann-json3-dev libtoml11-dev fonts-dejavu-core

@@ -92,15 +92,18 @@ VERIFIED_ONCE int look_for_runtime(struct runtime_scratch *runtimes, __u64 frame
 }
 
 /* Notes the frame that a step has added, if any. A walk through Java may also take some back. */
-static __always_inline void note_native_frame(struct runtime_scratch *runtimes, struct stack *stack)
+VERIFIED_ONCE int note_native_frame(struct runtime_scratch *runtimes, struct stack *stack)
 {
+	if (!runtimes || !stack)
+		return 0;
+
 	struct native_frames *natives = &runtimes->python.natives;
 	__u64 index = natives->count, depth = natives->start.depth + index;
 
 	natives->count = stack->depth - natives->start.depth;
 	if (index >= natives->count || !AT_MOST(index, MAX_USER_FRAMES - 1) ||
 	    !AT_MOST(depth, MAX_FRAMES - 1))
-		return;
+		return 0;
 
 	__u64 frame = stack->frames[depth], file = frame >> FRAME_OFFSET_BITS;
 
@@ -109,9 +112,10 @@ static __always_inline void note_native_frame(struct runtime_scratch *runtimes, 
 	natives->sp[index + 1] = stack->unwinder.registers.value[REGISTER_SP];
 	if ((frame & FRAME_ANONYMOUS) || file == runtimes->last_file ||
 	    !(registry.runtime_ids >> file % 64 & 1))
-		return;
+		return 0;
 	look_for_runtime(runtimes, frame);
 	runtimes->last_file = file;
+	return 0;
 }
 
 static long unwind_next_mixed(__u32 index, struct mixed_walk *walk)

@@ -28,6 +28,9 @@ static __always_inline int unwind_frame(struct stack *stack)
 		return CUT_NO_TABLE;
 	if (looks_like_fiber_entry(stack, frame))
 		return outcome_at_entry(stack);
+	/* That check may have lacked the code. The fast path must not skip it in the next round. */
+	if (walk_lacks_memory())
+		cached_rule_for(&stack->rules, frame)->frame = 0;
 	outcome = step_to_caller(unwinder);
 	return outcome == STEP_MET_NULL ? outcome_at_null(stack) : outcome;
 }

@@ -124,22 +124,22 @@ static __always_inline bool search_table(__u64 frame, struct unwind_rule *rule)
 	if (!block)
 		return false;
 
-	struct unwind_header header = block->header;
+	const struct unwind_header *header = &block->header;
 
 	if (frame & FRAME_REMAPPED) {
-		if (offset >= header.remappable_size)
+		if (offset >= header->remappable_size)
 			return false;
-		offset += header.code_offset;
+		offset += header->code_offset;
 	}
 
-	__u64 page = (offset >> UNWIND_PAGE_BITS) - (header.code_offset >> UNWIND_PAGE_BITS);
+	__u64 page = (offset >> UNWIND_PAGE_BITS) - (header->code_offset >> UNWIND_PAGE_BITS);
 
 	*rule = (struct unwind_rule){ .kind = RULE_NONE };
-	if (page >= header.pages)
+	if (page >= header->pages)
 		return true;
 
-	__u32 row = search_rows(table, word_at(table, header.index_at + page),
-	                        word_at(table, header.index_at + page + 1),
+	__u32 row = search_rows(table, word_at(table, header->index_at + page),
+	                        word_at(table, header->index_at + page + 1),
 	                        (__u32)offset << UNWIND_RULE_BITS | UNWIND_RULE_MASK);
 
 	block = block_at(table, row & UNWIND_RULE_MASK);

@@ -46,6 +46,16 @@ within_5_percent() {
 	between 0 "$(line_count calls.c choose 'CASE(51)')" 0
 }
 
+@test "a few heavy samples give the same estimate as so many light ones, times their weight" {
+	llvm-objdump-19 -d --no-show-raw-insn --disassemble-symbols=choose app |
+		awk '/^ +[0-9a-f]+:/ && n++ < 3 { print substr($1, 1, length($1) - 1), 2 }' >few
+	for weight in 1 64; do
+		MADE_WEIGHT=$weight "$BUILD/tests/tools/make_capture" app $weight.tally <few
+		"$TALLYPROF" export -f llvm -o $weight.prof $weight.tally
+	done
+	within_5_percent "$(head_of choose 64.prof)" $((64 * $(head_of choose 1.prof)))
+}
+
 @test "clang promotes the indirect call" {
 	run -0 build_calls clang-19 tuned -DEVEN_PACE -fprofile-sample-use=app.prof -Rpass=pgo-icall-prom
 	says "Promote indirect call to cheap"

@@ -1,7 +1,8 @@
 /*
  * make_capture BINARY OUT: a capture of BINARY from lines of "HEX-ADDRESS COUNT" on standard input.
  * After the count may come the address of the sample's caller. MADE_PROGRAM in the environment
- * names the process's program; a BINARY of another name is then one of its libraries.
+ * names the process's program; a BINARY of another name is then one of its libraries. With
+ * MADE_WEIGHT, each sample stands for so many periods.
  */
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #include "profile/builder.h"
 #include "profile/capture/capture.h"
 #include "symbolize/source_lines.h"
+
+#define PERIOD_NS UINT64_C(1000000)
 
 static struct error *make_capture(const char *binary_path, const char *output)
 {
@@ -20,7 +23,8 @@ static struct error *make_capture(const char *binary_path, const char *output)
 	TRY(image_open(binary_path, NULL, NULL, &image));
 
 	uint32_t binary = profile_add_file(profile, &image->identity, binary_path);
-	struct sampled_thread thread = { .period = 1000000,
+	struct sampled_thread thread = { .period = PERIOD_NS *
+		                                   strtoull(getenv("MADE_WEIGHT") ?: "1", NULL, 10),
 		                         .comm = "made",
 		                         .program = getenv("MADE_PROGRAM") };
 	uint32_t context = builder_add_context(profile, &thread);
@@ -28,7 +32,7 @@ static struct error *make_capture(const char *binary_path, const char *output)
 	if (!thread.program || !strcmp(thread.program, binary_path))
 		profile->binaries.at[binary].flags = BINARY_EXECUTABLE | BINARY_LAUNCHED;
 	profile->recording = (struct recording){ .event = profile_string(profile, "cpu-clock"),
-		                                 .period = thread.period,
+		                                 .period = PERIOD_NS,
 		                                 .frequency = 1000 };
 	while (fgets(line, sizeof(line), stdin)) {
 		uint64_t leaf = strtoull(line, &rest, 16), count = strtoull(rest, &rest, 10);

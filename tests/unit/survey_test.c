@@ -153,7 +153,7 @@ static void on_256_cpus_a_few_running_threads_are_counted_exactly(void **state)
 		};
 
 		build_host(&load, &seed);
-		assert_int_equal(survey_from(load.running, true).running, load.running);
+		assert_int_equal(survey_from(load.running, i % 2).running, load.running);
 	}
 }
 
@@ -237,7 +237,19 @@ static void a_list_that_changes_under_the_walk_ends_it(void **state)
 	assert_int_equal(survey_from(0, false).waiting, 1);
 }
 
-RUN_TESTS(TEST(up_to_17_cpus_every_count_is_exact),
+static void a_thread_that_has_left_the_ring_counts_no_other_twice(void **state)
+{
+	struct load load = { .cpus = 16, .running = 3 };
+	uint64_t seed = 5;
+
+	build_host(&load, &seed);
+	host.threads.next = host.threads.next->next;
+	host.thread_count--;
+	assert_in_range(survey_from(load.running, true).running, 2, 3);
+}
+
+RUN_TESTS(TEST(a_thread_that_has_left_the_ring_counts_no_other_twice),
+          TEST(up_to_17_cpus_every_count_is_exact),
           TEST(on_256_cpus_a_few_running_threads_are_counted_exactly),
           TEST(on_large_hosts_the_means_are_right_and_the_reads_are_bounded),
           TEST(a_list_that_changes_under_the_walk_ends_it))

@@ -125,7 +125,7 @@ def measure(
 
 
 def quality_of(tools: Tools, name: str) -> str:
-    return "" if name == PEER else tools.quality(spool_of(tools, name))
+    return "not known" if name == PEER else tools.quality(spool_of(tools, name))
 
 
 def print_costs(
@@ -146,19 +146,17 @@ def print_costs(
 
 
 def print_loads(tools: Tools, ours: str, exact: str) -> None:
-    """Each service's mean load, by two agents that sampled it at different moments."""
-    rows = [["Service", "Samples", "Running", "Runnable", "Busy CPUs"]]
-    for service in "redis-server", "gunicorn", "java":
-        selection = ["--json", "--label", f"service={service}"]
+    """Mean loads, by two agents that sampled the same services at different moments."""
+    rows = [["Of", "Samples", "Running", "Runnable", "Busy CPUs"]]
+    selections = {"All": [], "Java": ["--label", "service=Orders"]}
+    for title, selection in selections.items():
         reports = [
-            json.loads(run(tools.tallyprof, "report", *selection, spool_of(tools, name)))
+            json.loads(run(tools.tallyprof, "report", "--json", *selection, spool_of(tools, name)))
             for name in (ours, exact)
         ]
-        loads = (
-            " / ".join(f"{report['load'][key]:.2f}" for report in reports)
-            for key in ("running", "runnable", "busy")
-        )
-        rows.append([service, str(reports[0]["samples"]), *loads])
+        means = [(each["running"], each["runnable"], each["load"]["busy_cpus"]) for each in reports]
+        pairs = (f"{a:.3f} / {b:.3f}" for a, b in zip(*means, strict=True))
+        rows.append([title, str(reports[0]["samples"]), *pairs])
     print_table(f"Load: {ours} / {exact}", rows)
 
 
@@ -188,7 +186,6 @@ def low_rate(tools: Tools, turns: int) -> Iterator[Row]:
     print_costs(
         tools, f"At 19 Hz, and the peer at 20: the median of {turns} minutes", spent, memory
     )
-    print_loads(tools, "defaults", "--exact-load")
     total = {name: [window.total for window in windows] for name, windows in spent.items()}
     each = {name: [window.sampler_us for window in windows] for name, windows in spent.items()}
     detail = quality_of(tools, "defaults")
@@ -228,6 +225,16 @@ def started_agent(command: Command) -> Iterator[None]:
         yield
 
 
+def load_error(tools: Tools, turns: int) -> Iterator[Row]:
+    """At a rate that gives enough samples for a small difference to show."""
+    variants: dict[str, Command] = {"surveys": ["-F", 499], "hooks": ["-F", 491, "--exact-load"]}
+    commands = agents(tools, variants, 0)
+    with warm_services(tools):
+        measure({name: commands[name] for name in variants}, 1, 1)
+    print_loads(tools, *variants)
+    return iter(())
+
+
 def scheduler(tools: Tools, turns: int) -> Iterator[Row]:
     def pipe(command: Command | None) -> float:
         with started_agent(command) if command else nullcontext():
@@ -243,13 +250,15 @@ def scheduler(tools: Tools, turns: int) -> Iterator[Row]:
         yield ratio_row(f"sched pipe, {name} / unprofiled", times[name], plain, limit, detail)
 
 
-PARTS = {part.__name__: part for part in (low_rate, high_rate, scheduler)}
+PARTS = {part.__name__: part for part in (low_rate, high_rate, load_error, scheduler)}
 
 
 def run_in_namespace(build: Path) -> int:
     """An agent takes in all that it can see, which must be the services and nothing else."""
     run("ip", "link", "set", "lo", "up")
     unshare = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if not (build / "otlp_judge").exists():
+        sys.exit(f"no receiver for OTLP: {(build / 'otlp_judge.skip').read_text()}")
     with running(start([build / "otlp_judge", "sink", HTTP_PORT, GRPC_PORT])):
         return subprocess.run([*unshare, sys.executable, "-B", *sys.argv]).returncode
 

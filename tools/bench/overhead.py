@@ -5,6 +5,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -250,12 +251,10 @@ def worst_samples(tools: Tools) -> Iterator[Row]:
 
     limits = {"unprofiled": (), "100": ("--max-overhead", 100), "10": ("--max-overhead", 10)}
     speeds = in_turns(7, {name: partial(loops, *each) for name, each in limits.items()})
-    for limit in "100", "10":
-        loops(*limits[limit])
-        info = tools.info()
-        detail = f"down to {info['lowest_frequency']} Hz; {tools.quality()}"
-        measure = f"380 Python frames, --max-overhead {limit}: speed / unprofiled"
-        yield ratio_row(measure, speeds[limit], speeds["unprofiled"], None, detail)
+    for name, limit in ("100", None), ("10", 1.25):
+        loops(*limits[name])
+        measure = f"380 Python frames, --max-overhead {name}: time / unprofiled"
+        yield ratio_row(measure, speeds["unprofiled"], speeds[name], limit, tools.quality())
 
 
 def agent(tools: Tools) -> Iterator[Row]:
@@ -349,6 +348,13 @@ def scaling(tools: Tools) -> Iterator[Row]:
         yield Row(f"10 x the {name}: RSS", large[1] / small[1], 10, tools.quality())
 
 
+def always_on(tools: Tools) -> Iterator[Row]:
+    """It needs namespaces of its own, and prints its own tables."""
+    script = ROOT / "tools/bench/always_on.py"
+    subprocess.run(["unshare", "--net", sys.executable, "-B", script, tools.build], check=True)
+    return iter(())
+
+
 PARTS = {
     part.__name__: part
     for part in (
@@ -364,6 +370,7 @@ PARTS = {
         agent,
         parallel_build,
         scaling,
+        always_on,
     )
 }
 

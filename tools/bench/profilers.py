@@ -102,7 +102,9 @@ class Tools:
         """What must stand beside each timing."""
         info = self.info(capture)
         whole = 1 - sum(info["cut"].values()) / max(info["samples"], 1)
-        return f"{sum(info['lost'].values())} lost, {whole:.1%} whole"
+        text = f"{sum(info['lost'].values())} lost, {whole:.1%} whole"
+        lowest = info["lowest_frequency"]
+        return text if lowest == info["frequency"] else f"{text}, in part at only {lowest} Hz"
 
     def start_recording(
         self, pid: int, hz: int, *options: str | int, is_measured: bool = False

@@ -252,7 +252,8 @@ struct error *collector_enable(struct collector *collector, bool enable)
 		TRY(tasks_flush_cpu_time(collector->bpf, true));
 	TRY(sampler_enable(collector->sampler, enable));
 	if (enable)
-		TRY(host_monitor_schedule(&collector->monitor));
+		TRY(host_monitor_schedule(&collector->monitor,
+		                          run_totals_sampling_ns(&collector->totals)));
 	wait_sampler_enable(collector->waits, enable);
 	tracks_note_sampling(&collector->tracks, enable, steady_time(collector));
 	run_totals_set_enabled(&collector->totals, enable);

@@ -53,17 +53,21 @@ void dither_settle(struct dither *dither, uint64_t nominal_period, uint64_t coun
 	dither->began_at = count;
 }
 
+static uint64_t period_for(const struct event *event, const struct stretch *stretch, uint64_t ticks)
+{
+	return (uint64_t)((double)event->period * (double)stretch->periods / (double)ticks);
+}
+
 void dither_choose(struct dither *dither, const struct event *event, const struct stretch *stretch)
 {
-	uint64_t ticks = dither->ticks_owed > 0 ? stretch->periods + stretch->slip
-	                                        : stretch->periods - stretch->slip;
-	uint64_t period =
-		(uint64_t)((double)event->period * (double)stretch->periods / (double)ticks);
+	uint64_t shorter = period_for(event, stretch, stretch->periods + stretch->slip);
+	uint64_t longer = period_for(event, stretch, stretch->periods - stretch->slip);
+	bool is_behind = dither->ticks_owed > 0;
 
 	if (!is_dithered(event))
 		dither->period = event->period;
 	else if (event_is_clock(event))
-		dither->period = period > SHORTEST_CLOCK_PERIOD ? period : SHORTEST_CLOCK_PERIOD;
+		dither->period = is_behind && shorter >= SHORTEST_CLOCK_PERIOD ? shorter : longer;
 	else
-		dither->period = period | 1;
+		dither->period = (is_behind ? shorter : longer) | 1;
 }

@@ -15,7 +15,7 @@
 /* A process that meets so many new files between two drains is likely to meet its others too. */
 #define MANY_FILES 8
 /* It is looked at again each time that their number has grown by this factor. */
-#define MANY_MORE 8
+#define MANY_MORE 4
 
 struct busy_process {
 	uint32_t pid;
@@ -274,8 +274,7 @@ static void count_new_file(struct file_listener *listener, const struct file_eve
 	if (++process->new_files < process->next_look)
 		return;
 	process->next_look *= MANY_MORE;
-	preload_small_files(listener->symbolizers->setup.jobs, deadline, listener->bpf,
-	                    listener->store, (pid_t)event->pid);
+	preload_small_files(deadline, listener->bpf, listener->store, (pid_t)event->pid);
 }
 
 /* Called with the mutex held. */
@@ -289,7 +288,7 @@ static int on_file_event(void *context, void *data, size_t size)
 		struct reading *reading = begin_reading(listener, event->id, announced_path(event));
 
 		memcpy(&reading->event, event, size);
-		if (unwind_store_is_new(listener->store, event->id))
+		if (unwind_store_may_guess_from(listener->store, event->id))
 			count_new_file(listener, event, reading->deadline);
 		/* From here on its entry in the kernel's map of files can be evicted. */
 		unwind_store_add(listener->store, event, -1, NULL);

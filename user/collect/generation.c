@@ -9,6 +9,7 @@
 #include "base/units.h"
 
 #define MIN_SLOTS 4
+#define CACHE_LINE 64
 #define WORDS_PER_SLOT 16
 #define BYTES_PER_SLOT                                                                             \
 	(sizeof(struct count_slot) + sizeof(struct chain_slot) + WORDS_PER_SLOT * sizeof(__u64))
@@ -130,6 +131,29 @@ struct count_slot *generation_count(const struct generation *generation, size_t 
 {
 	return (struct count_slot *)(generation->memory + generation->layout.counts_at) +
 	       listed_index(generation, generation->layout.count_list_at, place);
+}
+
+/* A slot leads to its chain, and that to its frames. Each is fetched one place before it is read.
+ */
+void generation_prefetch(const struct generation *generation, size_t place)
+{
+	const struct chain_slot *chains =
+		(void *)(generation->memory + generation->layout.chains_at);
+	const __u64 *frames;
+
+	if (place + 3 >= generation_header(generation)->counts_used)
+		return;
+
+	const struct count_slot *farthest = generation_count(generation, place + 3);
+	size_t count =
+		generation_callers(generation, generation_count(generation, place + 1), &frames);
+
+	__builtin_prefetch(farthest);
+	__builtin_prefetch(&farthest->chain);
+	__builtin_prefetch(&farthest->real_time);
+	__builtin_prefetch(&chains[generation_count(generation, place + 2)->chain] - 1);
+	for (size_t i = 0; i < count; i += CACHE_LINE / sizeof(*frames))
+		__builtin_prefetch(&frames[i]);
 }
 
 struct edge_slot *generation_edge(const struct generation *generation, size_t place)

@@ -42,6 +42,8 @@ static inline const struct generation_header *generation_header(const struct gen
 struct count_slot *generation_count(const struct generation *generation, size_t place);
 struct edge_slot *generation_edge(const struct generation *generation, size_t place);
 struct step_slot *generation_step(const struct generation *generation, size_t place);
+/* For a reader of the counts that is at this place: fetches the next few into the cache. */
+void generation_prefetch(const struct generation *generation, size_t place);
 /* All of a slot's callers, innermost first. 0 if they were not stored. */
 size_t generation_callers(const struct generation *generation, const struct count_slot *slot,
                           const __u64 **frames);

@@ -12,10 +12,11 @@ struct error *host_monitor_open(struct host_monitor *monitor)
 	return monitor->timer < 0 ? error_os(errno, "make a timer") : NULL;
 }
 
-struct error *host_monitor_schedule(const struct host_monitor *monitor)
+struct error *host_monitor_schedule(const struct host_monitor *monitor, uint64_t sampling_ns)
 {
-	struct itimerspec schedule = { .it_value =
-		                               timespec_of(sampler_stretch_ns(monitor->sampler)) };
+	uint64_t due_ns = monitor->checked_ns + sampler_stretch_ns(monitor->sampler);
+	uint64_t wait_ns = due_ns > sampling_ns + NS_PER_MS ? due_ns - sampling_ns : NS_PER_MS;
+	struct itimerspec schedule = { .it_value = timespec_of(wait_ns) };
 
 	return timerfd_settime(monitor->timer, 0, &schedule, NULL) ? error_os(errno, "set a timer")
 	                                                           : NULL;
@@ -77,5 +78,5 @@ struct error *host_monitor_check(struct host_monitor *monitor, uint64_t sampling
 	check_cpus(monitor, sampling_ns);
 	check_rate_limit(monitor, unchecked_ns, event);
 	TRY(sampler_begin_stretch(monitor->sampler, event, sampling_ns));
-	return host_monitor_schedule(monitor);
+	return host_monitor_schedule(monitor, sampling_ns);
 }

@@ -263,8 +263,10 @@ void ingest_generation(struct ingest *ingest, const struct generation *generatio
 	ingest->period = period;
 	ingest->recent_calls = must_calloc(1 << RECENT_CALL_BITS, sizeof(struct recent_call));
 	add_totals(ingest->profile, &totals);
-	for (size_t i = 0; i < generation_header(generation)->counts_used; i++)
+	for (size_t i = 0, used = generation_header(generation)->counts_used; i < used; i++) {
+		generation_prefetch(generation, i);
 		add_slot(ingest, generation, generation_count(generation, i));
+	}
 	add_edges(ingest, generation);
 	add_waits(ingest, waits);
 	origins_end_drain(ingest->origins);

@@ -17,7 +17,9 @@
 #define PROCESSES_AT_ONCE 2
 /* Up to here a table takes a few milliseconds, and is worth building on a guess. */
 #define SMALL_FILE_SIZE MIB
-#define MAX_SMALL_FILES (MAX_FILES / 4)
+/* Of one guess. A file that is really met may have to wait behind all of these. */
+#define MAX_GUESSED_FILES (MAX_FILES / 8)
+#define MAX_GUESSED_BYTES (32 * MIB)
 
 struct used_file {
 	struct file_key key;
@@ -31,7 +33,8 @@ struct preload {
 	struct unwind_store *store;
 	struct runtimes *runtimes;
 	pid_t pid;
-	uint64_t largest_size; /* of the files that are wanted; 0 for all */
+	bool is_guess;
+	uint64_t bytes; /* of `files` */
 	bool is_jvm;
 	text_list programs; /* the command, and the runtimes that it names; or none */
 	int root;
@@ -43,7 +46,7 @@ static void add_file(struct preload *preload, int fd, const char *path)
 {
 	struct used_file file = { .fd = fd };
 	bool is_new = find_file_key(preload->bpf, fd, &file.key) &&
-	              (!preload->largest_size || file.key.size <= preload->largest_size) &&
+	              (!preload->is_guess || file.key.size <= SMALL_FILE_SIZE) &&
 	              file_job_hold_owner();
 
 	if (is_new) {
@@ -55,6 +58,7 @@ static void add_file(struct preload *preload, int fd, const char *path)
 		return;
 	}
 	file.path = must_strdup(path);
+	preload->bytes += file.key.size;
 	vec_push(&preload->files, file);
 }
 
@@ -83,7 +87,8 @@ static void preload_process(struct preload *preload)
 	if (failed(process_read_mappings(preload->pid, &maps)))
 		return;
 	for (char *rest = maps.data; process_next_mapping(&rest, &mapping);) {
-		if (preload->largest_size && preload->files.len == MAX_SMALL_FILES)
+		if (preload->is_guess &&
+		    (preload->files.len == MAX_GUESSED_FILES || preload->bytes > MAX_GUESSED_BYTES))
 			break;
 		preload->is_jvm |= is_jvm_library(mapping.path);
 		if (mapping.is_executable &&
@@ -150,21 +155,20 @@ static void submit(struct file_jobs *jobs, uint64_t deadline, struct preload *pr
 {
 	file_jobs_submit(jobs, (struct file_job){ .ops = &preload_ops,
 	                                          .argument = preload,
+	                                          .lane = preload->is_guess,
 	                                          .width = PROCESSES_AT_ONCE,
 	                                          .deadline = deadline });
 }
 
-void preload_small_files(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_bpf *bpf,
-                         struct unwind_store *store, pid_t pid)
+void preload_small_files(uint64_t deadline, struct tallyprof_bpf *bpf, struct unwind_store *store,
+                         pid_t pid)
 {
 	struct preload *preload = must_calloc(1, sizeof(*preload));
 
-	*preload = (struct preload){ .bpf = bpf,
-		                     .store = store,
-		                     .pid = pid,
-		                     .largest_size = SMALL_FILE_SIZE,
-		                     .root = OWN_ROOT };
-	submit(jobs, deadline, preload);
+	*preload = (struct preload){
+		.bpf = bpf, .store = store, .pid = pid, .is_guess = true, .root = OWN_ROOT
+	};
+	submit(unwind_store_jobs(store), deadline, preload);
 }
 
 static void list_children(pid_t pid, pid_list *out)

@@ -14,7 +14,7 @@ void preload_target(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_
                     const struct target *target);
 /*
  * The same for the small files of one process. A walk ends at the first file that has no table, so
- * a process that runs in hundreds would have them found one at a time.
+ * a process that runs in hundreds would have them found one at a time. No drain waits for this.
  */
-void preload_small_files(struct file_jobs *jobs, uint64_t deadline, struct tallyprof_bpf *bpf,
-                         struct unwind_store *store, pid_t pid);
+void preload_small_files(uint64_t deadline, struct tallyprof_bpf *bpf, struct unwind_store *store,
+                         pid_t pid);

@@ -508,10 +508,16 @@ void unwind_store_add(struct unwind_store *store, const struct file_event *event
 		start_build(store, event->id, &event->key, fd, place);
 }
 
-bool unwind_store_is_new(struct unwind_store *store, uint32_t id)
+bool unwind_store_may_guess_from(struct unwind_store *store, uint32_t id)
 {
 	LOCK_SCOPE(&store->mutex);
-	return store->options.budget && !entry_of(store, id);
+	return store->charge.bytes < store->options.budget / 2 &&
+	       store->entries.len < MAX_ENTRIES / 2 && !entry_of(store, id);
+}
+
+struct file_jobs *unwind_store_jobs(const struct unwind_store *store)
+{
+	return store->builds;
 }
 
 bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key)

@@ -33,8 +33,11 @@ void unwind_store_add(struct unwind_store *store, const struct file_event *event
 /* Tells the sampler what is in an announced file that is not ELF. Call before it is added open. */
 void unwind_store_describe(struct unwind_store *store, const struct file_event *event,
                            const struct file_contents *contents);
-/* Whether tables are in use, and this file has been neither added nor preloaded. */
-bool unwind_store_is_new(struct unwind_store *store, uint32_t id);
+/* Whether this file has been neither added nor preloaded, and there is room for many more tables.
+ */
+bool unwind_store_may_guess_from(struct unwind_store *store, uint32_t id);
+/* Those that build tables. They end with the store, and only unwind_store_wait waits for them. */
+struct file_jobs *unwind_store_jobs(const struct unwind_store *store);
 /* Whether unwind_store_preload would do anything for that file. */
 bool unwind_store_wants(const struct unwind_store *store, const struct file_key *key);
 /* For a file that the sampler has not met yet. Its table never evicts another. */

@@ -65,11 +65,13 @@ void sufficiency_note(const struct export_job *job)
 
 	vec_each (build, &job->builds) {
 		const struct observed *observed = &build->observed;
+		uint64_t traced = 0;
 
-		samples += observed->in_binary;
-		with_branches += observed->ranges.len ? observed->in_binary : 0;
 		vec_each (range, &observed->traces.first_ranges)
-			with_branches += range->count;
+			traced += range->count;
+		samples += observed_unweighted(observed, observed->in_binary);
+		with_branches += observed_unweighted(
+			observed, observed->ranges.len ? observed->in_binary : traced);
 		pieces += stands_for_its_file(job, build) ? count_hot_pieces(observed) : 0;
 	}
 

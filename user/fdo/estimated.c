@@ -13,18 +13,23 @@ static void estimate_each(const struct function_set *functions)
 		function_estimate(*function);
 }
 
-void executions_estimate(struct executions *out, const struct observed *observed,
+void executions_estimate(struct executions *out, const struct observed *weighted,
                          struct elf_file *file, const struct symtab *symbols, bool is_fine)
 {
+	/* What a lack of samples proves depends on how many were taken, and not on their weight. */
+	auto_observed struct observed unweighted = { 0 };
+	const struct observed *observed = &unweighted;
 	struct function_set functions;
 	sighting_table sightings;
 
+	observed_unweigh(&unweighted, weighted);
 	function_set_init(&functions, observed, file, symbols);
 
 	struct tail_calls *graph = tail_calls_new(&functions.map);
 	struct flow_listing listing =
-		flow_listing_new(&functions.map, observed->hottest, is_fine, out);
+		flow_listing_new(&functions.map, weighted->hottest, is_fine, out);
 
+	listing.scale *= weighted->usual_weight;
 	sightings_collect(&sightings, &functions, graph, &observed->leaves);
 	estimate_each(&functions);
 

@@ -125,10 +125,33 @@ static void collect_edges(struct observed *observed, const struct profile *profi
 		transfers_settle(lists[kind]);
 }
 
+struct period_count {
+	uint64_t period, samples;
+};
+
+static double median_weight(const struct profile *profile)
+{
+	TABLE(struct period_count) periods;
+	uint64_t all = 0, below = 0, median = profile->recording.period;
+
+	table_init(&periods, samples);
+	vec_each (sample, &profile->samples) {
+		table_row(&periods, { .period = profile->contexts.at[sample->context].period })
+			->samples += sample->sums.count;
+		all += sample->sums.count;
+	}
+	vec_sort(&periods, compare_leading_u64);
+	for (size_t i = 0; i < periods.len && below < all - all / 2;
+	     below += periods.at[i++].samples)
+		median = periods.at[i].period;
+	table_free(&periods);
+	return fmax((double)median / (double)profile->recording.period, 1);
+}
+
 void observed_collect_at(struct observed *observed, const struct profile *profile,
                          const uint64_t *addresses, bool real_time)
 {
-	*observed = (struct observed){ 0 };
+	*observed = (struct observed){ .usual_weight = median_weight(profile) };
 	collect_stacks(observed, profile, addresses, real_time);
 	collect_edges(observed, profile, addresses, real_time);
 	vec_sort(&observed->samples, compare_leading_u64);
@@ -153,6 +176,38 @@ void observed_collect(struct observed *observed, const struct profile *profile, 
 			addresses[i] = location->offset | UINT64_C(1) << 63;
 	}
 	observed_collect_at(observed, profile, addresses, real_time);
+}
+
+uint64_t observed_unweighted(const struct observed *observed, uint64_t count)
+{
+	return count ? llround(fmax((double)count / observed->usual_weight, 1)) : 0;
+}
+
+static void copy_unweighted(transfer_list *copy, const transfer_list *list,
+                            const struct observed *observed)
+{
+	vec_each (transfer, list)
+		vec_push(copy, { .from = transfer->from,
+		                 .to = transfer->to,
+		                 .count = observed_unweighted(observed, transfer->count) });
+}
+
+void observed_unweigh(struct observed *copy, const struct observed *observed)
+{
+	*copy = (struct observed){ .in_binary = observed_unweighted(observed, observed->in_binary),
+		                   .in_profile =
+		                           observed_unweighted(observed, observed->in_profile),
+		                   .hottest = observed_unweighted(observed, observed->hottest),
+		                   .usual_weight = 1 };
+	vec_each (row, &observed->samples)
+		vec_push(&copy->samples, { .address = row->address,
+		                           .count = observed_unweighted(observed, row->count) });
+	vec_each (row, &observed->callers)
+		vec_push(&copy->callers, *row);
+	copy_unweighted(&copy->leaves, &observed->leaves, observed);
+	copy_unweighted(&copy->traces.first_ranges, &observed->traces.first_ranges, observed);
+	copy_unweighted(&copy->traces.later_ranges, &observed->traces.later_ranges, observed);
+	copy_unweighted(&copy->traces.branches, &observed->traces.branches, observed);
 }
 
 void observed_free(struct observed *observed)

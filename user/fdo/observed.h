@@ -32,6 +32,8 @@ struct observed {
 	struct traces traces;
 	uint64_t in_binary, in_profile; /* samples */
 	uint64_t hottest;               /* the most on one instruction, in any binary */
+	double usual_weight; /* how much the median sample counts for; above 1 where the rate was
+	                        lower */
 };
 
 /* For kernel code only the totals mean anything, until kernel_samples_collect has the file. */
@@ -40,6 +42,10 @@ void observed_collect(struct observed *observed, const struct profile *profile, 
 /* The same with the address of each location, which is 0 for those outside the binary. */
 void observed_collect_at(struct observed *observed, const struct profile *profile,
                          const uint64_t *addresses, bool real_time);
+/* In units of the median sample. Whatever was seen still counts for at least 1. */
+uint64_t observed_unweighted(const struct observed *observed, uint64_t count);
+/* A copy of the samples and traces in those units. */
+void observed_unweigh(struct observed *copy, const struct observed *observed);
 void observed_free(struct observed *observed);
 #define auto_observed __attribute__((cleanup(observed_free)))
 

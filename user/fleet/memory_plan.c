@@ -10,6 +10,8 @@
 #define FIXED_BYTES (32 * MIB)
 /* What the kernel keeps for us with each thread of the host. */
 #define BYTES_PER_THREAD 512
+/* The sampler's working memory and caches: three maps of up to 32 KiB. */
+#define BYTES_PER_CPU (96 * KIB)
 /* The least that is worth running with, beside the count maps. */
 #define MIN_BYTES (64 * MIB)
 /* A window is also there as its last slice, as a file's bytes, and in a sender. */
@@ -27,6 +29,7 @@ void memory_plan_start(struct memory_plan *plan, const struct collector_options 
 		2 * (options->map_size ?: generation_default_size(options->event.frequency));
 
 	plan->asked = options->memory_limit;
+	plan->cpus = get_nprocs_conf();
 	if (plan->asked < least)
 		notes_add(notes, "the agent needs %s, so --memory-limit bounds only its profiles",
 		          format_size(least).text);
@@ -40,7 +43,8 @@ uint64_t memory_plan_update(struct memory_plan *plan, uint64_t largest, size_t p
 	struct sysinfo host = { 0 };
 
 	sysinfo(&host);
-	charge_set(&plan->fixed, FIXED_BYTES + (uint64_t)host.procs * BYTES_PER_THREAD);
+	charge_set(&plan->fixed, FIXED_BYTES + plan->cpus * BYTES_PER_CPU +
+	                                 (uint64_t)host.procs * BYTES_PER_THREAD);
 	if (plan->profiles.bytes < reserve)
 		charge_set(&plan->profiles, reserve);
 

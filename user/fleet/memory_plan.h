@@ -10,6 +10,7 @@
 
 struct memory_plan {
 	uint64_t asked; /* --memory-limit */
+	uint64_t cpus;
 	struct charge fixed, profiles;
 };
 

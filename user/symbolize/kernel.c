@@ -18,10 +18,16 @@
 #define SEARCH_STRIDE MIB
 #define MAX_STRIDES 1024
 #define BPF_TAG_DIGITS 16
+#define MAX_REMEMBERED 16384
 
 struct known_address {
 	uint64_t address;
 	uint64_t location;
+};
+
+struct named_address {
+	uint64_t address;
+	uint64_t name;
 };
 
 /* The kernel image, a module, or all BPF programs. */
@@ -37,7 +43,10 @@ struct kernel_names {
 	/* Each is empty until it is first needed: */
 	struct kernel_text image;
 	char image_id[2 * MAX_BUILD_ID + 1];
-	/* For as long as the profile keeps its locations, since the image never changes: */
+	/* The image never changes. So its names outlast the profile, up to MAX_REMEMBERED: */
+	TABLE(struct named_address) remembered;
+	struct strings functions;
+	/* And these are for as long as the profile keeps its locations: */
 	TABLE(struct known_address) in_image;
 	/* For one drain, since modules and BPF programs come and go: */
 	TABLE(struct known_address) known;
@@ -173,9 +182,36 @@ static void identify_owner(struct kernel_names *names, struct owner *owner)
 	owner->binary = profile_add_local(profile, local_id, path, BINARY_KERNEL);
 }
 
+static bool is_known_to_be_in_image(const struct kernel_names *names, uint64_t address)
+{
+	return address - names->image.start < names->image.size;
+}
+
+/* As symbol_at, which takes a system call. In the image it leaves out `inside`. */
+static struct kernel_symbol recall_symbol(struct kernel_names *names, uint64_t address)
+{
+	uint32_t known = table_find(&names->remembered, { .address = address });
+
+	if (known != NOT_FOUND)
+		return (struct kernel_symbol){
+			.function = must_strdup(
+				strings_get(&names->functions, names->remembered.at[known].name)),
+			.owner = IMAGE_PATH
+		};
+
+	struct kernel_symbol symbol = symbol_at(names, address);
+
+	if (symbol.function && !strcmp(symbol.owner, IMAGE_PATH) &&
+	    is_known_to_be_in_image(names, address) && names->remembered.len < MAX_REMEMBERED)
+		table_intern(&names->remembered,
+		             { .address = address,
+		               .name = strings_intern(&names->functions, symbol.function) });
+	return symbol;
+}
+
 static struct location look_up(struct kernel_names *names, uint64_t address)
 {
-	struct kernel_symbol symbol = symbol_at(names, address);
+	struct kernel_symbol symbol = recall_symbol(names, address);
 	auto_free char *function = symbol.function;
 	struct owner *owner =
 		table_row(&names->owners, { .path = profile_string(names->profile, symbol.owner),
@@ -201,7 +237,7 @@ static uint32_t locate(void *state, const struct raw_frame *frame)
 {
 	struct kernel_names *names = state;
 	struct known_address fresh = { .address = frame->address, .location = NOT_FOUND };
-	struct known_address *known = frame->address - names->image.start < names->image.size
+	struct known_address *known = is_known_to_be_in_image(names, frame->address)
 	                                      ? table_row(&names->in_image, fresh)
 	                                      : table_row(&names->known, fresh);
 
@@ -217,6 +253,8 @@ static void *open_names(const struct symbolizer_setup *setup)
 
 	names->sampler = &setup->sampler;
 	names->profile = setup->profile;
+	table_init(&names->remembered, name);
+	strings_init(&names->functions);
 	table_init(&names->in_image, location);
 	table_init(&names->known, location);
 	table_init(&names->owners, binary);
@@ -240,6 +278,10 @@ static void restart(void *state, const struct profile *old)
 
 static void close_names(void *state)
 {
+	struct kernel_names *names = state;
+
+	table_free(&names->remembered);
+	strings_free(&names->functions);
 	restart(state, NULL);
 	forget(state);
 	free(state);
