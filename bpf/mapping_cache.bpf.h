@@ -119,12 +119,9 @@ static __always_inline void list_mapping(struct mapping_cache *cache, const stru
 }
 
 /* For a mapping that has been looked up by this address. */
-VERIFIED_ONCE int cache_mapping(struct mapping_cache *cache, __u64 epoch, __u64 address,
-                                const struct mapping *mapping, __u64 is_anonymous)
+static __always_inline void cache_mapping(struct mapping_cache *cache, __u64 epoch, __u64 address,
+                                          const struct mapping *mapping, __u64 is_anonymous)
 {
-	if (!cache || !mapping)
-		return 0;
-
 	__u64 key = table_key(cache, epoch);
 	struct tabled_mapping *bucket = bucket_for(key, address);
 
@@ -135,15 +132,12 @@ VERIFIED_ONCE int cache_mapping(struct mapping_cache *cache, __u64 epoch, __u64 
 		bucket[0] =
 			(struct tabled_mapping){ .key = key | is_anonymous, .mapping = *mapping };
 	}
-	return 0;
 }
 
 /* Sets *found, unless it gives false. */
-VERIFIED_ONCE int find_cached_mapping(struct mapping_cache *cache, __u64 epoch, __u64 address,
-                                      struct mapping *found)
+static __always_inline bool find_cached_mapping(struct mapping_cache *cache, __u64 epoch,
+                                                __u64 address, struct mapping *found)
 {
-	if (!cache || !found)
-		return false;
 	for (int i = 0; i < LISTED_MAPPINGS; i++) {
 		if (is_inside(&cache->listed[i], address)) {
 			*found = cache->listed[i];

@@ -177,11 +177,24 @@ VERIFIED_ONCE int look_up_mapping(struct address_space *space, __u64 address)
 	return true;
 }
 
+VERIFIED_ONCE int remember_found(struct address_space *space, __u64 address)
+{
+	if (space)
+		cache_mapping(&space->cache, space->epoch, address, &space->found,
+		              space->found_is_foreign ||
+		                      space->found.frame_bias == FRAME_ANONYMOUS);
+	return 0;
+}
+
+VERIFIED_ONCE int find_remembered(struct address_space *space, __u64 address)
+{
+	return space && find_cached_mapping(&space->cache, space->epoch, address, &space->found);
+}
+
 /* As find_mapping, but false if that would have to ask the kernel. */
 static __always_inline bool recall_mapping(struct address_space *space, __u64 address)
 {
-	return is_inside(&space->found, address) ||
-	       find_cached_mapping(&space->cache, space->epoch, address, &space->found);
+	return is_inside(&space->found, address) || find_remembered(space, address);
 }
 
 /*
@@ -204,8 +217,7 @@ static __always_inline bool find_mapping(struct address_space *space, __u64 addr
 	    !announce_mapping(space->task, space->pid, space->found.start, space->found.end,
 	                      space->found.frame_bias))
 		space->cache.version = 0;
-	cache_mapping(&space->cache, space->epoch, address, &space->found,
-	              space->found_is_foreign || space->found.frame_bias == FRAME_ANONYMOUS);
+	remember_found(space, address);
 	return true;
 }
 

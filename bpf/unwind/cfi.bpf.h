@@ -384,6 +384,12 @@ VERIFIED_ONCE int step_by_rule(struct unwinder *unwinder)
 	return STEP_TAKEN;
 }
 
+/* Out of line, so that the walk's loop needs no stack for it. */
+VERIFIED_ONCE int move_window(struct unwinder *unwinder, __u64 address)
+{
+	return unwinder && fill_window(unwinder, address);
+}
+
 /* The stack or frame pointer, if it takes no read. Else, or for any other register, 0. */
 static __always_inline __u64 register_at_hand(const struct unwinder *unwinder, __u32 number)
 {
@@ -410,7 +416,9 @@ static __always_inline bool step_plainly(struct unwinder *unwinder, const struct
 	__u64 base = register_at_hand(unwinder, rule->cfa_register);
 	__u64 cfa = base + rule->cfa_offset, return_at = cfa + rule->return_at, ip;
 
-	if (!base || !fill_window(unwinder, return_at) ||
+	if (!base ||
+	    (return_at - unwinder->window_start >= unwinder->window_size &&
+	     !move_window(unwinder, return_at)) ||
 	    !read_from_window(unwinder, return_at, &ip) || !without_signature(unwinder, ip))
 		return false;
 	for (int i = 0; i < FOLLOWED_COUNT; i++) {

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "base/alloc.h"
+#include "os/clock.h"
 
 struct ring_thread {
 	struct ring_thread_options options;
@@ -20,11 +21,16 @@ static void *wait_for_events(void *argument)
 		{ .fd = thread->stop, .events = POLLIN },
 		{ .fd = ring_buffer__epoll_fd(thread->options.ring), .events = POLLIN },
 	};
+	uint64_t next_ms = 0;
 
 	while (poll(fds, ARRAY_LEN(fds), -1) < 0 || !fds[0].revents) {
+		uint64_t now_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
+
+		/* It pauses only once more has come, which at low rates saves it a wake-up. */
+		if (now_ms < next_ms && poll(fds, 1, (int)(next_ms - now_ms)) > 0)
+			break;
 		thread->options.consume(thread->options.context);
-		if (thread->options.pause_ms)
-			poll(fds, 1, thread->options.pause_ms);
+		next_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS + thread->options.pause_ms;
 	}
 	return NULL;
 }
