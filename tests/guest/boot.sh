@@ -71,7 +71,7 @@ add_systemd() {
 }
 
 make_root() {
-	local programs=(/bin/bash /usr/bin/{env,jq,gojq,setpriv,unshare,nsenter,prlimit,bats,nice,nl,nohup,timeout,python3})
+	local programs=(/bin/bash /usr/bin/{env,jq,gojq,setpriv,unshare,nsenter,prlimit,chrt,bats,nice,nl,nohup,timeout,python3})
 	rm -rf "$root"
 	mkdir -p "$root"/{bin,busybox,proc,sys,dev,tmp,build}
 	cp "$system/bin/busybox" "$root/busybox/"

@@ -92,7 +92,7 @@ load_is() {
 
 	start taskset -c 1,2 "$WORKLOADS/threads" 2 600000 >ready
 	eventually test -s ready
-	start taskset -c 3 chrt -r 1 "$WORKLOADS/threads" 6 600000 >ready-too
+	start taskset -c 3 /usr/bin/chrt -r 1 "$WORKLOADS/threads" 6 600000 >ready-too
 	eventually test -s ready-too
 	target=$pid
 	start_agent -F 49

@@ -60,7 +60,8 @@ static void a_loop_in_step_with_the_rate_gets_its_true_share(void **state)
 		struct outcome outcome =
 			sample(&event, 3000 * event.period, loop, NS_PER_MS, &seed);
 
-		assert_in_range(1000 * outcome.early / outcome.ticks, 210, 290);
+		assert_in_range(100 * outcome.early, 21 * outcome.ticks, 29 * outcome.ticks);
+		assert_true(outcome.early > 0);
 	}
 }
 

@@ -33,13 +33,19 @@ static struct {
 	__u64 reads;
 } host;
 
-#define READ(type, address, member) (host.reads++, (__u64)((struct type *)(address))->member)
+static __u64 counted(__u64 value)
+{
+	host.reads++;
+	return value;
+}
+
+#define READ(type, address, member) counted((__u64)((struct type *)(address))->member)
 #define queue_at(index) ((__u64) & host.queues[index])
 #define current_of_queue(address) READ(queue, address, current)
 #define length_of_queue(address) READ(queue, address, length)
 #define tasks_of_queue(address) (address)
 #define queued_task_at(address) ((address) - offsetof(struct task, queued))
-#define threads_of(address) (host.reads++, (__u64) & host.threads)
+#define threads_of(address) counted((__u64) & host.threads)
 #define node_of_thread(address) (address)
 #define thread_at(address) (address)
 #define next_in_list(address) READ(node, address, next)

@@ -1,7 +1,7 @@
 """What the agent costs beside real services, and beside the agent that PEER_AGENT names.
 
-PEER_AGENT is a command line, in which {hz} stands for the rate. The peer may send OTLP to 127.0.0.1,
-over gRPC to port 4317 or over HTTP to port 4318.
+PEER_AGENT is a command line, in which {hz} stands for the rate. The peer may send OTLP to
+127.0.0.1, over gRPC to port 4317 or over HTTP to port 4318.
 """
 
 import argparse

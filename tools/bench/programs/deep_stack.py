@@ -1,4 +1,4 @@
-"""deep_stack.py DEPTH SECONDS: counts under so many different functions, and prints how far it got."""
+"""deep_stack.py DEPTH SECONDS: counts under so many different functions, and prints the count."""
 
 import sys
 import time
