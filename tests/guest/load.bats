@@ -86,7 +86,8 @@ load_is() {
 	start_agent -F 49
 	eventually has_windows 4
 	stop_into_capture
-	holds '.load | all(.mean_runnable == 12) and (map(.running) | max) > 4'
+	# A survey misses a thread that another CPU moves in its list just then. That is 1 in 1,000 here.
+	reports '(.runnable | near(12; 0.1)) and .running > 4' profile.tally
 	kill $target
 	rm -r spool ready
 
