@@ -129,7 +129,7 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 	__u32 pid = selectable_pid(task);
 
 	if (pid && is_target_name((__u64)name))
-		send_name_event(NAME_MAY_MATCH, pid);
+		send_name_event(NAME_TAKEN, pid);
 	return 0;
 }
 

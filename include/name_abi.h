@@ -28,6 +28,7 @@ static inline __u64 name_pattern_step(const struct name_pattern *pattern, __u64 
 enum name_event_kind {
 	NAME_MATCHED,    /* the process is followed from now on */
 	NAME_MAY_MATCH,  /* the loader must look at the process, and have it followed if it does */
+	NAME_TAKEN,      /* it is taking a name that matches, which /proc may not show yet */
 	NAME_ALL_EXITED, /* no followed task is left */
 };
 

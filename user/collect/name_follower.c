@@ -117,10 +117,12 @@ static int on_name_event(void *context, void *data, size_t size)
 {
 	struct selection *selection = context;
 	const struct name_event *event = data;
-	const struct named_processes *named = selection->follower;
+	struct named_processes *named = selection->follower;
 
 	if (event->kind == NAME_MAY_MATCH)
 		examine_process(selection, (pid_t)event->pid);
+	else if (event->kind == NAME_TAKEN)
+		vec_push(&named->matches, (pid_t)event->pid);
 	/* Until the present processes are adopted, the kernel's last task may not be the last. */
 	if (named->is_starting)
 		return 0;
